@@ -1,0 +1,1 @@
+"""The `redshank` command, and the embedded pipeline that chains the stages in one process."""

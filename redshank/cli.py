@@ -1,0 +1,74 @@
+"""The entry point: picks the command, and turns what a user can fix into one line and exit 2."""
+
+import importlib
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import typer
+
+from redshank.commands import COMMANDS
+from redshank_core.errors import InputError
+
+BAD_INPUT = 2
+# The extra that brings each optional library.
+_EXTRAS = {
+    "torch": "trainer",
+    "onnx": "trainer",
+    "onnxscript": "trainer",
+    "lightgbm": "study",
+    "matplotlib": "study",
+    "jinja2": "study",
+    "confluent_kafka": "sensor",
+    "prometheus_client": "sensor",
+    "faust": "extractor",
+}
+
+
+def main() -> NoReturn:
+    try:
+        status = _run(sys.argv[1:])
+        sys.stdout.flush()
+    except InputError as error:
+        status = _fail(str(error))
+    except typer.TyperException as error:
+        status = _fail(getattr(error, "format_message", error.__str__)())
+    except (KeyboardInterrupt, typer.Abort):
+        status = 128 + signal.SIGINT
+    except BrokenPipeError:
+        # The reader has all it wants. Python would try to flush the rest at exit, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 128 + signal.SIGPIPE
+    except OSError as error:
+        status = _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except ModuleNotFoundError as error:
+        if error.name not in _EXTRAS:
+            raise
+        status = _fail(f"this needs {error.name}: install Redshank with its [{_EXTRAS[error.name]}] extra")
+    sys.exit(status)
+
+
+def _run(arguments: list[str]) -> int:
+    name = arguments[0] if arguments else "--help"
+    if name in ("-h", "--help"):
+        print("Usage: redshank COMMAND [--help] ...\n\nAn intrusion detector for IoT networks.\n\nCommands:")
+        print("\n".join(f"  {command:<11}{purpose}" for command, purpose in COMMANDS.items()))
+        return 0
+    if name == "--version":
+        print("redshank", importlib.import_module("importlib.metadata").version("redshank"))
+        return 0
+    if name not in COMMANDS:
+        raise InputError(f"no command named {name!r}; the commands are {', '.join(COMMANDS)}")
+    command = typer.main.get_command(importlib.import_module(f"redshank.commands.{name}").app)
+    try:
+        with command.make_context(f"redshank {name}", arguments[1:]) as context:
+            command.invoke(context)
+    except typer.Exit as stop:
+        return stop.exit_code
+    return 0
+
+
+def _fail(message: str) -> int:
+    print("redshank:", " ".join(message.splitlines()), file=sys.stderr)
+    return BAD_INPUT

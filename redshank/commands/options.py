@@ -1,0 +1,31 @@
+"""Flags that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Config = Annotated[
+    Path | None, typer.Option(envvar="REDSHANK_CONFIG", metavar="FILE", help="The TOML settings file.")
+]
+HomeNet = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="CIDR",
+        help="A range of your own devices; repeatable. Default: private and link-local ranges.",
+    ),
+]
+Segment = Annotated[str | None, typer.Option(metavar="NAME", help="The network segment's name.")]
+Model = Annotated[
+    str | None, typer.Option(metavar="DIR|paper|field", help="The model bundle. Default: field.")
+]
+Brokers = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Kafka brokers, separated by commas.")]
+
+
+def new_app() -> typer.Typer:
+    return typer.Typer(
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )

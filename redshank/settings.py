@@ -1,0 +1,84 @@
+"""All settings in one place. Flags win over `REDSHANK_*` variables, and those over the TOML file."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_settings import (
+    BaseSettings,
+    InitSettingsSource,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
+
+from detector.settings import DetectorSettings
+from redshank_core.errors import InputError
+from sensors.settings import SensorSettings
+from trainer.settings import TrainerSettings
+
+PREFIX = "REDSHANK_"
+# Variables that are no settings: the settings file's own path, and the test suite's.
+_OTHER_VARIABLES = ("config", "test_")
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX, env_nested_delimiter="__", frozen=True, extra="forbid", hide_input_in_errors=True
+    )
+
+    sensor: SensorSettings = SensorSettings()
+    detector: DetectorSettings = DetectorSettings()
+    trainer: TrainerSettings = TrainerSettings()
+
+
+def load_settings(config: Path | None = None, **flags: dict[str, Any]) -> Settings:
+    """`flags` has a dict for each section; a flag that was not given is None."""
+    _refuse_unknown_variables()
+    from_file = _read_toml(config) if config else {}
+
+    class Layered(Settings):
+        @classmethod
+        def settings_customise_sources(
+            cls, settings_cls: type[BaseSettings], *_: Any, **sources: PydanticBaseSettingsSource
+        ) -> tuple[PydanticBaseSettingsSource, ...]:
+            file_source = InitSettingsSource(settings_cls, from_file)
+            return sources["init_settings"], sources["env_settings"], file_source
+
+    given: dict[str, Any] = {
+        section: {key: value for key, value in values.items() if value is not None}
+        for section, values in flags.items()
+    }
+    try:
+        return Layered(**given)
+    except SettingsError as error:
+        raise InputError(f"a {PREFIX}* variable cannot be read: {error}") from error
+    except ValidationError as error:
+        raise InputError("; ".join(_describe(problem) for problem in error.errors())) from error
+
+
+def _describe(problem: Any) -> str:
+    key = ".".join(str(part) for part in problem["loc"])
+    if problem["type"] == "extra_forbidden":
+        return f"unknown setting {key}"
+    return f"setting {key}: {problem['msg'].removeprefix('Value error, ')}"
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except ValueError as error:
+        raise InputError(f"{path}: not valid TOML in UTF-8: {error}") from error
+
+
+def _refuse_unknown_variables() -> None:
+    for variable in os.environ:
+        if not variable.upper().startswith(PREFIX):
+            continue
+        name = variable[len(PREFIX) :].lower()
+        if not name.startswith(_OTHER_VARIABLES) and name.split("__")[0] not in Settings.model_fields:
+            raise InputError(f"unknown setting {variable}; the form is {PREFIX}SECTION__KEY")

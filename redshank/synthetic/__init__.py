@@ -1,0 +1,1 @@
+"""Made-up traffic for the example capture, the benchmarks and the tests. It is written to files, never sent."""

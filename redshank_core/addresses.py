@@ -1,0 +1,71 @@
+"""Addresses as records hold them: two 64-bit halves, with IPv4 mapped into ::ffff:0:0/96."""
+
+import ipaddress
+from collections.abc import Iterable
+
+import numpy as np
+
+from redshank_core.errors import InputError
+
+IPV4_PREFIX = 0xFFFF << 32
+_HALF = (1 << 64) - 1
+
+PRIVATE_NETWORKS = (
+    "10.0.0.0/8",
+    "172.16.0.0/12",
+    "192.168.0.0/16",
+    "169.254.0.0/16",
+    "fc00::/7",
+    "fe80::/10",
+)
+
+
+def parse_address(text: str) -> tuple[int, int]:
+    """The high and low halves. Raises ValueError."""
+    address = ipaddress.ip_address(text)
+    value = int(address) | (IPV4_PREFIX if address.version == 4 else 0)
+    return value >> 64, value & _HALF
+
+
+def format_address(hi: int, lo: int) -> str:
+    address = ipaddress.IPv6Address(int(hi) << 64 | int(lo))
+    return str(address.ipv4_mapped or address)
+
+
+def format_mac(mac: int) -> str:
+    return int(mac).to_bytes(8 if mac >> 48 else 6, "big").hex(":")
+
+
+def is_ipv4(hi: np.ndarray, lo: np.ndarray) -> np.ndarray:
+    return (hi == 0) & (lo >> 32 == 0xFFFF)
+
+
+class Networks:
+    """A set of CIDR ranges, such as a segment's home networks."""
+
+    def __init__(self, cidrs: Iterable[str]) -> None:
+        try:
+            self.ranges = tuple(ipaddress.ip_network(cidr.strip(), strict=False) for cidr in cidrs)
+        except ValueError as error:
+            raise InputError(f"{error}; write a range such as 192.168.1.0/24") from error
+        self.cidrs = tuple(str(network) for network in self.ranges)
+        self._prefixes = [
+            (*parse_address(str(network.network_address)), *_mask(network.num_addresses))
+            for network in self.ranges
+        ]
+
+    def contains(self, hi: np.ndarray, lo: np.ndarray) -> np.ndarray:
+        inside = np.zeros(len(hi), bool)
+        for network_hi, network_lo, mask_hi, mask_lo in self._prefixes:
+            inside |= (hi & mask_hi == network_hi) & (lo & mask_lo == network_lo)
+        return inside
+
+
+def _mask(size: int) -> tuple[int, int]:
+    mask = (1 << 128) - size
+    return mask >> 64, mask & _HALF
+
+
+# Addresses that name no single host.
+GROUP_ADDRESSES = Networks(("224.0.0.0/4", "255.255.255.255/32", "ff00::/8"))
+UNSPECIFIED_ADDRESSES = Networks(("0.0.0.0/32", "::/128"))

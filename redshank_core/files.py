@@ -1,0 +1,31 @@
+"""Writing a file so that an interruption leaves nothing that looks whole."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from redshank_core.errors import InputError
+
+
+@contextmanager
+def write_whole(path: Path) -> Iterator[BinaryIO]:
+    """`path` gets its new content only when the block ends without an error."""
+    if path.exists() and not path.is_file():
+        # A pipe or a device such as /dev/null must be written to, not replaced.
+        with path.open("wb") as stream:
+            yield stream
+        return
+    target = path.resolve()
+    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    try:
+        stream = partial.open("wb")
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from error
+    try:
+        with stream:
+            yield stream
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)

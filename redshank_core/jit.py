@@ -1,0 +1,63 @@
+"""Numba decorators: bounds-checked, cached, and safe to use across files."""
+
+import functools
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core import caching
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_SHARED_LAYOUTS = ("flows.py", "features.py", "vocabulary.py", "jit.py")
+
+
+@functools.cache
+def _digest(folder: Path) -> bytes:
+    sources = sorted(folder.glob("*.py")) + [Path(__file__).with_name(name) for name in _SHARED_LAYOUTS]
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).digest()
+
+
+class _FolderStamp:
+    """Numba watches only a kernel's own file, so it would keep stale code after an edit to a callee."""
+
+    _py_file: str
+
+    def get_source_stamp(self) -> bytes:
+        return _digest(Path(self._py_file).parent)
+
+
+class ChosenFolder(_FolderStamp, caching.UserProvidedCacheLocator):
+    """NUMBA_CACHE_DIR, where it is set."""
+
+
+class BesideSource(_FolderStamp, caching.InTreeCacheLocator):
+    """__pycache__, where the install is writable."""
+
+
+class UserCache(_FolderStamp, caching.UserWideCacheLocator):
+    """The user's cache folder, for a read-only install."""
+
+
+_LOCATORS = ",".join(f"{__name__}.{locator.__name__}" for locator in (ChosenFolder, BesideSource, UserCache))
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. Its compiled callees must live in the same folder."""
+    usual, numba.config.CACHE_LOCATOR_CLASSES = numba.config.CACHE_LOCATOR_CLASSES, _LOCATORS
+    try:
+        return _compile(function, cache=True, nogil=True)
+    finally:
+        numba.config.CACHE_LOCATOR_CLASSES = usual
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function that only kernels call; it is cached as part of them."""
+    return _compile(function, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    # Without Numba's runtime (_nrt) nothing is allocated, and arrays pass between functions uncounted.
+    return numba.njit(boundscheck=True, error_model="numpy", _nrt=False, **options)(function)
