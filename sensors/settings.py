@@ -1,6 +1,9 @@
 """The `[sensor]` settings, which `scan` and `features` use too."""
 
+from typing import Annotated
+
 from pydantic import Field, field_validator
+from pydantic_settings import NoDecode
 
 from redshank_core.addresses import PRIVATE_NETWORKS, Networks
 from redshank_core.errors import InputError
@@ -11,7 +14,7 @@ class SensorSettings(Section):
     segment: str = Field(
         "default", pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$", description="The network segment's name."
     )
-    home_net: tuple[str, ...] = Field(
+    home_net: Annotated[tuple[str, ...], NoDecode] = Field(
         PRIVATE_NETWORKS, min_length=1, description="The address ranges of the segment's own devices."
     )
     max_flows: int = Field(

@@ -1,4 +1,4 @@
-"""Whole exchanges, written the way they happen: `Connection(...).open().ask(b"GET").answer(b"OK").close()`."""
+"""Whole exchanges, written as they happen: `Connection(...).open().ask(b"GET").answer(b"OK").close()`."""
 
 from typing import Self
 
