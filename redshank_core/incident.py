@@ -1,0 +1,140 @@
+"""The incident: the one JSON object that `scan` prints and the alerts topic carries."""
+
+from datetime import UTC, datetime, timedelta
+from enum import StrEnum
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, PlainSerializer
+
+MAX_SAMPLE_FLOWS = 10
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def packet_time(nanoseconds: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=int(nanoseconds) // 1000)
+
+
+def _rfc3339(time: datetime) -> str:
+    return time.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+# Always with six decimals, so that times sort as text.
+Time = Annotated[AwareDatetime, PlainSerializer(_rfc3339, return_type=str, when_used="json")]
+
+
+class Kind(StrEnum):
+    SCAN = "scan"
+    FLOOD = "flood"
+    BRUTE_FORCE = "brute_force"
+    ARP_SPOOF = "arp_spoof"
+    BEACON = "beacon"
+    EXFILTRATION = "exfiltration"
+    NEW_BEHAVIOUR = "new_behaviour"
+    CLASSIFIER = "classifier"
+
+
+class Status(StrEnum):
+    OPEN = "open"
+    UPDATED = "updated"
+    CLOSED = "closed"
+
+
+class Severity(StrEnum):
+    LOW = "low"  # worth a look
+    MEDIUM = "medium"  # look today
+    HIGH = "high"  # an attack under way
+    CRITICAL = "critical"  # a device of ours is attacking
+
+    @property
+    def rank(self) -> int:
+        """0 for low to 3 for critical. The names themselves compare as text."""
+        return list(Severity).index(self)
+
+
+class Layer(StrEnum):
+    CLASSIFIER = "classifier"
+    WINDOWS = "windows"
+    BASELINES = "baselines"
+
+
+class _Part(BaseModel):
+    # Unknown keys are ignored, so that a consumer can read what a later release adds.
+    model_config = ConfigDict(frozen=True)
+
+
+class Device(_Part):
+    """One of our devices."""
+
+    ip: str | None = None
+    mac: str | None = Field(None, description="Null where the MAC on its frames is a router's.")
+    vlan: int | None = None
+    name: str | None = Field(None, description="From the inventory, else from DHCP: text from the network.")
+    owner: str | None = None
+    criticality: str | None = None
+
+
+class Observation(_Part):
+    """A measure, beside its usual value where one is known."""
+
+    name: str
+    observed: float
+    usual: float | None = None
+
+
+class FeatureWeight(_Part):
+    name: str
+    value: float | str | None = Field(description="In the flow that the classifier was surest of.")
+    weight: float
+
+
+class SampleFlow(_Part):
+    start: Time
+    src_ip: str
+    src_port: int
+    dest_ip: str
+    dest_port: int
+    proto: str
+    packets: int
+    bytes: int
+    community_id: str | None = Field(description="Null for what does not run over IP.")
+
+
+class Technique(_Part):
+    """A MITRE ATT&CK technique."""
+
+    id: str
+    name: str
+
+
+class Evidence(_Part):
+    layers: tuple[Layer, ...] = Field(description="The layers that fired.")
+    rule: str = Field("", description="The rule that opened the incident, such as `host_scan`.")
+    proto: str | None = Field(None, description="Null where there are several.")
+    dest_port: int | None = Field(None, description="Null where there are several, or none.")
+    observations: tuple[Observation, ...] = ()
+    features: tuple[FeatureWeight, ...] = Field((), description="What weighed most with the classifier.")
+    sample_flows: tuple[SampleFlow, ...] = Field((), max_length=MAX_SAMPLE_FLOWS)
+    wireshark_filter: str = ""
+    technique: Technique | None = None
+
+
+class Incident(_Part):
+    schema_version: Literal[1] = 1
+    id: str = Field(description="Derived from segment, kind, endpoints and start: a replay gives the same.")
+    status: Status
+    revision: int = Field(ge=1)
+    kind: Kind
+    category: str | None = Field(description="The UNSW-NB15 attack class that the classifier gave.")
+    severity: Severity
+    confidence: float = Field(ge=0, le=1)
+    segment: str
+    src_ip: str | None = Field(description="The attacking address; null where there are many.")
+    dest_ip: str | None = Field(description="The attacked address; null where there are many.")
+    src_verified: bool = Field(description="False where the source may be forged: do not block it.")
+    device: Device | None = Field(description="Our device in it; null where there are many, or none.")
+    first_seen: Time
+    last_seen: Time
+    flow_count: int = Field(ge=0)
+    summary: str
+    evidence: Evidence
+    model_version: str
