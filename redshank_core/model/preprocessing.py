@@ -1,0 +1,91 @@
+"""Feature values to numbers in [0, 1]: the one preprocessing of training and detection.
+
+Each feature has a curve. A value is cut to nine significant bits, which makes the leading bits of its
+float32 form an index into a table of that curve: one look-up a value, whatever the curve's shape.
+"""
+
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from redshank_core.features import CATEGORICAL, COLUMN, FEATURE_NAMES
+
+# What an unknown value, or a name that training never saw, becomes. Corruption zeroes to the same.
+ABSENT = 0.0
+
+_DROPPED_BITS = 15
+_FIRST, _LAST = np.array([2.0**-24, 2.0**64], np.float32).view(np.uint32) >> _DROPPED_BITS
+_SLOTS = int(_LAST - _FIRST) + 1
+
+Unit = Annotated[float, Field(ge=0, le=1)]
+
+
+class Curve(BaseModel):
+    """A number is interpolated between `knots`; a categorical feature has `names` in their place."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    feature: str
+    knots: tuple[float, ...] = ()
+    names: tuple[str, ...] = ()
+    scaled: tuple[Unit, ...] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if self.feature not in COLUMN:
+            raise ValueError(f"unknown feature {self.feature!r}")
+        if len(self.names if self.feature in CATEGORICAL else self.knots) != len(self.scaled):
+            raise ValueError(f"the curve of {self.feature} is incomplete")
+        return self
+
+
+class Scaling(BaseModel):
+    """A curve for each feature that the model reads, in the order that it reads them."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    curves: tuple[Curve, ...] = Field(min_length=1, max_length=len(FEATURE_NAMES))
+
+
+class Preprocessor:
+    def __init__(self, scaling: Scaling) -> None:
+        self.scaling = scaling
+        self.features = tuple(curve.feature for curve in scaling.curves)
+        self.columns = np.array([COLUMN[name] for name in self.features])
+        grid = (np.arange(_FIRST, _LAST + 1, dtype=np.uint32) << _DROPPED_BITS).view(np.float32)
+        grid[0] = 0
+        self._table = np.concatenate([_tabulate(curve, grid) for curve in scaling.curves])
+        self._offsets = np.arange(len(self.columns)) * _SLOTS - int(_FIRST)
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        """(n, 42) values to (n, features) float32."""
+        with np.errstate(over="ignore"):
+            slots = _slots(values.astype(np.float32).take(self.columns, axis=1))
+        return self._table.take(slots + self._offsets, mode="clip")
+
+
+def coarsen(values: np.ndarray) -> np.ndarray:
+    """The values as the table sees them."""
+    return (values.astype(np.float32).view(np.uint32) >> _DROPPED_BITS << _DROPPED_BITS).view(np.float32)
+
+
+def _slots(values: np.ndarray) -> np.ndarray:
+    """Overwrites `values`. NaN, infinite and negative values all sort into the last slot."""
+    values += np.float32(0)  # -0 becomes 0
+    bits = values.view(np.uint32)
+    bits >>= _DROPPED_BITS
+    return bits.clip(_FIRST, _LAST, out=bits)
+
+
+def _tabulate(curve: Curve, grid: np.ndarray) -> np.ndarray:
+    if curve.feature in CATEGORICAL:
+        names = CATEGORICAL[curve.feature]
+        known = dict(zip(curve.names, curve.scaled, strict=True))
+        table = np.full(_SLOTS, ABSENT, np.float32)
+        slots = _slots(np.arange(len(names), dtype=np.float32)) - _FIRST
+        table[slots] = [known.get(name, ABSENT) for name in names]
+        return table
+    table = np.interp(grid, curve.knots, curve.scaled).astype(np.float32)
+    table[-1] = ABSENT
+    return table

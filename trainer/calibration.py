@@ -1,0 +1,75 @@
+"""Making the hybrid's outputs into probabilities, on the validation rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from redshank_core.model.verdicts import Verdicts, decide
+from redshank_core.vocabulary import CATEGORIES, NORMAL
+from trainer.recipe import Recipe
+
+# Counted in rows: how much evidence it takes to move away from no correction.
+_PRIOR_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """probabilities = softmax(logits / temperature + offsets)."""
+
+    temperature: float
+    offsets: np.ndarray
+    category_weights: np.ndarray
+
+    def probabilities(self, logits: Tensor) -> Tensor:
+        return (logits / self.temperature + torch.tensor(self.offsets).to(logits)).softmax(dim=1)
+
+    def verdicts(self, logits: Tensor) -> Verdicts:
+        return decide(self.probabilities(logits).numpy(), self.category_weights)
+
+
+def calibrate(
+    logits: Tensor, category: np.ndarray, weights: np.ndarray, known: np.ndarray, recipe: Recipe
+) -> Calibration:
+    """Fit a temperature; where the recipe divides the class `weights` out, also the odds of an attack.
+
+    Those odds are fitted as if benign rows and attacks were equally common, since the training set's own
+    mix says nothing about a network. A class that is not `known` is never named.
+    """
+    divided = recipe.divide_weights_out
+    log_weights = torch.tensor(np.log(weights) if divided else np.zeros_like(weights))
+    is_attack = (category != NORMAL).astype(int)
+    row_weights = torch.tensor(1 / np.bincount(is_attack)[is_attack] if divided else np.ones(len(category)))
+    benign = torch.eye(len(CATEGORIES), dtype=torch.float64)[NORMAL] * divided
+    target = torch.tensor(category).long()
+    fitted = torch.zeros(2, dtype=torch.float64, requires_grad=True)
+    optimizer = torch.optim.LBFGS([fitted], max_iter=25, line_search_fn="strong_wolfe")
+
+    def loss() -> Tensor:
+        optimizer.zero_grad()
+        adjusted = (logits - log_weights) / fitted[0].exp() + fitted[1] * benign
+        errors = nn.functional.cross_entropy(adjusted, target, reduction="none")
+        total = errors @ row_weights / row_weights.sum() + fitted.square().sum() * _PRIOR_ROWS / 2 / len(
+            target
+        )
+        total.backward()
+        return total
+
+    optimizer.step(loss)
+    temperature, benign_offset = float(fitted.detach()[0].exp()), float(fitted.detach()[1])
+    offsets = (benign_offset * benign - log_weights / temperature).numpy()
+    restored = (log_weights / temperature).softmax(dim=0).numpy()
+    return Calibration(temperature, offsets, restored * known)
+
+
+class Calibrated(nn.Module):
+    """The hybrid as it is exported."""
+
+    def __init__(self, network: nn.Module, calibration: Calibration) -> None:
+        super().__init__()
+        self.network = network
+        self.calibration = calibration
+
+    def forward(self, features: Tensor, entropy: Tensor) -> Tensor:
+        return self.calibration.probabilities(self.network(features, entropy))

@@ -1,0 +1,1 @@
+"""Labelled `rows`: read from `tables`, checked by `audit`, and `split` for validation."""

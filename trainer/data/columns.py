@@ -1,0 +1,99 @@
+"""What a table's columns are called, and what their cells mean."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from redshank_core.features import CATEGORICAL, UNKNOWN_CODE
+from redshank_core.vocabulary import CATEGORIES, NORMAL
+
+# The raw UNSW-NB15 files have no header; this is their order, in the train/test CSVs' spelling.
+_RAW = """
+srcip sport dstip dsport proto state dur sbytes dbytes sttl dttl sloss dloss service sload dload spkts
+dpkts swin dwin stcpb dtcpb smean dmean trans_depth response_body_len sjit djit stime ltime sinpkt dinpkt
+tcprtt synack ackdat is_sm_ips_ports ct_state_ttl ct_flw_http_mthd is_ftp_login ct_ftp_cmd ct_srv_src
+ct_srv_dst ct_dst_ltm ct_src_ltm ct_src_dport_ltm ct_dst_sport_ltm ct_dst_src_ltm attack_cat label
+"""
+RAW_COLUMNS = tuple(_RAW.split())
+# The raw files leave these blank where the train/test CSVs have 0.
+RAW_BLANK_IS_ZERO = ("ct_flw_http_mthd", "is_ftp_login", "ct_ftp_cmd")
+LABEL_COLUMNS = ("attack_cat", "category", "class", "label")
+
+BLANK, UNNAMED_ATTACK = -1, -2
+
+_SPELLINGS = {
+    "smeansz": "smean",
+    "dmeansz": "dmean",
+    "res_bdy_len": "response_body_len",
+    "sintpkt": "sinpkt",
+    "dintpkt": "dinpkt",
+}
+_LABELS = (
+    {name.lower(): code for code, name in enumerate(CATEGORIES)}
+    | {"backdoors": CATEGORIES.index("Backdoor"), "": BLANK, "-": BLANK}
+    | dict.fromkeys(("benign", "0", "0.0", "0,0", "false"), NORMAL)
+    | dict.fromkeys(("attack", "malicious", "1", "1.0", "1,0", "true"), UNNAMED_ATTACK)
+)
+_LARGEST = 2.0**64
+
+
+class BadCellError(Exception):
+    def __init__(self, index: int, problem: str) -> None:
+        super().__init__(problem)
+        self.index = index
+
+
+def column_name(text: str) -> str:
+    name = re.sub(r"[\s_]+", "_", text.strip().lower())
+    return _SPELLINGS.get(name, name)
+
+
+def label_code(text: str) -> int:
+    """A category code, BLANK or UNNAMED_ATTACK. Raises ValueError."""
+    try:
+        return _LABELS[text.strip().lower()]
+    except KeyError:
+        raise ValueError(
+            f"unknown category {text!r:.40}; the categories are {', '.join(CATEGORIES)}"
+        ) from None
+
+
+def labels(cells: Sequence[Any]) -> np.ndarray:
+    return _convert(cells, label_code)
+
+
+def codes(feature: str, cells: Sequence[Any]) -> np.ndarray:
+    known = {name.lower(): code for code, name in reversed(list(enumerate(CATEGORICAL[feature])))}
+    known[""] = known.get("-", UNKNOWN_CODE)
+    return _convert(cells, lambda text: known.get(text.strip().lower(), UNKNOWN_CODE))
+
+
+def numbers(cells: Sequence[Any], decimal_comma: bool) -> np.ndarray:
+    """A blank is NaN: unknown."""
+
+    def number(text: str) -> float:
+        try:
+            return float((text.replace(",", ".") if decimal_comma else text) if text.strip() else "nan")
+        except ValueError:
+            raise ValueError(f"{text!r:.40} is not a number") from None
+
+    try:
+        values = np.array(cells, float)
+    except (ValueError, TypeError):
+        values = _convert(cells, number)
+    for index in np.flatnonzero((values < 0) | (values >= _LARGEST))[:1]:
+        raise BadCellError(index, f"{values[index]:g} is out of range")
+    return values
+
+
+def _convert(cells: Sequence[Any], convert: Callable[[str], float]) -> np.ndarray:
+    cells = list(cells)
+    meaning = {}
+    for cell in dict.fromkeys(cells):
+        try:
+            meaning[cell] = convert("" if cell is None else str(cell))
+        except ValueError as error:
+            raise BadCellError(cells.index(cell), str(error)) from error
+    return np.array([meaning[cell] for cell in cells])

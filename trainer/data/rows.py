@@ -1,0 +1,93 @@
+"""Labelled feature rows, in memory or spooled to disk."""
+
+import hashlib
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from redshank_core.errors import InputError
+from redshank_core.features import FEATURE_NAMES
+from redshank_core.model.manifest import Document
+from redshank_core.vocabulary import CATEGORIES
+
+NO_GROUP = -1
+CHUNK_ROWS = 16_384
+
+
+class Source(Document):
+    """Where rows came from, for the model card."""
+
+    name: str
+    credit: str = ""
+    terms: str = ""
+    labels: str = ""
+    counts: dict[str, int] = {}  # noqa: RUF012 (pydantic copies defaults)
+
+
+@dataclass(frozen=True)
+class Part:
+    """Consecutive rows of one source. Those of one `group`, a device or capture, are held out together."""
+
+    values: np.ndarray
+    category: np.ndarray
+    source: Source
+    group: str | None = None
+
+
+@dataclass(frozen=True)
+class Rows:
+    """`values` is (n, 42) float32, NaN where unknown; `category` holds codes into CATEGORIES."""
+
+    values: np.ndarray
+    category: np.ndarray
+    group: np.ndarray
+    sources: list[Source] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.category)
+
+    def chunks(self, index: np.ndarray | None = None) -> Iterator[np.ndarray]:
+        """The values of all rows, or of those in `index`, a few at a time."""
+        for at in range(0, len(self if index is None else index), CHUNK_ROWS):
+            part = slice(at, at + CHUNK_ROWS)
+            yield self.values[part if index is None else index[part]]
+
+    def digest(self) -> str:
+        digest = hashlib.sha256(self.category.tobytes() + self.group.tobytes())
+        for values in self.chunks():
+            digest.update(values.tobytes())
+        return digest.hexdigest()
+
+
+def class_counts(category: np.ndarray) -> np.ndarray:
+    return np.bincount(category, minlength=len(CATEGORIES))
+
+
+def named_counts(counts: np.ndarray) -> dict[str, int]:
+    return {name: int(count) for name, count in zip(CATEGORIES, counts, strict=True) if count}
+
+
+def collect(parts: Iterable[Part]) -> Rows:
+    """The values go to a temporary file and are mapped back, so their size is not limited by memory."""
+    categories, groups = [], []
+    codes: dict[str, int] = {}
+    sources: dict[str, Source] = {}
+    counts: dict[str, np.ndarray] = {}
+    with tempfile.TemporaryFile(prefix="redshank-rows-") as spool:
+        for part in parts:
+            spool.write(part.values.astype(np.float32).tobytes())
+            categories.append(part.category.astype(np.uint8))
+            code = NO_GROUP if part.group is None else codes.setdefault(part.group, len(codes))
+            groups.append(np.full(len(part.category), code, np.int32))
+            sources[part.source.name] = part.source
+            counts[part.source.name] = counts.get(part.source.name, 0) + class_counts(part.category)
+        if not spool.tell():
+            raise InputError("the data holds no labelled rows")
+        spool.flush()
+        values = np.asarray(np.memmap(spool, np.float32, mode="r")).reshape(-1, len(FEATURE_NAMES))
+    counted = [
+        each.model_copy(update={"counts": named_counts(counts[name])}) for name, each in sources.items()
+    ]
+    return Rows(values, np.concatenate(categories), np.concatenate(groups), counted)

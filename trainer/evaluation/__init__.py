@@ -1,0 +1,1 @@
+"""Measuring a bundle on labelled rows. Nothing here needs torch."""

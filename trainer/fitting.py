@@ -1,0 +1,163 @@
+"""The hybrid's training loop."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from redshank_core.errors import InputError
+from redshank_core.model.entropy import EntropyWindow, histogram
+from redshank_core.model.preprocessing import Preprocessor
+from redshank_core.model.verdicts import Verdicts
+from trainer.augmentation import as_from_zeek, batch_entropy, varied_entropy
+from trainer.calibration import Calibration, calibrate
+from trainer.checkpoint import Checkpoint, Weights, moments_of, set_moments, set_weights, weights_of
+from trainer.data.rows import Rows, class_counts
+from trainer.data.split import Split
+from trainer.evaluation.metrics import confusion_matrix, headline
+from trainer.network.hybrid import Hybrid
+from trainer.network.loss import class_weights, training_loss
+from trainer.recipe import Recipe
+
+# Told the stage, the steps done and the steps in all.
+Progress = Callable[[str, int, int], None]
+CPU = torch.device("cpu")
+_SCORING_ROWS = 512
+
+
+def no_progress(stage: str, done: int, total: int) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Start:
+    """An earlier model to go on from: its weights, and which classes it has seen."""
+
+    weights: Weights
+    known: np.ndarray
+
+
+@dataclass
+class Fitted:
+    """The hybrid of the best epoch. `history` has an entry for every epoch."""
+
+    network: Hybrid
+    preprocess: Preprocessor
+    histogram: np.ndarray
+    calibration: Calibration = field(init=False)
+    history: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def best_epoch(self) -> int:
+        scores = [epoch["binary_accuracy"] + epoch["macro_f1"] for epoch in self.history]
+        # Of equal epochs the later has trained more.
+        return len(scores) - int(np.argmax(scores[::-1]))
+
+    def logits(self, chunks: Iterable[np.ndarray]) -> Tensor:
+        """For scaled rows, seen through an entropy window as in the detector."""
+        window = EntropyWindow(self.histogram)
+        device = next(self.network.parameters()).device
+        self.network.eval()
+        parts = []
+        with torch.no_grad():
+            for scaled in chunks:
+                entropies, block = window.advance(scaled)
+                inputs = (
+                    torch.from_numpy(a).to(device).split(_SCORING_ROWS) for a in (scaled, entropies[block])
+                )
+                parts += [self.network(*batch).cpu() for batch in zip(*inputs, strict=True)]
+        return torch.cat(parts)
+
+    def verdicts(self, chunks: Iterable[np.ndarray]) -> Verdicts:
+        return self.calibration.verdicts(self.logits(chunks))
+
+
+class Fitting:
+    """One run. Each epoch is seeded by its number, so a resumed run draws what a whole one would."""
+
+    def __init__(
+        self,
+        rows: Rows,
+        split: Split,
+        preprocess: Preprocessor,
+        recipe: Recipe,
+        device: torch.device = CPU,
+        start: Start | None = None,
+    ) -> None:
+        self.rows, self.split, self.recipe, self.device = rows, split, recipe, device
+        torch.manual_seed(recipe.seed)
+        network = Hybrid(len(preprocess.features), recipe.encoding_bins, recipe.network)
+        counts = class_counts(rows.category[split.training])
+        self.weights = class_weights(counts, recipe)
+        self.known = counts > 0
+        if start:
+            set_weights(network, start.weights)
+            self.known |= start.known
+        bins = recipe.network.entropy_bins
+        seen = np.sum([histogram(preprocess(part), bins) for part in rows.chunks(split.training)], axis=0)
+        self.fitted = Fitted(network.to(device), preprocess, seen)
+        self.optimizer = torch.optim.Adam(network.parameters(), recipe.learning_rate, fused=True)
+        self.steps = math.ceil(len(split.training) / recipe.batch_size)
+
+    def run(self, checkpoint: Checkpoint | None = None, progress: Progress = no_progress) -> Fitted:
+        fitted, best = self.fitted, {}
+        if checkpoint and (saved := checkpoint.load()):
+            set_weights(fitted.network, saved["weights"])
+            set_moments(self.optimizer, saved["moments"])
+            fitted.history, best = saved["history"], saved["best"]
+        for epoch in range(len(fitted.history), self.recipe.epochs):
+            loss = self._train_epoch(epoch, progress)
+            fitted.history.append({"training_loss": loss, **self._validate()})
+            if fitted.best_epoch == epoch + 1:
+                best = weights_of(fitted.network)
+            if checkpoint:
+                state = {"weights": weights_of(fitted.network), "moments": moments_of(self.optimizer)}
+                checkpoint.save(state | {"history": fitted.history, "best": best})
+        set_weights(fitted.network, best)
+        self._validate()
+        return fitted
+
+    def _train_epoch(self, epoch: int, progress: Progress) -> float:
+        recipe, network, preprocess = self.recipe, self.fitted.network.train(), self.fitted.preprocess
+        random = np.random.default_rng([recipe.seed, epoch])
+        torch.manual_seed(random.integers(2**63))
+        weights = torch.tensor(self.weights, dtype=torch.float32, device=self.device)
+        bins, total_steps = recipe.network.entropy_bins, self.steps * recipe.epochs
+        total = torch.zeros((), device=self.device)
+        batches = np.array_split(random.permutation(self.split.training), self.steps)
+        for step, batch in enumerate(batches, start=epoch * self.steps):
+            progress(f"Epoch {epoch + 1} of {recipe.epochs}", step, total_steps)
+            scaled = preprocess(self.rows.values[batch])
+            scaled = as_from_zeek(scaled, preprocess.features, recipe.zeek_share, random)
+            entropy = (
+                varied_entropy(scaled, bins, random) if recipe.varied_windows else batch_entropy(scaled, bins)
+            )
+            loss = training_loss(network, scaled, entropy, self.rows.category[batch], weights, recipe, random)
+            self.optimizer.param_groups[0]["lr"] = (
+                recipe.learning_rate * (1 + math.cos(math.pi * step / total_steps)) / 2
+            )
+            self.optimizer.zero_grad()
+            loss.backward()
+            self.optimizer.step()
+            total += loss.detach()
+        if not total.isfinite():
+            raise InputError(f"training diverged in epoch {epoch + 1}; lower trainer.learning_rate")
+        return float(total) / self.steps
+
+    def _validate(self) -> dict[str, float]:
+        """Calibrate the network as it now is, and measure it."""
+        fitted, category = self.fitted, self.rows.category[self.split.validation]
+        logits = fitted.logits(map(fitted.preprocess, self.rows.chunks(self.split.validation)))
+        fitted.calibration = calibrate(logits, category, self.weights, self.known, self.recipe)
+        figures = headline(confusion_matrix(category, fitted.calibration.verdicts(logits).category))
+        weights = torch.tensor(self.weights, dtype=torch.float32)
+        loss = torch.nn.functional.cross_entropy(logits, torch.tensor(category).long(), weights)
+        return {
+            "validation_loss": float(loss),
+            "binary_accuracy": figures["binary"]["accuracy"],
+            "macro_f1": figures["multiclass"]["macro_f1"],
+        }

@@ -1,0 +1,135 @@
+"""A trained hybrid and its student, sealed into a bundle."""
+
+import json
+from typing import Any
+
+import numpy as np
+from torch import nn
+
+from redshank_core.features import CATEGORICAL, COLUMN, FEATURE_NAMES
+from redshank_core.model import manifest as layout
+from redshank_core.model.bundle import Bundle
+from redshank_core.model.entropy import entropy, histogram
+from redshank_core.model.manifest import Manifest, Reference, Vectors
+from redshank_core.model.preprocessing import Scaling
+from redshank_core.model.runtime import Graph
+from redshank_core.model.verdicts import Verdicts, decide
+from redshank_core.state import encode_state
+from redshank_core.vocabulary import CATEGORIES, NORMAL
+from trainer.calibration import Calibrated
+from trainer.card import inherited_sources, model_card
+from trainer.checkpoint import weights_of
+from trainer.data.audit import fingerprints, pack_fingerprints
+from trainer.data.rows import Rows
+from trainer.data.split import Split
+from trainer.distillation import choose_cascade
+from trainer.evaluation.metrics import measure
+from trainer.export import run_module, to_int8, to_onnx
+from trainer.fitting import Fitted
+from trainer.recipe import Recipe
+
+_VECTORS = 16
+_EXAMPLE_ROWS = 4096
+_REFERENCE_ROWS = 100_000
+_SCORE_BINS = 20
+_LINEAGE_KEPT = 100
+
+
+def seal(
+    fitted: Fitted,
+    student: nn.Module,
+    rows: Rows,
+    split: Split,
+    recipe: Recipe,
+    parent: Bundle | None,
+    command: str,
+) -> Bundle:
+    files = _graphs(fitted, student, fitted.preprocess(rows.values[split.training[:_EXAMPLE_ROWS]]), recipe)
+    weights = fitted.calibration.category_weights
+    held, truth = fitted.preprocess(rows.values[split.validation]), rows.category[split.validation]
+    of_hybrid, of_student = (
+        fitted.verdicts([held]),
+        decide(Graph(files[layout.STUDENT])(features=held), weights),
+    )
+    hashes = fingerprints(rows)
+    training = {
+        "command": command,
+        "recipe": recipe.model_dump(),
+        "sources": [source.model_dump() for source in rows.sources],
+        "inherited_sources": inherited_sources(parent),
+        "training_rows": len(split.training),
+        "validation_rows_also_in_training": int(
+            np.isin(hashes[split.validation], hashes[split.training]).sum()
+        ),
+        "parameters": sum(each.numel() for each in fitted.network.parameters()),
+        "best_epoch": fitted.best_epoch,
+        "temperature": fitted.calibration.temperature,
+        "history": fitted.history,
+    }
+    metrics = {"validation": measure(truth, of_hybrid, recipe.seed)}
+    files |= {
+        layout.PREPROCESSING: fitted.preprocess.scaling.model_dump_json(exclude_defaults=True).encode(),
+        layout.REFERENCE: _reference(fitted, rows, split, of_hybrid[truth == NORMAL])
+        .model_dump_json()
+        .encode(),
+        layout.WEIGHTS: encode_state({"hybrid": weights_of(fitted.network)}),
+        layout.FINGERPRINTS: pack_fingerprints(hashes),
+        layout.TRAINING: _json(training),
+        layout.METRICS: _json(metrics),
+        layout.CARD: model_card(training, metrics["validation"], parent).encode(),
+    }
+    manifest = Manifest(
+        profile=recipe.profile,
+        lineage=(parent.version, *parent.manifest.lineage)[:_LINEAGE_KEPT] if parent else (),
+        features=FEATURE_NAMES,
+        classes=CATEGORIES,
+        category_weights=tuple(weights.tolist()),
+        cascade=choose_cascade(of_student, of_hybrid, weights),
+    )
+    return Bundle.seal(manifest, files)
+
+
+def _graphs(fitted: Fitted, student: nn.Module, examples: np.ndarray, recipe: Recipe) -> dict[str, bytes]:
+    def inputs(scaled: np.ndarray) -> dict[str, np.ndarray]:
+        return {"features": scaled, "entropy": np.tile(entropy(fitted.histogram), (len(scaled), 1))}
+
+    hybrid = Calibrated(fitted.network, fitted.calibration)
+    files = {
+        layout.HYBRID: to_onnx(hybrid, inputs(examples)),
+        layout.STUDENT: to_onnx(student, {"features": examples}),
+    }
+    if recipe.student.int8:
+        files[layout.STUDENT] = to_int8(files[layout.STUDENT], examples)
+    values = _made_up_rows(fitted.preprocess.scaling)
+    scaled = fitted.preprocess(values)
+    vectors = Vectors(
+        values=np.where(np.isnan(values), None, values).tolist(),  # type: ignore[call-overload]
+        hybrid=run_module(hybrid, inputs(scaled)).astype(float).round(6).tolist(),
+        student=Graph(files[layout.STUDENT])(features=scaled).astype(float).round(6).tolist(),
+    )
+    return files | {layout.VECTORS: vectors.model_dump_json().encode()}
+
+
+def _made_up_rows(scaling: Scaling) -> np.ndarray:
+    """Plausible values in random company, so that the bundle holds no row of anyone's data."""
+    random = np.random.default_rng(0)
+    values = np.full((_VECTORS, len(FEATURE_NAMES)), np.nan)
+    for curve in scaling.curves:
+        choices = curve.knots or range(len(CATEGORICAL[curve.feature]))
+        values[1:, COLUMN[curve.feature]] = random.choice(choices, _VECTORS - 1)
+    return values
+
+
+def _reference(fitted: Fitted, rows: Rows, split: Split, benign_verdicts: Verdicts) -> Reference:
+    chosen = split.training[rows.category[split.training] == NORMAL][:_REFERENCE_ROWS]
+    benign = fitted.preprocess(rows.values[chosen])
+    return Reference(
+        histogram=fitted.histogram.tolist(),
+        benign_histogram=histogram(benign, fitted.histogram.shape[1]).tolist(),
+        benign_median=np.quantile(benign, 0.5, axis=0, method="nearest").astype(float).round(4).tolist(),
+        benign_scores=np.histogram(benign_verdicts.attack_probability, _SCORE_BINS, (0, 1))[0].tolist(),
+    )
+
+
+def _json(document: Any) -> bytes:
+    return (json.dumps(document, indent=1) + "\n").encode()

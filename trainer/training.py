@@ -1,0 +1,62 @@
+"""Rows in, bundle out."""
+
+import hashlib
+import json
+from pathlib import Path
+
+import torch
+
+from redshank_core.errors import InputError
+from redshank_core.model import manifest as layout
+from redshank_core.model.bundle import Bundle
+from redshank_core.model.preprocessing import Preprocessor
+from redshank_core.state import decode_state
+from trainer.checkpoint import Checkpoint
+from trainer.data.rows import Rows
+from trainer.data.split import split_rows
+from trainer.distillation import distil
+from trainer.fitting import CPU, Fitting, Progress, Start, no_progress
+from trainer.recipe import Recipe
+from trainer.scaling import fit_scaling
+from trainer.sealing import seal
+
+# What a model's weights are tied to, and training from it therefore keeps.
+_INHERITED = ("network", "inputs", "quantile_scaling", "encoding_bins")
+
+
+def train(
+    rows: Rows,
+    recipe: Recipe,
+    *,
+    parent: Bundle | None = None,
+    device: torch.device = CPU,
+    checkpoint: Path | None = None,
+    progress: Progress = no_progress,
+    command: str = "",
+) -> Bundle:
+    """With a `parent`, go on from its weights and preprocessing. `command` is for the model card."""
+    split = split_rows(rows, recipe.validation_share, recipe.seed)
+    start = None
+    if parent:
+        recipe, start = _inherit(recipe, parent)
+    preprocess = parent.preprocess if parent else Preprocessor(fit_scaling(rows, split.training, recipe))
+    saved = (
+        Checkpoint(checkpoint, run_id(rows, recipe, parent.version if parent else "")) if checkpoint else None
+    )
+    fitted = Fitting(rows, split, preprocess, recipe, device, start).run(saved, progress)
+    student = distil(fitted, rows, split.training, recipe, progress)
+    return seal(fitted, student, rows, split, recipe, parent, command)
+
+
+def run_id(rows: Rows, recipe: Recipe, *more: str) -> str:
+    return hashlib.sha256("\n".join((rows.digest(), recipe.model_dump_json(), *more)).encode()).hexdigest()
+
+
+def _inherit(recipe: Recipe, parent: Bundle) -> tuple[Recipe, Start]:
+    try:
+        earlier = json.loads(parent.files[layout.TRAINING])["recipe"]
+        weights = decode_state(parent.files[layout.WEIGHTS])["hybrid"]
+        recipe = Recipe(**recipe.model_dump() | {key: earlier[key] for key in _INHERITED})
+    except (KeyError, ValueError) as error:
+        raise InputError(f"model {parent.version} has no weights and recipe to train from") from error
+    return recipe, Start(weights, parent.category_weights > 0)
