@@ -10,13 +10,16 @@ import numba
 from numba.core import caching
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+# One element of a structured array. In compiled code it is a reference, so writes reach the array.
+Row = Any
 
-_SHARED_LAYOUTS = ("flows.py", "features.py", "vocabulary.py", "jit.py")
+_SHARED_LAYOUTS = ("flows.py", "features.py", "vocabulary.py", "icmp.py", "hashing.py", "jit.py")
 
 
 @functools.cache
 def _digest(folder: Path) -> bytes:
-    sources = sorted(folder.glob("*.py")) + [Path(__file__).with_name(name) for name in _SHARED_LAYOUTS]
+    sources = sorted([*folder.glob("*.py"), *folder.parent.glob("*_layout.py")])
+    sources += [Path(__file__).with_name(name) for name in _SHARED_LAYOUTS]
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).digest()
 
 
@@ -45,7 +48,11 @@ _LOCATORS = ",".join(f"{__name__}.{locator.__name__}" for locator in (ChosenFold
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls. Its compiled callees must live in the same folder."""
+    """Compile a function that Python calls.
+
+    Its callees and constants must live in its own folder, in a `*_layout.py` of the folder above, or in
+    this package's record modules. An edit to any of those compiles it again.
+    """
     usual, numba.config.CACHE_LOCATOR_CLASSES = numba.config.CACHE_LOCATOR_CLASSES, _LOCATORS
     try:
         return _compile(function, cache=True, nogil=True)

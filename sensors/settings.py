@@ -23,6 +23,9 @@ class SensorSettings(Section):
         le=2**24,
         description="Flows tracked at once. A full table emits its oldest flows early.",
     )
+    open_tunnels: bool = Field(
+        True, description="Read the packets inside GRE, ERSPAN, VXLAN, Geneve and IP in IP, not the tunnel."
+    )
 
     @field_validator("home_net", mode="before")
     @classmethod

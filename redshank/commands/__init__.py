@@ -5,4 +5,6 @@ COMMANDS = {
     "features": "Write the 42 UNSW-NB15 features of every flow in captures.",
     "example": "Write a small example capture.",
     "train": "Train a model bundle.",
+    "evaluate": "Measure a model on labelled data.",
+    "study": "Repeat the paper's whole evaluation, as one report.",
 }

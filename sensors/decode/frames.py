@@ -1,0 +1,97 @@
+"""The loop over a frame's layers, and over a batch of frames."""
+
+import numpy as np
+
+from redshank_core.jit import Row, compiled, kernel
+from sensors.decode import link, network
+from sensors.decode.layers import FIRST_HEADER, Layer, Step
+from sensors.decode.transport import transport
+from sensors.decode.tunnels import tunnel
+from sensors.packet_layout import Mark
+
+MAX_TUNNELS = 4
+MAX_LAYERS = 32
+_PPPOE_HEADER_BYTES = 6
+_GROUP_BIT = np.uint64(1 << 40)
+
+
+@kernel
+def decode_frames(
+    data: np.ndarray,
+    frames: np.ndarray,
+    open_tunnels: bool,
+    open_headers: np.ndarray,
+    blank: np.ndarray,
+    packets: np.ndarray,
+    outcomes: np.ndarray,
+) -> int:
+    """Fills `packets` from the front and returns how many. `outcomes` gets each frame's final `Layer`."""
+    count = 0
+    for index in range(len(frames)):
+        to_open = MAX_LAYERS if open_tunnels else 0
+        while True:
+            packets[count] = blank[0]
+            outcome, opened = _decode(data, frames[index], to_open, open_headers, packets[count])
+            if opened == 0 or outcome == Layer.DONE or outcome == Layer.TOO_DEEP:
+                break
+            # Nothing usable inside, so the tunnel itself is the flow.
+            to_open = opened - 1
+        outcomes[index] = outcome.value
+        count += outcome == Layer.DONE
+    return count
+
+
+@compiled
+def _decode(data: np.ndarray, frame: Row, to_open: int, open_headers: np.ndarray, packet: Row) -> Step:
+    """The outcome, and the number of tunnels that were opened."""
+    end, wire_end = frame["offset"] + frame["captured"], frame["offset"] + frame["wire"]
+    packet["time"] = frame["time"]
+    layer, at = link.first_layer(data, frame["offset"], end, frame["link_type"], packet)
+    opened = 0
+    for _ in range(MAX_LAYERS):
+        if layer.value < FIRST_HEADER:
+            return layer, opened
+        if layer != Layer.TRANSPORT:
+            layer, at = _read_header(data, at, end, wire_end, layer, packet)
+            continue
+        end = min(end, at + packet["payload"])
+        layer, inner = tunnel(data, at, end, packet) if opened < to_open else (Layer.DONE, at)
+        if layer == Layer.DONE:
+            if packet["dst_mac"] & _GROUP_BIT:
+                packet["marks"] |= Mark.TO_GROUP
+            transport(data, at, end, packet, open_headers)
+        elif opened == MAX_TUNNELS:
+            break
+        else:
+            opened, at = opened + 1, inner
+            _enter_tunnel(packet)
+    return Layer.TOO_DEEP, opened
+
+
+@compiled
+def _enter_tunnel(packet: Row) -> None:
+    fragmented = packet["marks"] & (Mark.FIRST_FRAGMENT | Mark.IN_FRAGMENTED_TUNNEL)
+    packet["marks"] = Mark.IN_FRAGMENTED_TUNNEL.value if fragmented else 0
+    # These described the way between the tunnel's ends, not the devices inside it.
+    packet["src_mac"] = packet["dst_mac"] = packet["vlan"] = 0
+
+
+@compiled
+def _read_header(data: np.ndarray, at: int, end: int, wire_end: int, layer: Layer, packet: Row) -> Step:
+    if layer == Layer.ETHERNET:
+        return link.ethernet(data, at, end, packet)
+    if layer == Layer.IP:
+        return network.ip(data, at, end, wire_end, packet)
+    if layer == Layer.ARP:
+        return network.arp(data, at, end, wire_end, packet)
+    if layer == Layer.VLAN:
+        return link.vlan(data, at, end, packet)
+    if layer == Layer.LLC:
+        return link.llc(data, at, end)
+    if layer == Layer.MPLS:
+        return link.mpls(data, at, end)
+    if layer == Layer.PPPOE:
+        return Layer.PPP, at + _PPPOE_HEADER_BYTES
+    if layer == Layer.PPP:
+        return link.ppp(data, at, end)
+    return link.wifi(data, at, end, packet)

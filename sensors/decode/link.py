@@ -1,0 +1,123 @@
+"""Link layers, and the shims between them and IP."""
+
+import numpy as np
+
+from redshank_core.jit import Row, compiled
+from sensors.byte_layout import be16, be32, be48, byte, le16, le32
+from sensors.decode.layers import Layer, Step, after_ethertype
+
+# Link types, as numbered in pcap files.
+_ETHERNET, _PPPOE, _CISCO_HDLC, _WIFI, _COOKED, _RADIOTAP, _COOKED_2 = 1, 51, 104, 105, 113, 127, 276
+_LOOPBACK = (0, 108)
+_PPP = (9, 50)
+_RAW_IP = (12, 14, 101, 228, 229)
+
+_SNAP = 0xAAAA0300
+_PPP_IPV4, _PPP_IPV6 = 0x21, 0x57
+
+
+@compiled
+def first_layer(data: np.ndarray, at: int, end: int, link_type: int, packet: Row) -> Step:
+    if link_type == _ETHERNET:
+        return Layer.ETHERNET, at
+    if link_type in _RAW_IP:
+        return Layer.IP, at
+    if link_type == _COOKED:
+        return _cooked(data, at + 16, end, at + 14, at + 5, packet)
+    if link_type == _COOKED_2:
+        return _cooked(data, at + 20, end, at, at + 11, packet)
+    if link_type in _LOOPBACK:
+        return Layer.IP, at + 4
+    if link_type in _PPP:
+        return Layer.PPP, at
+    if link_type == _PPPOE:
+        return Layer.PPPOE, at
+    if link_type == _WIFI:
+        return Layer.WIFI, at
+    if link_type not in (_RADIOTAP, _CISCO_HDLC):
+        return Layer.UNKNOWN_LINK, at
+    if at + 4 > end:
+        return Layer.CUT_SHORT, at
+    if link_type == _RADIOTAP:
+        return Layer.WIFI, at + le16(data, at + 2)
+    return after_ethertype(be16(data, at + 2)), at + 4
+
+
+@compiled
+def _cooked(data: np.ndarray, body: int, end: int, type_at: int, address_length_at: int, packet: Row) -> Step:
+    """Linux cooked headers give the sender's address only."""
+    if body > end:
+        return Layer.CUT_SHORT, body
+    if byte(data, address_length_at) == 6:
+        packet["src_mac"] = be48(data, address_length_at + 1)
+    return after_ethertype(be16(data, type_at)), body
+
+
+@compiled
+def ethernet(data: np.ndarray, at: int, end: int, packet: Row) -> Step:
+    if at + 14 > end:
+        return Layer.CUT_SHORT, at
+    packet["dst_mac"] = be48(data, at)
+    packet["src_mac"] = be48(data, at + 6)
+    return after_ethertype(be16(data, at + 12)), at + 14
+
+
+@compiled
+def vlan(data: np.ndarray, at: int, end: int, packet: Row) -> Step:
+    """Of stacked tags the innermost counts: it is the one that the site itself gave."""
+    if at + 4 > end:
+        return Layer.CUT_SHORT, at
+    identifier = be16(data, at) & 0x0FFF
+    if identifier:
+        packet["vlan"] = identifier
+    return after_ethertype(be16(data, at + 2)), at + 4
+
+
+@compiled
+def llc(data: np.ndarray, at: int, end: int) -> Step:
+    if at + 8 > end or be32(data, at) != _SNAP or be16(data, at + 4) != 0:
+        return Layer.NOT_IP, at
+    return after_ethertype(be16(data, at + 6)), at + 8
+
+
+@compiled
+def mpls(data: np.ndarray, at: int, end: int) -> Step:
+    if at + 5 > end:
+        return Layer.CUT_SHORT, at
+    if not byte(data, at + 2) & 1:
+        return Layer.MPLS, at + 4
+    # MPLS does not say what it carries. A first nibble of 0 is the control word of an Ethernet pseudowire.
+    nibble = byte(data, at + 4) >> 4
+    if nibble == 0:
+        return Layer.ETHERNET, at + 8
+    return (Layer.IP if nibble in (4, 6) else Layer.NOT_IP), at + 4
+
+
+@compiled
+def ppp(data: np.ndarray, at: int, end: int) -> Step:
+    if at + 4 > end:
+        return Layer.CUT_SHORT, at
+    if be16(data, at) == 0xFF03:
+        at += 2
+    # An odd first byte is a protocol number compressed to one byte.
+    protocol, size = (byte(data, at), 1) if byte(data, at) & 1 else (be16(data, at), 2)
+    return (Layer.IP if protocol in (_PPP_IPV4, _PPP_IPV6) else Layer.NOT_IP), at + size
+
+
+@compiled
+def wifi(data: np.ndarray, at: int, end: int, packet: Row) -> Step:
+    """Unencrypted 802.11 data frames."""
+    if at + 24 > end:
+        return Layer.NOT_IP, at
+    control, flags = byte(data, at), byte(data, at + 1)
+    to_network, from_network, encrypted = flags & 1, flags & 2, flags & 0x40
+    body = at + (30 if to_network and from_network else 24)
+    if control & 0x80:
+        body += 6 if flags & 0x80 else 2
+    if control & 0x4C != 0x08 or encrypted or body + 4 > end:
+        return Layer.NOT_IP, at
+    packet["dst_mac"] = be48(data, at + (16 if to_network else 4))
+    packet["src_mac"] = be48(data, at + (10 if not from_network else 24 if to_network else 16))
+    # Some drivers pad the header to a multiple of four bytes.
+    padded = le32(data, body) >> 16 == 0xAAAA
+    return Layer.LLC, body + 2 if padded else body

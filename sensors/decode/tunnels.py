@@ -1,0 +1,54 @@
+"""The tunnels that mirror ports are carried in. Each gives the inner layer, or DONE if it is none."""
+
+import numpy as np
+
+from redshank_core.jit import Row, compiled
+from redshank_core.vocabulary import Proto
+from sensors.byte_layout import be16, byte
+from sensors.decode.layers import Layer, Step, after_ethertype
+from sensors.packet_layout import Mark
+
+_IP_IN_IP = (4, 41)
+_GRE = 47
+_VXLAN_PORTS = (4789, 8472)
+_GENEVE_PORT = 6081
+_BRIDGED_ETHERNET, _ERSPAN_2, _ERSPAN_3 = 0x6558, 0x88BE, 0x22EB
+
+
+@compiled
+def tunnel(data: np.ndarray, at: int, end: int, packet: Row) -> Step:
+    if packet["marks"] & Mark.LATER_FRAGMENT or at + 28 > end:
+        return Layer.DONE, at
+    proto = packet["proto"]
+    if proto in _IP_IN_IP:
+        return Layer.IP, at
+    if proto == _GRE:
+        return _gre(data, at)
+    if proto == Proto.UDP:
+        port, body = be16(data, at + 2), at + 8
+        if port in _VXLAN_PORTS and byte(data, body) & 0x08:
+            return Layer.ETHERNET, body + 8
+        if port == _GENEVE_PORT and byte(data, body) >> 6 == 0:
+            return _carried(be16(data, body + 2)), body + 8 + 4 * (byte(data, body) & 0x3F)
+    return Layer.DONE, at
+
+
+@compiled
+def _gre(data: np.ndarray, at: int) -> Step:
+    flags, kind = be16(data, at), be16(data, at + 2)
+    # Source routing, or the version that PPTP uses.
+    if flags & 0x4007:
+        return Layer.DONE, at
+    checksum, key, sequence = flags >> 15 & 1, flags >> 13 & 1, flags >> 12 & 1
+    body = at + 4 * (1 + checksum + key + sequence)
+    if kind == _ERSPAN_2:
+        # Type I has the same number, but neither a sequence number nor a header.
+        return Layer.ETHERNET, body + 8 * sequence
+    if kind == _ERSPAN_3:
+        return Layer.ETHERNET, body + 12 + 8 * (byte(data, body + 11) & 1)
+    return _carried(kind), body
+
+
+@compiled
+def _carried(kind: int) -> Layer:
+    return Layer.ETHERNET if kind == _BRIDGED_ETHERNET else after_ethertype(kind)

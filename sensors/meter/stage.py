@@ -1,0 +1,75 @@
+"""The flow meter: packets and clock ticks in, whole seconds of flows out. No I/O, and no clock of its own."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from redshank_core.flows import BEFORE_INPUT, END_OF_INPUT, FLOW, FlowBatch
+from sensors.meter.layout import OUTBOX_ROWS, VLANS, new_table
+from sensors.meter.packets import add_packets, flush
+from sensors.packet_layout import PACKET
+from sensors.tally import Tally
+
+DUPLICATE = "mirrored twice"
+
+
+class FlowMeter:
+    """The methods are generators: they work as they are iterated, and yield at least one batch.
+
+    VLANs that `vlan_segments` maps to different names never share a flow. Any others do, because often only
+    one direction carries a tag.
+    """
+
+    def __init__(self, max_flows: int, tally: Tally, vlan_segments: Mapping[int, str] | None = None) -> None:
+        zones = np.zeros(VLANS, np.uint64)
+        numbers: dict[str, int] = {}
+        for vlan, segment in (vlan_segments or {}).items():
+            zones[vlan] = numbers.setdefault(segment, len(numbers) + 1)
+        self._table = new_table(max_flows, zones)
+        self._registers = self._table.registers[0]
+        self._outbox = self._table.outbox.view(FLOW)
+        self._tally = tally
+
+    def add(self, packets: np.ndarray) -> Iterator[FlowBatch]:
+        while True:
+            packets = packets[add_packets(self._table, packets) :]
+            yield self._release_ended_seconds()
+            if len(packets) == 0:
+                return
+
+    def tick(self, time: int) -> Iterator[FlowBatch]:
+        """Say that every packet up to `time` has been added."""
+        tick = np.zeros(1, PACKET)
+        tick["time"] = time
+        return self.add(tick)
+
+    def finish(self) -> Iterator[FlowBatch]:
+        """Let all open flows go. The last batch ends the input."""
+        while not flush(self._table):
+            yield self._release_ended_seconds()
+        yield self._release(int(self._registers["outbox_rows"]), END_OF_INPUT)
+
+    def _release_ended_seconds(self) -> FlowBatch:
+        second, waiting = int(self._registers["second"]), int(self._registers["outbox_rows"])
+        ended = int(np.searchsorted(self._outbox["released"][:waiting], second))
+        overflowing = ended == 0 and waiting >= OUTBOX_ROWS
+        return self._release(waiting if overflowing else ended, max(second - 1, BEFORE_INPUT))
+
+    def _release(self, count: int, watermark: int) -> FlowBatch:
+        outbox, waiting = self._outbox, int(self._registers["outbox_rows"])
+        leaving = outbox[:count]
+        flows = leaving.take(np.lexsort((leaving["end"], leaving["released"])))
+        if count:
+            rows = outbox.view(f"V{outbox.itemsize}")
+            rows[: waiting - count] = rows[count:waiting]
+            self._registers["outbox_rows"] = waiting - count
+        self._tally.flows += count
+        self._tally.evicted += self._drain("evicted")
+        self._tally.clock_steps += self._drain("clock_steps")
+        self._tally.skip(DUPLICATE, self._drain("duplicates"))
+        self._tally.skip("later fragment of a tunnel", self._drain("tunnel_fragments"))
+        return FlowBatch(flows, watermark)
+
+    def _drain(self, counter: str) -> int:
+        count, self._registers[counter] = int(self._registers[counter]), 0
+        return count
