@@ -1,9 +1,21 @@
 """The `[detector]` settings, which `scan` uses too."""
 
+from pathlib import Path
+
 from pydantic import Field
 
+from redshank_core.incident import Layer
 from redshank_core.settings import Section
 
 
 class DetectorSettings(Section):
     model: str = Field("field", description="A bundle's folder, or the name of a shipped one.")
+    inventory: Path | None = Field(
+        None, description="A CSV of devices: `mac` or `ip`, and any of `name`, `owner`, `criticality`."
+    )
+    learning_hours: float = Field(
+        24, gt=0, le=24 * 30, description="How long a device is watched before its baseline judges it."
+    )
+    layers: frozenset[Layer] = Field(
+        frozenset(Layer), min_length=1, description="The layers that may open incidents."
+    )

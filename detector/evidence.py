@@ -1,0 +1,70 @@
+"""The parts of an incident's evidence that come from its flows."""
+
+import numpy as np
+
+from detector.finding import Finding
+from detector.kernels.rules import Rule
+from redshank_core.addresses import format_address, format_mac
+from redshank_core.community_id import community_ids
+from redshank_core.features import CATEGORICAL, FEATURE_NAMES
+from redshank_core.flows import Family
+from redshank_core.incident import FeatureWeight, SampleFlow, packet_time
+from redshank_core.vocabulary import PROTO_NAMES
+
+_FEATURES_SHOWN = 5
+_FILTER_NAMES = {"tcp": "tcp", "udp": "udp", "icmp": "icmp", "ipv6-icmp": "icmpv6", "sctp": "sctp"}
+
+
+def sample_flows(flows: np.ndarray) -> tuple[SampleFlow, ...]:
+    return tuple(
+        SampleFlow(
+            start=packet_time(flow["start"]),
+            src_ip=format_address(flow["src_hi"], flow["src_lo"]),
+            src_port=int(flow["sport"]),
+            dest_ip=format_address(flow["dst_hi"], flow["dst_lo"]),
+            dest_port=int(flow["dport"]),
+            proto=PROTO_NAMES[flow["proto"]],
+            packets=int(flow["spkts"] + flow["dpkts"]),
+            bytes=int(flow["sbytes"] + flow["dbytes"]),
+            community_id=community_id,
+        )
+        for flow, community_id in zip(flows, community_ids(flows), strict=True)
+    )
+
+
+def weighty_features(values: np.ndarray, weights: np.ndarray) -> tuple[FeatureWeight, ...]:
+    return tuple(
+        FeatureWeight(
+            name=FEATURE_NAMES[n],
+            value=_feature_value(FEATURE_NAMES[n], float(values[n])),
+            weight=round(float(weights[n]), 2),
+        )
+        for n in np.argsort(-weights, kind="stable")[:_FEATURES_SHOWN]
+        if weights[n] >= 0.01
+    )
+
+
+def _feature_value(name: str, value: float) -> float | str | None:
+    if not np.isfinite(value):
+        return None
+    if name in CATEGORICAL:
+        return CATEGORICAL[name][int(value)] if value >= 0 else None
+    return value
+
+
+def wireshark_filter(finding: Finding) -> str:
+    """A display filter for the incident's packets, both ways."""
+    terms = []
+    if finding.rule == Rule.ARP_SPOOF:
+        terms.append(f"arp.src.hw_mac == {format_mac(finding.senders.mac)}")
+    elif finding.row["samples"][0]["family"] == Family.IP:
+        sides = (finding.senders.address, finding.receivers.address)
+        addresses = [format_address(*address) for address in sides if address]
+        for address in addresses:
+            by_arp = f"arp.src.proto_ipv4 == {address}"
+            by_ip = f"{'ipv6' if ':' in address else 'ip'}.addr == {address}"
+            terms.append(by_arp if finding.proto == "arp" else by_ip)
+        if name := _FILTER_NAMES.get(finding.proto or ""):
+            terms.append(f"{name}.port == {finding.port}" if finding.port else name)
+    first, last = finding.first_ns // 10**9, finding.last_ns // 10**9 + 1
+    return " && ".join([*terms, f"frame.time_epoch >= {first}", f"frame.time_epoch <= {last}"])

@@ -1,0 +1,63 @@
+"""A row of the findings table, read from Python."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from detector.kernels.layouts import EXACT_COUNT, REGISTERS
+from detector.kernels.rules import Rule
+from redshank_core.flows import SECOND
+from redshank_core.vocabulary import PROTO_NAMES
+
+# With nine flows in ten, one address or port is named as the only one.
+_LEAD = 0.8
+CHANGES = frozenset(rule for rule in Rule if Rule.NEW_SERVICE <= rule <= Rule.UPLOAD)
+
+
+@dataclass(frozen=True)
+class Party:
+    """The senders or the receivers. `address` is None where there are many."""
+
+    address: tuple[int, int] | None
+    mac: int
+    home: bool
+    count: int
+
+
+class Finding:
+    def __init__(self, row: np.void) -> None:
+        self.row = row
+        self.number = int(row["key"])
+        self.rule = Rule(int(row["rule"]))
+        self.flows, self.packets = int(row["flows"]), int(row["packets"])
+        self.first_ns, self.last_ns = int(row["first_ns"]), int(row["last_ns"])
+        self.seconds = max(self.last_ns - self.first_ns, 0) / SECOND
+        # Every device in a shared change matters, however few its flows.
+        shared = self.rule in CHANGES and row["senders"]["distinct"] > 1
+        self.senders = _party(row["senders"], row["sender_home"], many=row["many_senders"] or shared)
+        self.receivers = _party(row["receivers"], row["receiver_home"], many=False)
+        self.services = _distinct(row["services"])
+        self.proto = PROTO_NAMES[row["proto"]] if 0 <= row["proto"] < len(PROTO_NAMES) else None
+        self.port = int(row["services"]["leader"]) & 0xFFFF or None if _leads(row["services"]) else None
+
+    def overlaps(self, other: "Finding", slack_seconds: int) -> bool:
+        slack = slack_seconds * SECOND
+        return self.first_ns <= other.last_ns + slack and other.first_ns <= self.last_ns + slack
+
+
+def _party(tally: np.void, home: bool, *, many: bool) -> Party:
+    one = _leads(tally) and tally["named"] == tally["leader"] and not many
+    address = (int(tally["hi"]) % 2**64, int(tally["lo"]) % 2**64)
+    return Party(address if one else None, int(tally["mac"]) % 2**64, bool(home), _distinct(tally))
+
+
+def _leads(tally: np.void) -> bool:
+    return bool(tally["votes"] >= _LEAD * tally["total"])
+
+
+def _distinct(tally: np.void) -> int:
+    """Exact up to EXACT_COUNT, and within about 7% above that."""
+    if tally["distinct"] <= EXACT_COUNT:
+        return int(tally["distinct"])
+    estimate = 0.718 * REGISTERS**2 / np.exp2(-tally["registers"].astype(float)).sum()
+    return max(int(float(f"{min(estimate, tally['total']):.2g}")), EXACT_COUNT + 1)

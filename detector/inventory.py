@@ -1,0 +1,93 @@
+"""The operator's list of devices: a CSV with `mac` or `ip`, and any of `name`, `owner`, `criticality`."""
+
+import csv
+import io
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from redshank_core.addresses import parse_address
+from redshank_core.errors import InputError
+
+MAX_BYTES = 64 << 20
+_COLUMNS = {
+    "mac": ("mac", "macaddress"),
+    "ip": ("ip", "ipaddress", "address"),
+    "name": ("name", "hostname", "device", "devicename"),
+    "owner": ("owner",),
+    "criticality": ("criticality",),
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str | None = None
+    owner: str | None = None
+    criticality: str | None = None
+
+
+@dataclass
+class Inventory:
+    by_mac: dict[int, Entry] = field(default_factory=dict)
+    by_address: dict[tuple[int, int], Entry] = field(default_factory=dict)
+
+    def find(self, mac: int, address: tuple[int, int] | None) -> Entry:
+        return self.by_mac.get(mac) or (address and self.by_address.get(address)) or Entry()
+
+
+def read_inventory(path: Path) -> Inventory:
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise InputError(f"{path}: an inventory may have at most {MAX_BYTES >> 20} MB")
+        return _parse(data.decode("utf-8-sig"), path)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except (UnicodeDecodeError, csv.Error) as error:
+        raise InputError(f"{path}: not a CSV file in UTF-8: {error}") from error
+
+
+def _parse(text: str, path: Path) -> Inventory:
+    for separator in ",;\t|":
+        rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+        # A title may stand above the header.
+        columns = next((found for row in rows if (found := _header(row))), None)
+        if columns:
+            break
+    else:
+        raise InputError(f"{path}: no header with `mac` or `ip` beside `name`, `owner` or `criticality`")
+    inventory = Inventory()
+    for row in rows:
+        cells = {name: row[at].strip() for name, at in columns.items() if at < len(row) and row[at].strip()}
+        mac, ip = cells.pop("mac", None), cells.pop("ip", None)
+        if "criticality" in cells:
+            cells["criticality"] = cells["criticality"].lower()
+        try:
+            if mac:
+                _enter(inventory.by_mac, _parse_mac(mac), mac, Entry(**cells))
+            if ip:
+                _enter(inventory.by_address, parse_address(ip), ip, Entry(**cells))
+        except ValueError as error:
+            raise InputError(f"{path}, line {rows.line_num}: {error}") from error
+    return inventory
+
+
+def _header(row: list[str]) -> dict[str, int]:
+    titles = [re.sub("[^a-z]", "", cell.lower()) for cell in row]
+    found = {
+        name: titles.index(word) for name, words in _COLUMNS.items() for word in words[::-1] if word in titles
+    }
+    return found if found.keys() & {"mac", "ip"} and found.keys() - {"mac", "ip"} else {}
+
+
+def _enter(entries: dict, key: object, written: str, entry: Entry) -> None:
+    if entries.setdefault(key, entry) != entry:
+        raise ValueError(f"{written} is listed twice, with different details")
+
+
+def _parse_mac(text: str) -> int:
+    digits = re.sub("[-:. ]", "", text)
+    if not re.fullmatch("[0-9a-fA-F]{12}|[0-9a-fA-F]{16}", digits):
+        raise ValueError(f"{text!r} is not a MAC address")
+    return int(digits, 16)

@@ -1,0 +1,97 @@
+"""ARP spoofing. An address may change hands, as in a failover or a new lease; it may not be fought over."""
+
+import numpy as np
+
+from detector.kernels.rules import HOLD_ATTACK, IDLE_ATTACK, MEMORY, MINUTE, Rule
+from detector.kernels.tables import Table, mix, touch
+from redshank_core.jit import Row, compiled
+
+# A rival that nobody contests for this long is the new owner.
+SETTLED = 10 * MINUTE
+# A poisoned cache must be refreshed: by replies to one host that did not ask, or by broadcasts.
+PUSHES, BROADCASTS, REFRESH_SECONDS = 4, 15, 15.0
+# A failover's announcements are over by then.
+_ANNOUNCING_SECONDS = 20.0
+_SPOOFER = np.int64(401)
+
+
+@compiled
+def watch_arp(bindings: Table, windows: Table, view: Row, flow: Row) -> bool:
+    for side in range(2):
+        mac, address, other = np.int64(flow.dst_claimed_mac), view.receiver, view.sender
+        claims, pushes = flow.dpkts, flow.dpkts - flow.spkts
+        hi, lo = view.receiver_hi, view.receiver_lo
+        if side:
+            mac, address, other = np.int64(flow.src_claimed_mac), view.sender, view.receiver
+            claims, pushes = flow.spkts, 0
+            hi, lo = view.sender_hi, view.sender_lo
+        if mac == 0 or claims == 0 or lo & 0xFFFFFFFF == 0:
+            continue
+        binding = bindings.rows[touch(bindings, address, view.now, view.now + MEMORY)]
+        claimant = _claimant(binding, view, mac)
+        claimant.last = max(claimant.last, view.until)
+        claimant.flows += 1
+        # Asking for many hosts, or answering them, is no repetition.
+        if claimant.target == 0 or (claimant.pushes == 0 and pushes > 0):
+            claimant.target = other
+        if claimant.target == other or address == other:
+            claimant.claims += claims
+            claimant.pushes += max(pushes, 0) * (address != other)
+        if _is_spoofing(binding, claimant, windows, view):
+            view.rule, view.key = Rule.ARP_SPOOF.value, mix(mac, _SPOOFER)
+            view.hold, view.idle = HOLD_ATTACK, IDLE_ATTACK
+            view.earlier_flows, view.first_ns, claimant.flows = claimant.flows - 1, claimant.first_ns, 0
+            view.sender = view.sender_mac = mac
+            view.receiver, view.receiver_hi, view.receiver_lo = address, hi, lo
+            view.receiver_mac = binding.owner.mac if binding.owner.mac != mac else 0
+            view.packets, view.sender_home, view.known = claims, True, False
+            binding.disputed = view.until
+            return True
+    return False
+
+
+@compiled
+def _claimant(binding: Row, view: Row, mac: int) -> Row:
+    owner, rival = binding.owner, binding.rival
+    calm = binding.disputed == 0 or view.at - binding.disputed > SETTLED
+    if rival.mac and view.at - rival.since > SETTLED and calm:
+        if owner.last < rival.since + _ANNOUNCING_SECONDS:
+            owner.mac, binding.leased = rival.mac, False
+        rival.mac = 0
+    if owner.mac == 0 or owner.mac == mac:
+        if owner.mac == 0 or (view.at - owner.since > SETTLED and calm):
+            _begin(owner, view, mac)
+        if rival.mac and binding.returned == 0 and view.until > rival.since + 1:
+            binding.returned = view.at if view.at > rival.since else view.until
+        return owner
+    if rival.mac != mac:
+        _begin(rival, view, mac)
+        binding.returned = owner.last if owner.last > view.at + 1 else 0.0
+    return rival
+
+
+@compiled
+def _begin(claimant: Row, view: Row, mac: int) -> None:
+    claimant.mac, claimant.first_ns = mac, view.start_ns
+    claimant.since = claimant.last = view.at
+    claimant.flows = claimant.claims = claimant.pushes = claimant.target = 0
+
+
+@compiled
+def _is_spoofing(binding: Row, claimant: Row, windows: Table, view: Row) -> bool:
+    owner, rival = binding.owner, binding.rival
+    seconds = claimant.last - claimant.since
+    pushing = claimant.pushes >= max(PUSHES, seconds / REFRESH_SECONDS)
+    if claimant.mac == rival.mac:
+        insisting = seconds > _ANNOUNCING_SECONDS and rival.claims >= max(BROADCASTS, seconds / 5)
+        contested = 0 < binding.returned < rival.last and rival.claims >= 3 and rival.pushes >= owner.pushes
+        return pushing or insisting or contested
+    if not pushing:
+        return False
+    if rival.mac and rival.pushes == 0 and owner.last > rival.since + 1:
+        return True  # the spoofer was here first
+    # We never saw the true owner, but one MAC keeps pushing two addresses: a man in the middle.
+    window = windows.rows[touch(windows, mix(claimant.mac, _SPOOFER), view.now, view.now + 2 * MINUTE)]
+    window.hot |= window.sender != 0 and window.sender != binding.key
+    window.sender = binding.key
+    return window.hot

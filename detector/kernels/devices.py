@@ -1,0 +1,115 @@
+"""Which device sent a flow: its MAC where that stands for one device, else its IP address."""
+
+import numpy as np
+
+from detector.kernels.habits import has
+from detector.kernels.rules import DAY, HOUR, MEMORY
+from detector.kernels.tables import Table, Tables, find, mix, touch
+from detector.kernels.view import Shape
+from redshank_core.addresses import IPV4_PREFIX
+from redshank_core.flows import DHCP_NAME_BYTES
+from redshank_core.jit import Row, compiled
+from redshank_core.vocabulary import Proto
+
+# A forged address is seldom used again after this long.
+_RETURN_SECONDS = 30
+# So many changes of address in an hour are no new leases: the MAC is a router's.
+_ROUTER_MOVES = 3
+_LINK_LOCAL = 0xA9FE
+
+
+@compiled
+def identify(tables: Tables, view: Row, learning: int) -> None:
+    """Look the sender up, and change nothing. A host's key is its MAC, or its address's hash."""
+    view.device, view.host, view.profile = 0, -1, -1
+    view.known = view.known_peer = view.mature = False
+    if not view.sender_home and (view.ipv4 or view.sender_mac == 0):
+        return
+    device = view.sender_mac
+    number = find(tables.hosts, device, view.now) if device else -1
+    routed = device == 0 or (number >= 0 and tables.hosts.rows[number].shared)
+    if not view.sender_home:
+        # A global IPv6 address is ours if it comes from the MAC of a device of ours.
+        if routed or number < 0 or tables.hosts.rows[number].address == 0:
+            return
+        view.sender_home = True
+    if routed:
+        lease = find(tables.bindings, view.sender, view.now)
+        leased = lease >= 0 and tables.bindings.rows[lease].leased
+        device = tables.bindings.rows[lease].owner.mac if leased else view.sender
+        number = find(tables.hosts, device, view.now)
+    view.device, view.host = device, number
+    if number < 0:
+        return
+    host = tables.hosts.rows[number]
+    view.known = host.confirmed and (view.sender == host.address or view.sender == host.address6)
+    view.profile = find(tables.profiles, device, view.now)
+    if view.profile >= 0:
+        profile = tables.profiles.rows[view.profile]
+        view.mature = view.at - profile.born >= learning
+        view.known_peer = has(profile.peers, view.receiver)
+
+
+@compiled
+def enrol(tables: Tables, view: Row, vlan: int) -> bool:
+    """Note the sender of a flow that no window claimed. True if it has a profile to judge the flow by."""
+    hosts = tables.hosts
+    talk = view.shape == Shape.TALK.value
+    if view.ipv4 and view.sender_home != view.receiver_home and view.shape < Shape.GROUP.value:
+        router = view.receiver_mac if view.sender_home else view.sender_mac * talk
+        if router:
+            hosts.rows[touch(hosts, router, view.now, view.now + MEMORY)].shared = True
+    if view.device == 0:
+        return False
+    host = hosts.rows[touch(hosts, view.device, view.now, view.now + 2 * DAY)]
+    solid = talk or (view.shape == Shape.ARP.value and view.packets > 0)
+    if not _settle(host, view, solid):
+        return False
+    host.vlan = vlan
+    host.mac = view.device if view.device != view.sender else 0
+    host.confirmed |= solid or view.now - host.born >= _RETURN_SECONDS
+    if not host.confirmed:
+        return False
+    host.expires = view.now + MEMORY
+    if view.shape == Shape.ARP.value or view.shape == Shape.GROUP.value:
+        return False
+    view.profile = touch(tables.profiles, view.device, view.now, view.now + MEMORY)
+    profile = tables.profiles.rows[view.profile]
+    profile.born = min(profile.born, host.born, np.int64(view.at))
+    return True
+
+
+@compiled
+def _settle(host: Row, view: Row, solid: bool) -> bool:
+    """Follow the host to a new address. False if the flow's address may not be its own."""
+    if not view.ipv4 and view.shape != Shape.RADIO.value:
+        if solid or host.address6 == 0:
+            host.address6 = view.sender
+        if host.address == 0:
+            host.hi, host.lo = view.sender_hi, view.sender_lo
+        return host.address6 == view.sender
+    if host.address == view.sender or (view.ipv4 and view.sender_lo >> 16 & 0xFFFF == _LINK_LOCAL):
+        return True
+    if host.address:
+        # A flow that began under the old lease can be released after the first of the new one.
+        if not solid or view.at < host.moved:
+            return solid
+        host.moves = host.moves + 1 if view.at - host.moved < HOUR else 1
+        host.shared |= host.moves >= _ROUTER_MOVES and view.device == view.sender_mac
+    host.address, host.hi, host.lo, host.moved = view.sender, view.sender_hi, view.sender_lo, view.at
+    return not host.shared
+
+
+@compiled
+def note_dhcp(hosts: Table, bindings: Table, view: Row, flow: Row, name: np.ndarray) -> None:
+    mac = np.int64(flow.dhcp_mac)
+    if name[0] and view.proto == Proto.UDP.value:
+        host = hosts.rows[touch(hosts, mac, view.now, view.now + 2 * DAY)]
+        for n in range(DHCP_NAME_BYTES):
+            host.name[n] = name[n]
+    if flow.dhcp_address:
+        address = mix(np.int64(0), IPV4_PREFIX | np.int64(flow.dhcp_address))  # type: ignore[arg-type]
+        binding = bindings.rows[touch(bindings, address, view.now, view.now + MEMORY)]
+        if binding.owner.mac != mac:
+            binding.owner.mac, binding.rival.mac = mac, 0
+        binding.leased = True

@@ -1,0 +1,144 @@
+"""Floods: packets that lead to no conversation, or far more connections than a client needs."""
+
+import numpy as np
+
+from detector.kernels.layouts import RECENT_SENDERS
+from detector.kernels.ports import CLOUD, HOUSEKEEPING
+from detector.kernels.rules import HOLD_ATTACK, IDLE_BOT, IDLE_FLOOD, Rule
+from detector.kernels.tables import Table, find, fingerprint, mix, touch
+from detector.kernels.view import SYN, Shape, name_service, turn
+from detector.kernels.windows import hand_over, pour
+from redshank_core.jit import Row, compiled
+from redshank_core.vocabulary import Proto
+
+# 200 failed attempts at once, or 20 a second for long. Everything else is weighed against such an attempt.
+SECONDS, THRESHOLD = 10.0, 200.0
+# Packets a second: above a 4K camera's stream, and above a voice call's.
+FASTEST_VIDEO, FASTEST_VOICE = 3000, 120
+# No probe needs more bytes than this.
+PROBE_BYTES = 200
+_LIFE = 60
+_CROWD, _SPREAD, _VICTIM, _BOT = np.arange(101, 105)
+
+
+@compiled
+def watch_floods(windows: Table, view: Row) -> bool:
+    # Only our server's SYN-ACKs were captured: it is the one that is flooded.
+    answering = view.shape == Shape.REPLY.value and view.sender_home and not view.receiver_home
+    if answering and view.flags & SYN:
+        turn(view)
+        name_service(view)
+        view.shape, view.known = Shape.SYN.value, False
+    talk = view.shape == Shape.TALK.value
+    weight = _connection_weight(view) if talk else _packet_weight(view)
+    if weight == 0:
+        return False
+    share = _crowd_share(view)
+    target = mix(view.receiver, view.service + talk * (1 << 32))
+    spread = mix(view.receiver + _SPREAD, 0 if share else view.sender)
+    # Three windows: all senders to the service, this sender to it, and the host whatever the port.
+    for step in range(3):
+        key, part = spread, weight * share if share else weight
+        if step == 0:
+            key, part = mix(target, _CROWD), weight * share
+        elif step == 1:
+            key, part = mix(target, view.sender), weight if share < 1 else 0.0
+        elif talk:
+            break
+        if part == 0 or (step == 0 and _is_drowned(windows, key, spread, view.now)):
+            continue
+        window = windows.rows[touch(windows, key, view.now, view.now + _LIFE)]
+        if step == 2 and _is_port_scan(window, view):
+            break
+        at = view.until if view.packets > 50 and not talk else view.at
+        if pour(window, view, at, part, SECONDS, THRESHOLD):
+            _hit(window, view)
+            return True
+    return False
+
+
+@compiled
+def _is_drowned(windows: Table, key: int, spread: int, now: int) -> bool:
+    """A flood on random ports is known already, and needs no window for each of them."""
+    number = find(windows, spread, now)
+    return number >= 0 and windows.rows[number].hot and find(windows, key, now) < 0
+
+
+@compiled
+def _is_port_scan(window: Row, view: Row) -> bool:
+    """Small probes of many ports, from a sender that keeps coming back, are for the scan window."""
+    if view.shape >= Shape.ECHO.value or view.packets > 8 or view.payload > PROBE_BYTES * view.packets:
+        return False
+    sender = fingerprint(view.sender)
+    for n in range(RECENT_SENDERS):
+        if window.senders[n] == sender:
+            return True
+    for n in range(RECENT_SENDERS - 1):
+        window.senders[n] = window.senders[n + 1]
+    window.senders[RECENT_SENDERS - 1] = sender
+    return False
+
+
+@compiled
+def _crowd_share(view: Row) -> float:
+    """How much of a flow counts together with other senders' flows.
+
+    After an outage all our devices call the same server at once, so each is judged alone.
+    """
+    if view.shape == Shape.TALK.value:
+        return 0.2 if view.receiver_home and not view.sender_home else 0.0
+    report = view.proto == Proto.UDP.value and view.payload > 0 and view.packets <= 50
+    if view.known and (view.known_peer or report or view.role & CLOUD or view.shape == Shape.ECHO.value):
+        return 0.0
+    return 0.1 if view.sender_home and report else 1.0
+
+
+@compiled
+def _connection_weight(view: Row) -> float:
+    if view.proto != Proto.TCP.value:
+        return 0.1 * view.fresh
+    # Connections that are held open and idle use up a server's slots.
+    if not view.closed and view.payload + view.back_payload < 2000:
+        return 1.5 if view.fresh and view.flags & SYN else 0.5
+    return 0.5 * view.fresh
+
+
+@compiled
+def _packet_weight(view: Row) -> float:
+    inbound = view.receiver_home and not view.sender_home
+    if view.shape == Shape.ERROR.value and not inbound:
+        return 0.0
+    seconds = view.until - view.at
+    # The first few packets are an attempt and its retries.
+    extra = max(view.packets - 4, 0) * SECONDS / max(seconds, SECONDS)
+    if view.shape == Shape.SYN.value:
+        return 1.0 + extra
+    if view.proto == Proto.ICMP.value or view.proto == Proto.ICMP6.value:
+        return 1.0 + 0.2 * extra
+    # A flood tool repeats one packet; sound, video and files vary in size.
+    uniform = view.packets == 0 or view.bytes % view.packets == 0
+    if view.proto == Proto.TCP.value:
+        return 1.0 + (0.05 * extra if uniform else 0.0)
+    rate = view.packets / max(seconds, 0.001)
+    if view.packets > 50:
+        small = view.bytes < PROBE_BYTES * view.packets
+        if not uniform and rate < (FASTEST_VIDEO / 6 if small else FASTEST_VIDEO):
+            return 1.0 * view.fresh
+        if rate < FASTEST_VOICE and not inbound:
+            return 1.0 * view.fresh
+    lookup = view.sender_home and (view.role & HOUSEKEEPING or view.shape == Shape.REPLY.value)
+    return (0.25 if lookup else 1.0) + (0.2 if inbound else 0.1) * extra
+
+
+@compiled
+def _hit(window: Row, view: Row) -> None:
+    hand_over(window, view)
+    view.rule = Rule.PACKET_FLOOD.value
+    if view.shape == Shape.TALK.value:
+        view.rule = Rule.CONNECTION_FLOOD.value
+    elif view.shape == Shape.REPLY.value or view.shape == Shape.ERROR.value:
+        view.rule = Rule.REFLECTION.value
+    view.key = mix(view.receiver, _VICTIM)
+    view.hold, view.idle = HOLD_ATTACK, IDLE_FLOOD
+    if view.known and not view.receiver_home:
+        view.key, view.shared_key, view.idle = mix(view.sender, _BOT), view.key, IDLE_BOT

@@ -1,0 +1,58 @@
+"""Password guessing: refused logins where we can read them, else one short session after another."""
+
+import numpy as np
+
+from detector.kernels.ports import LOGIN
+from detector.kernels.rules import HOLD_ATTACK, IDLE_ATTACK, Rule
+from detector.kernels.tables import Table, find, mix, touch
+from detector.kernels.view import SYN
+from detector.kernels.windows import hand_over, pour
+from redshank_core.flows import Missing
+from redshank_core.jit import Row, compiled
+from redshank_core.vocabulary import Service
+
+# A dozen tries within two minutes reach this, and so does one every 20 seconds for long.
+SECONDS, THRESHOLD = 180.0, 8.5
+# A key exchange and a few refusals fit in this; a session that did any work seldom does.
+_SESSION_BYTES = 12_000
+_CONNACK_BYTES = 5
+_LOGIN, _GUESSER = np.arange(301, 303)
+
+
+@compiled
+def watch_logins(windows: Table, view: Row, flow: Row) -> bool:
+    tries = _tries(view, flow)
+    if tries == 0:
+        return False
+    key = mix(mix(view.sender, view.receiver), view.service + (_LOGIN << 32))
+    if tries < 0 and find(windows, key, view.now) < 0:
+        return False
+    window = windows.rows[touch(windows, key, view.now, view.now + 900)]
+    if not pour(window, view, view.until, tries, SECONDS, THRESHOLD) or tries < 0:
+        return False
+    hand_over(window, view)
+    view.rule, view.key = Rule.GUESSING.value, mix(view.sender + _GUESSER, view.service)
+    view.hold, view.idle = HOLD_ATTACK, IDLE_ATTACK
+    return True
+
+
+@compiled
+def _tries(view: Row, flow: Row) -> float:
+    """How many wrong passwords a flow stands for; below 0 for a login that worked."""
+    service, refusals = flow.service, flow.login_failures
+    # Web and RTSP clients are refused once as a matter of course, before they send their password.
+    if service == Service.HTTP.value:
+        return refusals if refusals and refusals >= flow.http_requests else -1.0
+    if service == Service.RTSP.value:
+        return refusals if refusals and view.back_payload < 400 * refusals else -1.0
+    if refusals:
+        return refusals
+    short = view.flags & SYN and view.closed and view.payload + view.back_payload < _SESSION_BYTES
+    if not short or not view.payload or (view.answered and not view.back_payload) or flow.ftp_logins:
+        return 0.0
+    if service == Service.MQTT.value:
+        # Without the broker's answer, a refusal is hard to tell from one published message.
+        unread = flow.missing & Missing.APPLICATION.value
+        return 0.2 if unread and 0 < view.back_payload <= _CONNACK_BYTES else 0.0
+    shell = service == Service.SSH.value or service == Service.TELNET.value or service == Service.FTP.value
+    return 1.0 if shell or view.role & LOGIN else 0.0

@@ -1,0 +1,127 @@
+"""The loop over flows."""
+
+import numpy as np
+
+from detector.kernels.arp import watch_arp
+from detector.kernels.baselines import judge, learn
+from detector.kernels.devices import enrol, identify, note_dhcp
+from detector.kernels.findings import add_flow, claimed, finding_for
+from detector.kernels.floods import watch_floods
+from detector.kernels.guessing import watch_logins
+from detector.kernels.rules import BASELINES, CLASSIFIER, WINDOWS
+from detector.kernels.scans import probe_weight, scan_key, watch_scans
+from detector.kernels.tables import ROOM, Tables, find
+from detector.kernels.verdicts import watch_verdicts
+from detector.kernels.view import SYN, Shape, name_service, read_flow, turn
+from redshank_core.flows import DHCP_NAME_BYTES, FLOW
+from redshank_core.jit import Row, compiled, kernel
+from redshank_core.vocabulary import Proto
+
+_NAME_AT = FLOW.fields["dhcp_name"][1]  # type: ignore[index]
+
+
+@kernel
+def observe(
+    segments: np.ndarray,
+    tables: Tables,
+    views: np.ndarray,
+    home: np.ndarray,
+    flows: np.ndarray,
+    flow_bytes: np.ndarray,
+    features: np.ndarray,
+    categories: np.ndarray,
+    probabilities: np.ndarray,
+    first: int,
+) -> int:
+    """Take flows from `first` on. Returns where it stopped: for a review, for room, or at the end."""
+    segment, view = segments[0], views[0]
+    for n in range(first, len(flows)):
+        flow = flows[n]
+        now = max(flow.released + segment.offset, segment.clock)
+        if now > segment.next_review:
+            return n
+        segment.clock = view.now = now
+        view.category, view.probability = categories[n], probabilities[n]
+        read_flow(view, flow, home, segment.offset)
+        if flow.dhcp_mac:
+            name = flow_bytes[n, _NAME_AT : _NAME_AT + DHCP_NAME_BYTES]
+            note_dhcp(tables.hosts, tables.bindings, view, flow, name)
+        _decide(segment, tables, view, flow, features[n])
+        if _is_crowded(tables):
+            return n + 1
+    return len(flows)
+
+
+@compiled
+def _decide(segment: Row, tables: Tables, view: Row, flow: Row, features: np.ndarray) -> None:
+    view.rule = view.shared_key = view.parent_key = view.earlier_flows = view.earlier_packets = 0
+    view.first_ns, view.observed, view.usual = view.start_ns, 0.0, 0.0
+    view.many_senders = view.routine = False
+    # Where we missed a connection's start, our device is far more often its client than its server.
+    unseen_start = view.proto == Proto.TCP.value and not view.oriented and view.shape == Shape.TALK.value
+    if unseen_start and view.receiver_home and not view.sender_home and view.port >= 1024:
+        turn(view)
+        name_service(view)
+    identify(tables, view, segment.learning)
+    hit = segment.layers & WINDOWS != 0 and _watch(tables, view, flow)
+    profiled = False
+    if not hit:
+        if segment.layers & CLASSIFIER:
+            hit = watch_verdicts(segment, tables.windows, tables.excuses, view)
+        if not hit and view.shape == Shape.TALK.value and view.receiver_home and not view.sender_home:
+            _face_served(tables, view, segment.learning)
+        profiled = not hit and enrol(tables, view, np.int64(flow.vlan))  # type: ignore[arg-type]
+    if profiled:
+        hit = judge(tables.profiles.rows[view.profile], tables.hosts, view, flow)
+        if hit and not segment.layers & BASELINES:
+            return
+    if hit:
+        finding = finding_for(segment, tables.claims, tables.findings, view)
+        if not finding.accepted:
+            add_flow(tables, finding, view, flow, features)
+            return
+    if profiled:
+        learn(tables.profiles.rows[view.profile], view, hit)
+
+
+@compiled
+def _face_served(tables: Tables, view: Row, learning: int) -> None:
+    """Much data that a device hands to an outside client is its upload too."""
+    if view.back_payload > 100_000 + view.payload:
+        turn(view)
+        view.port, view.flags = 0, view.flags & ~SYN
+        view.shape = Shape.REPLY.value
+        name_service(view)
+        identify(tables, view, learning)
+
+
+@compiled
+def _watch(tables: Tables, view: Row, flow: Row) -> bool:
+    if view.shape == Shape.ARP.value:
+        if watch_arp(tables.bindings, tables.windows, view, flow):
+            return True
+        # Asking for an address that is in use is no probe, even if the answer was not captured.
+        if view.packets == 0 or view.sender_lo & 0xFFFFFFFF == 0:
+            return False
+        if find(tables.bindings, view.receiver, view.now) >= 0:
+            return False
+    elif view.shape >= Shape.GROUP.value:
+        return False
+    else:
+        connection = view.shape == Shape.TALK.value and view.proto == Proto.TCP.value
+        if connection and watch_logins(tables.windows, view, flow):
+            return True
+        if watch_floods(tables.windows, view):
+            return True
+    weight = probe_weight(view)
+    if weight == 0:
+        return False
+    scanning = claimed(tables.claims, tables.findings, scan_key(view), view.now) >= 0
+    return watch_scans(tables.sweeps, view, weight, scanning)
+
+
+@compiled
+def _is_crowded(tables: Tables) -> bool:
+    learnt = min(tables.bindings.counts[ROOM], tables.hosts.counts[ROOM], tables.profiles.counts[ROOM])
+    recent = min(tables.windows.counts[ROOM], tables.sweeps.counts[ROOM], tables.excuses.counts[ROOM])
+    return min(learnt, recent, tables.claims.counts[ROOM], tables.findings.counts[ROOM]) <= 0

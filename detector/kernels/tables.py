@@ -1,0 +1,92 @@
+"""Hash tables of rows that expire. Kernels only add rows; `detector.table` makes room between calls."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from redshank_core.jit import compiled, kernel
+
+# Places in `Table.counts`. ROOM is how many rows may be added before Python must look at the table.
+USED, ROOM, SALT = 0, 1, 2
+
+
+class Table(NamedTuple):
+    slots: np.ndarray  # a row's number plus 1, or 0; never more than half full
+    rows: np.ndarray
+    counts: np.ndarray
+
+
+class Tables(NamedTuple):
+    windows: Table
+    sweeps: Table
+    bindings: Table
+    hosts: Table
+    profiles: Table
+    excuses: Table
+    claims: Table
+    findings: Table
+
+
+@compiled
+def mix(left: int, right: int) -> int:
+    value = (np.uint64(left) ^ np.uint64(0x5851F42D4C957F2D)) * np.uint64(0x9E3779B97F4A7C15)
+    value = (value ^ (value >> np.uint64(32)) ^ np.uint64(right)) * np.uint64(0xD6E8FEB86659FD93)
+    value = (value ^ (value >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
+    return np.int64(value ^ (value >> np.uint64(32)))  # type: ignore[return-value]
+
+
+@compiled
+def fingerprint(key: int) -> int:
+    """31 bits of a key, never 0."""
+    return (key >> 8 & 0x3FFFFFFF) | 0x40000000
+
+
+@compiled
+def _slot(table: Table, key: int) -> int:
+    mask = len(table.slots) - 1
+    # The salt keeps a sender from choosing addresses that pile up in one place.
+    slot = mix(key, table.counts[SALT]) & mask
+    while table.slots[slot] and table.rows[table.slots[slot] - 1].key != key:
+        slot = (slot + 1) & mask
+    return slot
+
+
+@compiled
+def find(table: Table, key: int, now: int) -> int:
+    """The number of the live row with this key, or -1."""
+    number = table.slots[_slot(table, key)] - 1
+    return number if number >= 0 and table.rows[number].expires > now else -1
+
+
+@compiled
+def touch(table: Table, key: int, now: int, expires: int) -> int:
+    """The number of the row with this key, which is all zeros if it is new."""
+    slot = _slot(table, key)
+    number = table.slots[slot] - 1
+    if number < 0 or table.rows[number].expires <= now:
+        number = table.counts[USED]
+        table.counts[USED] += 1
+        table.counts[ROOM] -= 1
+        table.slots[slot] = number + 1
+        table.rows[number].key = key
+        table.rows[number].born = now
+    row = table.rows[number]
+    row.seen = now
+    row.expires = max(row.expires, expires)
+    return number
+
+
+@kernel
+def fill_slots(slots: np.ndarray, keys: np.ndarray, salt: int) -> None:
+    """Index rows whose keys all differ."""
+    mask = len(slots) - 1
+    for number in range(len(keys)):
+        slot = mix(keys[number], salt) & mask
+        while slots[slot]:
+            slot = (slot + 1) & mask
+        slots[slot] = number + 1
+
+
+@kernel
+def address_key(hi: int, lo: int) -> int:
+    return mix(hi, lo)

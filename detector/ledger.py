@@ -1,0 +1,107 @@
+"""Decides when a finding is told, revised and closed, and which of two findings explains an event."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from detector.finding import Finding
+from detector.kernels.rules import HOUR, MINUTE, NEVER, Rule
+from detector.table import Store
+from redshank_core.incident import Status
+
+# An incident is revised each time its age doubles, within these bounds.
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 10, 6 * HOUR
+_FLOODS = (Rule.PACKET_FLOOD, Rule.REFLECTION, Rule.CONNECTION_FLOOD)
+_ATTACKS = (Rule.SCAN, *_FLOODS, Rule.GUESSING, Rule.ARP_SPOOF)
+# An attack's first flows trip these before its own window is full.
+_SYMPTOMS = (Rule.NEW_SERVICE, Rule.NEW_NEIGHBOUR, Rule.UPLOAD, Rule.CLASSIFIER)
+
+
+@dataclass
+class Told:
+    """What has been said of a finding. The reporter fills in the id."""
+
+    id: str = ""
+    revision: int = 0
+    flows: int = 0
+
+
+@dataclass(frozen=True)
+class Revision:
+    finding: Finding
+    told: Told
+    status: Status
+
+
+class Ledger:
+    def __init__(self, findings: Store) -> None:
+        self._findings = findings
+        self._told: dict[int, Told] = {}
+
+    def review(self, now: int) -> Iterator[Revision]:
+        rows = self._findings.rows
+        live = self._findings.live(now)
+        due = [Finding(rows[n]) for n in live[rows["due"][live] <= now]]
+        fresh = [finding for finding in due if finding.number not in self._told]
+        attacks = [Finding(rows[n]) for n in live if rows["rule"][n] in _ATTACKS] if fresh else []
+        for finding in due:
+            row = finding.row
+            ends = int(row["seen"] + row["idle"])
+            if finding.number not in self._told and not row["accepted"]:
+                if any(_explains(attack, finding) for attack in attacks):
+                    row["expires"] = 0
+                    continue
+                self._told[finding.number] = Told()
+                yield self._revise(finding, Status.OPEN)
+            over = ends <= now
+            if told := self._told.get(finding.number):
+                if over or row["accepted"]:
+                    yield self._revise(finding, Status.CLOSED)
+                    del self._told[finding.number]
+                elif told.flows != finding.flows:
+                    yield self._revise(finding, Status.UPDATED)
+            if over:
+                row["expires"] = 0
+            row["due"] = min(now + min(max(now - int(row["born"]), _SHORTEST_PAUSE), _LONGEST_PAUSE), ends)
+
+    def next_review(self, now: int) -> tuple[int, int]:
+        """When it is, and how many findings are open."""
+        due = self._findings.rows["due"][self._findings.live(now)]
+        return int(due.min(initial=NEVER)), len(due)
+
+    def number_of(self, incident_id: str) -> int | None:
+        return next((number for number, told in self._told.items() if told.id == incident_id), None)
+
+    def snapshot(self) -> list[Any]:
+        return [[number, asdict(told)] for number, told in self._told.items()]
+
+    def restore(self, state: list[Any]) -> None:
+        self._told = {number: Told(**told) for number, told in state}
+
+    def _revise(self, finding: Finding, status: Status) -> Revision:
+        told = self._told[finding.number]
+        told.revision += 1
+        told.flows = finding.flows
+        return Revision(finding, told, status)
+
+
+def _explains(attack: Finding, other: Finding) -> bool:
+    """One attack is one incident: is `other` only a side of this one?"""
+    if attack.number == other.number or not attack.overlaps(other, MINUTE):
+        return False
+    attacker, victim = attack.senders.address, attack.receivers.address
+    same_attacker = attacker is not None and attacker == other.senders.address
+    same_victim = victim is not None and victim == other.receivers.address
+    if other.rule in _SYMPTOMS:
+        same_port = attack.port == other.port or (attack.port is None and victim is None)
+        return (same_attacker and (same_victim or same_port)) or (
+            same_victim and attacker is None and (other.rule == Rule.CLASSIFIER or other.port == attack.port)
+        )
+    if other.rule == Rule.REFLECTION:
+        # Whoever scans or floods is sent a storm of refusals.
+        return attack.rule != Rule.REFLECTION and attacker is not None and attacker == other.receivers.address
+    if other.rule == Rule.SCAN and attack.rule in _FLOODS:
+        # In a flood on random ports, each source that is used often looks like a port scanner.
+        member = same_attacker or (attacker is None and not other.row["verified"])
+        return same_victim and member and attack.port is None and attack.proto in (other.proto, None)
+    return False

@@ -1,0 +1,105 @@
+"""The detector stage: feature batches in, incident revisions out. It has no I/O and no clock."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from detector.devices import Directory, Profile
+from detector.inventory import Inventory, read_inventory
+from detector.report import Reporter
+from detector.segment import Segment
+from detector.settings import DetectorSettings
+from redshank_core.addresses import Networks
+from redshank_core.features import FeatureBatch
+from redshank_core.flows import Family
+from redshank_core.incident import Incident
+from redshank_core.model.bundle import Bundle
+from redshank_core.model.scoring import Scorer
+from redshank_core.model.verdicts import Verdicts
+from redshank_core.state import State
+from redshank_core.vocabulary import CATEGORIES, NORMAL
+
+
+@dataclass(frozen=True)
+class Detection:
+    incidents: list[Incident]
+    verdicts: Verdicts
+
+
+class Detector:
+    """One per partition: the entropy window is shared, and everything else belongs to a segment."""
+
+    def __init__(self, bundle: Bundle, settings: DetectorSettings) -> None:
+        self._settings = settings
+        self._inventory = read_inventory(settings.inventory) if settings.inventory else Inventory()
+        self._segments: dict[str, Segment] = {}
+        self.scorer = Scorer(bundle)
+        self._reporter = Reporter(self.scorer)
+
+    @property
+    def segments(self) -> list[str]:
+        return list(self._segments)
+
+    def process(self, segment: str, home: Networks, batch: FeatureBatch) -> Detection:
+        """The watermark END_OF_INPUT closes the segment's windows and incidents; its baselines stay."""
+        if segment not in self._segments:
+            self._segments[segment] = Segment(self._settings)
+        verdicts = self._score(batch)
+        directory = self._directory(segment)
+        revisions = self._segments[segment].process(home, batch, verdicts)
+        return Detection([self._reporter.report(segment, directory, each) for each in revisions], verdicts)
+
+    def switch_model(self, bundle: Bundle) -> None:
+        """Open incidents and baselines are kept. The entropy window and the calibration start afresh."""
+        if bundle.version != self.scorer.bundle.version:
+            self.scorer = Scorer(bundle, self.scorer.engine)
+            self._reporter = Reporter(self.scorer)
+            for segment in self._segments.values():
+                segment.forget_model()
+
+    def accept(self, segment: str, incident_id: str) -> bool:
+        """Learn what an open incident's devices do from now on, and close it. False if it is not open."""
+        return segment in self._segments and self._segments[segment].accept(incident_id)
+
+    def profiles(self, segment: str) -> list[Profile]:
+        return self._directory(segment).profiles() if segment in self._segments else []
+
+    def snapshot_window(self) -> State:
+        return self.scorer.snapshot()
+
+    def restore_window(self, state: State) -> None:
+        self.scorer.restore(state)
+
+    def snapshot_segment(self, name: str, *, learnt_only: bool = False) -> State:
+        """`learnt_only` leaves out the windows and the open incidents."""
+        segment = self._segments.get(name) or Segment(self._settings)
+        return segment.snapshot(learnt_only=learnt_only) | {"model_version": self.scorer.bundle.version}
+
+    def restore_segment(self, name: str, state: State) -> None:
+        segment = Segment(self._settings)
+        segment.restore(state)
+        if state["model_version"] != self.scorer.bundle.version:
+            segment.forget_model()
+        self._segments[name] = segment
+
+    def drop_segment(self, name: str) -> None:
+        self._segments.pop(name, None)
+
+    def _directory(self, segment: str) -> Directory:
+        return Directory(self._segments[segment], self._inventory)
+
+    def _score(self, batch: FeatureBatch) -> Verdicts:
+        over_ip = batch.flows["family"] == Family.IP
+        if len(batch) and over_ip.all():
+            return self.scorer.score(batch.values)
+        # The model was never trained on radio frames, so it is not asked.
+        probabilities = np.zeros((len(batch), len(CATEGORIES)), np.float32)
+        probabilities[:, NORMAL] = 1
+        verdicts = Verdicts(
+            category=np.full(len(batch), NORMAL, np.uint8),
+            attack_probability=np.zeros(len(batch), np.float32),
+            probabilities=probabilities,
+        )
+        if over_ip.any():
+            verdicts[over_ip] = self.scorer.score(batch.values[over_ip])
+        return verdicts

@@ -1,0 +1,210 @@
+"""Each rule in an operator's words: its kind, severity, sentence, measures and ATT&CK technique."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from detector.finding import Finding
+from detector.kernels.rules import Rule
+from redshank_core.incident import Kind, Layer, Observation, Severity, Technique
+
+_CONTROL_PORTS = (102, 502, 802, 1911, 4911, 2404, 4840, 4843, 9600, 20000, 44818)
+# So many devices that change together have usually been told to by their maker.
+_FLEET = 5
+
+
+@dataclass(frozen=True)
+class Wording:
+    kind: Kind
+    layer: Layer
+    severity: Severity
+    confidence: float
+    summary: str
+    observations: tuple[Observation, ...]
+    technique: Technique | None
+
+
+def word(finding: Finding, sender: str, receiver: str, *, ours: bool) -> Wording:
+    """`sender` and `receiver` are phrases for the two sides; `ours` says that our device is the sender."""
+    return _WORDINGS[finding.rule](finding, sender, receiver, ours)
+
+
+def count(number: float, noun: str) -> str:
+    return f"{round(number):,} {noun}{'' if round(number) == 1 else 's'}"
+
+
+def _scan(f: Finding, sender: str, receiver: str, ours: bool) -> Wording:
+    hosts, peers = f.receivers.count, int(f.row["usual_peers"])
+    if f.receivers.address:
+        what = f"{count(f.services, 'port')} on {receiver}"
+    else:
+        what = f"{count(hosts, 'host')} {_on(f)}"
+    usual = f"; it usually talks to {peers:,}" if peers and not f.receivers.address else ""
+    advice = "Isolate it unless it is your scanner" if ours else "Check what it can reach"
+    technique = (
+        _technique("T1046", "Network Service Discovery") if ours else _technique("T1595", "Active Scanning")
+    )
+    if ours and f.proto in ("arp", "icmp"):
+        technique = _technique("T1018", "Remote System Discovery")
+    measures = (_measure("hosts", hosts, peers or None), _measure("ports", f.services))
+    summary = f"{sender} tried {what} in {_span(f.seconds)}{usual}: {advice.lower()}."
+    return _attack(Kind.SCAN, ours, summary, measures, technique)
+
+
+def _flood(f: Finding, sender: str, receiver: str, ours: bool) -> Wording:
+    span, proto = _span(f.seconds), f"{f.proto.upper()} " if f.proto else ""
+    advice = "isolate the sender" if ours else "filter or rate-limit this upstream"
+    technique = _technique("T1498.001", "Direct Network Flood")
+    if f.rule == Rule.REFLECTION:
+        source = f" from port {f.port}" if f.port else ""
+        answers = count(f.packets, proto + "answer") + source
+        event = f"{receiver} got {answers} that it never asked for, sent by {sender}, in {span}"
+        technique = _technique("T1498.002", "Reflection Amplification")
+    elif f.rule == Rule.CONNECTION_FLOOD:
+        event = f"{sender} opened {count(f.flows, 'connection')} to {receiver} {_on(f)} in {span}"
+        technique = _technique("T1499.002", "Service Exhaustion Flood")
+    else:
+        port = f" on port {f.port}" if f.port else ""
+        packets = count(max(f.packets, f.flows), proto + "packet")
+        event = f"{receiver} was flooded{port} with {packets} from {sender} in {span}"
+        if not f.senders.address and not ours:
+            advice += ", as the sources may be forged"
+    rate = max(f.packets, f.flows) / max(f.seconds, 0.001)
+    measures = (_measure("packets_per_second", rate), _measure("sources", f.senders.count))
+    return _attack(Kind.FLOOD, ours, f"{event}: {advice}.", measures, technique)
+
+
+def _guessing(f: Finding, sender: str, receiver: str, ours: bool) -> Wording:
+    summary = (
+        f"{sender} made {count(f.flows, 'short or refused login session')} to {receiver} {_on(f)} in "
+        f"{_span(f.seconds)}: check whether one succeeded, and change default passwords."
+    )
+    technique = _technique("T1110.001", "Password Guessing")
+    return _attack(Kind.BRUTE_FORCE, ours, summary, (_measure("sessions", f.flows),), technique)
+
+
+def _arp_spoof(f: Finding, sender: str, receiver: str, ours: bool) -> Wording:
+    summary = (
+        f"{sender} kept claiming to be {receiver} by ARP for {_span(f.seconds)}: find its switch port "
+        "and disconnect it, as it can read and change that traffic."
+    )
+    measures = (_measure("addresses_claimed", f.receivers.count, 1),)
+    return _attack(Kind.ARP_SPOOF, ours, summary, measures, _technique("T1557.002", "ARP Cache Poisoning"))
+
+
+def _new_service(f: Finding, sender: str, receiver: str, _: bool) -> Wording:
+    event = f"{sender} began to contact {receiver} {_on(f)}, a service not used before"
+    measures = (_measure("flows", f.flows, 0), _measure("devices", f.senders.count))
+    return _change(f, Kind.NEW_BEHAVIOUR, Severity.MEDIUM, event, "check what changed", measures, None)
+
+
+def _new_neighbour(f: Finding, sender: str, receiver: str, _: bool) -> Wording:
+    event = f"{sender} contacted {receiver} {_on(f)} for the first time"
+    technique = _technique("T0886" if f.port in _CONTROL_PORTS else "T1021", "Remote Services")
+    measures = (_measure("flows", f.flows, 0), _measure("neighbours", f.receivers.count))
+    advice = "check that someone meant it to"
+    return _change(f, Kind.NEW_BEHAVIOUR, Severity.MEDIUM, event, advice, measures, technique)
+
+
+def _channel(f: Finding, sender: str, receiver: str, _: bool) -> Wording:
+    period, span = float(f.row["observed"]), _span(f.seconds)
+    severity, advice = Severity.MEDIUM, "find out who owns that address"
+    technique = _technique("T1071", "Application Layer Protocol")
+    if f.rule == Rule.BEACON:
+        event = f"{sender} called {receiver}, a new peer, {_on(f)} about every {_span(period)} for {span}"
+    elif f.rule == Rule.HELD_CHANNEL:
+        event = f"{sender} held a quiet connection to {receiver}, a new peer, {_on(f)} for {span}"
+    elif f.rule == Rule.COMMAND_CHANNEL:
+        event = f"{sender} kept an IRC or telnet channel to {receiver} {_on(f)} for {span}, as bots do"
+        severity, advice = Severity.HIGH, "isolate it and block that address"
+    else:
+        event = f"{sender} kept calling {receiver} {_on(f)}, which no common cloud service uses, for {span}"
+        technique = _technique("T1571", "Non-Standard Port")
+    measures = (_measure("flows", f.flows), *([_measure("period_seconds", period)] if period else []))
+    return _change(f, Kind.BEACON, severity, event, advice, measures, technique)
+
+
+def _upload(f: Finding, sender: str, receiver: str, _: bool) -> Wording:
+    sent, usual = max(float(f.row["bytes"]), float(f.row["observed"])), float(f.row["usual"])
+    event = (
+        f"{sender} sent {_size(sent)} to {receiver} in {_span(f.seconds)}; "
+        f"the most before was {_size(usual)} in some three hours"
+    )
+    technique = _technique("T1048", "Exfiltration Over Alternative Protocol")
+    measures = (_measure("bytes_sent", sent, usual),)
+    return _change(f, Kind.EXFILTRATION, Severity.MEDIUM, event, "check what left", measures, technique)
+
+
+def _classifier(f: Finding, sender: str, receiver: str, _: bool) -> Wording:
+    summary = (
+        f"The classifier took {count(f.flows, 'flow')} from {sender} to {receiver} {_on(f)} in "
+        f"{_span(f.seconds)} for an attack, which is rare here: look at the sample flows."
+    )
+    measures = (_measure("flagged_share", 1, float(f.row["usual"])), _measure("flows", f.flows))
+    return Wording(Kind.CLASSIFIER, Layer.CLASSIFIER, Severity.MEDIUM, 0.0, summary, measures, None)
+
+
+def _attack(
+    kind: Kind, ours: bool, summary: str, measures: tuple[Observation, ...], technique: Technique
+) -> Wording:
+    severity = Severity.CRITICAL if ours else Severity.HIGH
+    return Wording(kind, Layer.WINDOWS, severity, 0.9, summary, measures, technique)
+
+
+def _change(
+    f: Finding,
+    kind: Kind,
+    severity: Severity,
+    event: str,
+    advice: str,
+    measures: tuple[Observation, ...],
+    technique: Technique | None,
+) -> Wording:
+    if f.senders.count >= _FLEET and severity != Severity.HIGH:
+        advice = "check for a firmware roll-out or a scheduled job"
+    severity = Severity.LOW if f.row["routine"] else severity
+    confidence = {Severity.LOW: 0.4, Severity.MEDIUM: 0.6}.get(severity, 0.8)
+    return Wording(kind, Layer.BASELINES, severity, confidence, f"{event}: {advice}.", measures, technique)
+
+
+def _on(f: Finding) -> str:
+    if f.port:
+        return f"on {'UDP ' if f.proto == 'udp' else ''}port {f.port}"
+    return f"on {count(f.services, 'port')}" if f.services > 1 else f"by {(f.proto or 'IP').upper()}"
+
+
+def _span(seconds: float) -> str:
+    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if seconds >= 2 * length:
+            return count(seconds / length, unit)
+    return count(seconds, "second") if seconds >= 1 else "under a second"
+
+
+def _size(size: float) -> str:
+    unit, scale = ("GB", 1e9) if size >= 1e9 else ("MB", 1e6) if size >= 1e6 else ("kB", 1e3)
+    return f"{size / scale:.1f} {unit}"
+
+
+def _measure(name: str, observed: float, usual: float | None = None) -> Observation:
+    return Observation(name=name, observed=round(observed, 3), usual=usual and round(usual, 3))
+
+
+def _technique(code: str, name: str) -> Technique:
+    return Technique(id=code, name=name)
+
+
+_WORDINGS: dict[Rule, Callable[[Finding, str, str, bool], Wording]] = {
+    Rule.SCAN: _scan,
+    Rule.PACKET_FLOOD: _flood,
+    Rule.REFLECTION: _flood,
+    Rule.CONNECTION_FLOOD: _flood,
+    Rule.GUESSING: _guessing,
+    Rule.ARP_SPOOF: _arp_spoof,
+    Rule.NEW_SERVICE: _new_service,
+    Rule.NEW_NEIGHBOUR: _new_neighbour,
+    Rule.BEACON: _channel,
+    Rule.HELD_CHANNEL: _channel,
+    Rule.COMMAND_CHANNEL: _channel,
+    Rule.ODD_CHANNEL: _channel,
+    Rule.UPLOAD: _upload,
+    Rule.CLASSIFIER: _classifier,
+}
