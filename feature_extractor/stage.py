@@ -21,6 +21,11 @@ class FeatureExtractor:
         self._seed = np.uint64(secrets.randbits(64))
         self._start_afresh()
 
+    def _start_afresh(self) -> None:
+        self._held: np.ndarray = no_flows()
+        self._recent = np.zeros((2, NEIGHBOURS), np.uint64)
+        self._seen = 0
+
     def process(self, batch: FlowBatch) -> FeatureBatch:
         """Features for the flows whose second is complete. The others wait for a later batch."""
         flows = concat([self._held, batch.flows]) if len(self._held) else batch.flows
@@ -40,14 +45,9 @@ class FeatureExtractor:
     def restore(self, state: State) -> None:
         self._held, self._recent, self._seen = state["held"], state["recent"].copy(), state["seen"]
 
-    def _start_afresh(self) -> None:
-        self._held = no_flows()
-        self._recent = np.zeros((2, NEIGHBOURS), np.uint64)
-        self._seen = 0
-
     def _compute(self, flows: np.ndarray, values: np.ndarray) -> None:
         # Numba would compile the kernels a second time for a read-only or strided array.
-        flows = np.require(flows, requirements="CAW")
+        flows = np.require(flows, requirements=["C", "A", "W"])
         describe_flows(flows, values)
         keys, slots = np.empty((5, len(flows)), np.uint64), np.empty((3 * len(flows), 2), np.int32)
         count_same_second(flows, self._seed, keys, slots, values)

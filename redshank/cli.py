@@ -1,5 +1,6 @@
 """The entry point: picks the command, and turns what a user can fix into one line and exit 2."""
 
+import gc
 import importlib
 import os
 import signal
@@ -16,7 +17,6 @@ BAD_INPUT = 2
 _EXTRAS = {
     "torch": "trainer",
     "onnx": "trainer",
-    "onnxscript": "trainer",
     "lightgbm": "study",
     "matplotlib": "study",
     "jinja2": "study",
@@ -60,7 +60,11 @@ def _run(arguments: list[str]) -> int:
         return 0
     if name not in COMMANDS:
         raise InputError(f"no command named {name!r}; the commands are {', '.join(COMMANDS)}")
+    # Imports make a million objects and no garbage; looking through them again and again slows the start.
+    gc.disable()
     command = typer.main.get_command(importlib.import_module(f"redshank.commands.{name}").app)
+    gc.freeze()
+    gc.enable()
     try:
         with command.make_context(f"redshank {name}", arguments[1:]) as context:
             command.invoke(context)

@@ -22,7 +22,7 @@ def community_id_column(flows: np.ndarray) -> np.ndarray:
     """ASCII, and empty for a flow that is not IP."""
     column = np.zeros(len(flows), f"S{_ID_BYTES}")
     is_ip = (flows["family"] == Family.IP) & (flows["proto"] < Proto.ARP)
-    ipv4 = is_ipv4(flows["src_hi"], flows["src_lo"])
+    ipv4 = is_ipv4(flows["src_hi"], flows["src_lo"]) & is_ipv4(flows["dst_hi"], flows["dst_lo"])
     has_ports = np.isin(flows["proto"], _WITH_PORTS)
     messages = _messages(flows)
     for address_bytes, of_version in ((4, ipv4), (16, ~ipv4)):

@@ -1,5 +1,6 @@
 """Numba decorators: bounds-checked, cached, and safe to use across files."""
 
+import contextlib
 import functools
 import hashlib
 from collections.abc import Callable
@@ -32,19 +33,25 @@ class _FolderStamp:
         return _digest(Path(self._py_file).parent)
 
 
-class ChosenFolder(_FolderStamp, caching.UserProvidedCacheLocator):
-    """NUMBA_CACHE_DIR, where it is set."""
+class _Storage(caching.CompileResultCacheImpl):
+    # NUMBA_CACHE_DIR where it is set, else __pycache__, else (in a read-only install) the user's cache.
+    _locator_classes = tuple(
+        type(locator.__name__, (_FolderStamp, locator), {})
+        for locator in (
+            caching.UserProvidedCacheLocator,
+            caching.InTreeCacheLocator,
+            caching.UserWideCacheLocator,
+        )
+    )
 
 
-class BesideSource(_FolderStamp, caching.InTreeCacheLocator):
-    """__pycache__, where the install is writable."""
+class _Cache(caching.FunctionCache):
+    _impl_class = _Storage
 
-
-class UserCache(_FolderStamp, caching.UserWideCacheLocator):
-    """The user's cache folder, for a read-only install."""
-
-
-_LOCATORS = ",".join(f"{__name__}.{locator.__name__}" for locator in (ChosenFolder, BesideSource, UserCache))
+    def load_overload(self, signature: object, context: object) -> object:
+        """Numba would first load its whole compiler: half a second that cached code has no use for."""
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 def kernel(function: Function) -> Function:
@@ -53,11 +60,11 @@ def kernel(function: Function) -> Function:
     Its callees and constants must live in its own folder, in a `*_layout.py` of the folder above, or in
     this package's record modules. An edit to any of those compiles it again.
     """
-    usual, numba.config.CACHE_LOCATOR_CLASSES = numba.config.CACHE_LOCATOR_CLASSES, _LOCATORS
-    try:
-        return _compile(function, cache=True, nogil=True)
-    finally:
-        numba.config.CACHE_LOCATOR_CLASSES = usual
+    dispatcher: Any = _compile(function, nogil=True)
+    # With nowhere at all to write, Numba raises this, and every run compiles.
+    with contextlib.suppress(RuntimeError):
+        dispatcher._cache = _Cache(function)
+    return dispatcher
 
 
 def compiled(function: Function) -> Function:

@@ -61,6 +61,8 @@ def _count_equal(keys: np.ndarray, slots: np.ndarray, counts: np.ndarray) -> Non
 def count_same_service(flows: np.ndarray, recent: np.ndarray, seen: int, values: np.ndarray) -> None:
     """Among the last 100 flows. `recent` is a ring of their two keys, and `seen` the flows so far."""
     sources, destinations = recent[0], recent[1]
+    if len(sources) != NEIGHBOURS:  # lets the compiler drop the bounds checks, and compare four at a time
+        raise ValueError("the ring has the wrong size")
     for index in range(len(flows)):
         src, dst = _addresses(flows[index])
         src, dst = mix(src, flows[index]["service"]), mix(dst, flows[index]["service"])
@@ -72,6 +74,6 @@ def count_same_service(flows: np.ndarray, recent: np.ndarray, seen: int, values:
 @compiled
 def _occurrences(keys: np.ndarray, wanted: np.uint64) -> int:
     count = 0
-    for key in keys:
-        count += key == wanted
+    for index in range(NEIGHBOURS):
+        count += keys[index] == wanted
     return count

@@ -5,6 +5,12 @@ from typing import Annotated
 
 import typer
 
+from redshank_core.errors import InputError
+
+Files = Annotated[
+    list[str],
+    typer.Argument(metavar="FILE...", help="Captures of one segment, gzipped or not; - is standard input."),
+]
 Config = Annotated[
     Path | None, typer.Option(envvar="REDSHANK_CONFIG", metavar="FILE", help="The TOML settings file.")
 ]
@@ -29,3 +35,10 @@ def new_app() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
+
+
+def refuse_overwriting(inputs: list[str], *outputs: Path | None) -> None:
+    read = {Path(name).resolve() for name in inputs}
+    for output in outputs:
+        if output and output.resolve() in read:
+            raise InputError(f"{output} is an input too; write to another file")

@@ -32,7 +32,7 @@ def transport(data: np.ndarray, at: int, end: int, packet: Row, open_headers: np
     if packet["marks"] & Mark.LATER_FRAGMENT:
         return
     proto = packet["proto"]
-    if proto == Proto.ICMP or proto == Proto.ICMP6:  # noqa: SIM109
+    if proto == Proto.ICMP or proto == Proto.ICMP6:
         _icmp(data, at, end, packet)
     elif proto in (Proto.TCP.value, Proto.UDP.value, Proto.SCTP.value) and at + 4 <= end:
         packet["sport"], packet["dport"] = be16(data, at), be16(data, at + 2)

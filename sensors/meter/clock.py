@@ -6,6 +6,13 @@ from sensors.packet_layout import LATEST_TIME
 
 # A packet older than the newest by less than this is merely out of order.
 REORDER_TOLERANCE = 2 * SECOND
+# A packet this far ahead is believed only if the next one is too: it would end every flow.
+LEAP = 3600 * SECOND
+
+
+@compiled
+def leaps(registers: Row, time: int) -> bool:
+    return registers["now"] >= 0 and time + registers["shift"] - registers["now"] > LEAP
 
 
 @compiled

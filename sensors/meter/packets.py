@@ -8,7 +8,7 @@ from redshank_core.jit import Row, compiled, kernel
 from redshank_core.vocabulary import Proto
 from sensors.meter import expiry, fragments, records
 from sensors.meter.accounting import add_packet, changes_claim, recognise_ftp_data
-from sensors.meter.clock import steady_time
+from sensors.meter.clock import leaps, steady_time
 from sensors.meter.duplicates import is_duplicate
 from sensors.meter.layout import DORMANT, NONE, WHEEL_SECONDS, Table
 from sensors.meter.table import bucket_of, find, first_on, insert, is_full, remove
@@ -18,10 +18,19 @@ from sensors.packet_layout import Mark
 
 @kernel
 def add_packets(table: Table, packets: np.ndarray) -> int:
-    """Returns how many it took. A row without a length only moves the clock."""
+    """Returns how many it took. A row without a length only moves the clock.
+
+    It leaves the last packet if it takes the next one to tell whether its time is true.
+    """
     registers = table.registers[0]
     for index in range(len(packets)):
         packet = packets[index]
+        if packet["length"] and leaps(registers, packet["time"]):
+            if index + 1 == len(packets):
+                return index
+            if not leaps(registers, packets[index + 1]["time"]):
+                packet["time"] = registers["now"] - registers["shift"]
+                registers["clock_steps"] += 1
         time = steady_time(registers, packet["time"])
         if time // SECOND > registers["second"] and not expiry.turn_wheel(table, time // SECOND):
             return index

@@ -1,10 +1,11 @@
 """The flow meter: packets and clock ticks in, whole seconds of flows out. No I/O, and no clock of its own."""
 
+import bisect
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from redshank_core.flows import BEFORE_INPUT, END_OF_INPUT, FLOW, FlowBatch
+from redshank_core.flows import BEFORE_INPUT, END_OF_INPUT, FLOW, FlowBatch, concat
 from sensors.meter.layout import OUTBOX_ROWS, VLANS, new_table
 from sensors.meter.packets import add_packets, flush
 from sensors.packet_layout import PACKET
@@ -28,14 +29,17 @@ class FlowMeter:
         self._table = new_table(max_flows, zones)
         self._registers = self._table.registers[0]
         self._outbox = self._table.outbox.view(FLOW)
+        self._held = np.zeros(0, PACKET)
         self._tally = tally
 
     def add(self, packets: np.ndarray) -> Iterator[FlowBatch]:
-        while True:
-            packets = packets[add_packets(self._table, packets) :]
+        waiting = concat([self._held, packets]) if len(self._held) else packets
+        outbox_was_full = True
+        while outbox_was_full:
+            waiting = waiting[add_packets(self._table, waiting) :]
+            outbox_was_full = self._registers["outbox_rows"] >= OUTBOX_ROWS
             yield self._release_ended_seconds()
-            if len(packets) == 0:
-                return
+        self._held = waiting.copy()
 
     def tick(self, time: int) -> Iterator[FlowBatch]:
         """Say that every packet up to `time` has been added."""
@@ -45,24 +49,27 @@ class FlowMeter:
 
     def finish(self) -> Iterator[FlowBatch]:
         """Let all open flows go. The last batch ends the input."""
+        if len(self._held):
+            yield from self.tick(int(self._held["time"][0]))
         while not flush(self._table):
             yield self._release_ended_seconds()
         yield self._release(int(self._registers["outbox_rows"]), END_OF_INPUT)
 
     def _release_ended_seconds(self) -> FlowBatch:
         second, waiting = int(self._registers["second"]), int(self._registers["outbox_rows"])
-        ended = int(np.searchsorted(self._outbox["released"][:waiting], second))
+        ended = bisect.bisect_left(self._outbox["released"], second, hi=waiting)
         overflowing = ended == 0 and waiting >= OUTBOX_ROWS
         return self._release(waiting if overflowing else ended, max(second - 1, BEFORE_INPUT))
 
     def _release(self, count: int, watermark: int) -> FlowBatch:
         outbox, waiting = self._outbox, int(self._registers["outbox_rows"])
+        if count == 0 and watermark != END_OF_INPUT:
+            return FlowBatch(outbox[:0], watermark)
         leaving = outbox[:count]
         flows = leaving.take(np.lexsort((leaving["end"], leaving["released"])))
-        if count:
-            rows = outbox.view(f"V{outbox.itemsize}")
-            rows[: waiting - count] = rows[count:waiting]
-            self._registers["outbox_rows"] = waiting - count
+        rows = outbox.view(f"V{outbox.itemsize}")
+        rows[: waiting - count] = rows[count:waiting]
+        self._registers["outbox_rows"] = waiting - count
         self._tally.flows += count
         self._tally.evicted += self._drain("evicted")
         self._tally.clock_steps += self._drain("clock_steps")

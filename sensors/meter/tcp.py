@@ -75,7 +75,7 @@ def _follow_sequence(side: Row, packet: Row) -> tuple[bool, bool]:
     if not side["has_seq"]:
         side["has_seq"], side["next_seq"] = True, seq
     ahead = _ahead(seq, side["next_seq"])
-    keep_alive = ahead == -1 and packet["payload"] == 1
+    keep_alive = ahead == -1 and packet["payload"] == 1 and not flags & TcpFlag.PSH
     if size == 0 or keep_alive:
         return False, False
     if ahead > 0:

@@ -1,0 +1,1 @@
+"""What the commands write: one module per kind of result."""

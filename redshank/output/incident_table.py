@@ -1,0 +1,62 @@
+"""Incidents for a person at a terminal: a row each, with its sentence below."""
+
+import shutil
+import sys
+import textwrap
+from collections.abc import Sequence
+
+from redshank_core.incident import Incident, Severity
+
+_HEADINGS = ("SEVERITY", "KIND", "CATEGORY", "SOURCE", "TARGET", "FIRST SEEN (UTC)", "LASTED", "FLOWS")
+_STYLES = {
+    Severity.LOW: "cyan",
+    Severity.MEDIUM: "yellow",
+    Severity.HIGH: "red",
+    Severity.CRITICAL: "bold red",
+}
+
+
+def print_incident_table(incidents: Sequence[Incident], *, heading: bool = True) -> None:
+    rows = [_cells(incident) for incident in incidents]
+    widths = [max(map(len, column)) for column in zip(_HEADINGS, *rows, strict=True)]
+
+    def line(cells: Sequence[str]) -> str:
+        return "  ".join(cell.ljust(width) for cell, width in zip(cells, widths, strict=True)).rstrip()
+
+    if heading and rows:
+        _print(line(_HEADINGS), "bold")
+    for incident, cells in zip(incidents, rows, strict=True):
+        _print(line(cells), _STYLES[incident.severity])
+        width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+        _print(textwrap.fill(incident.summary, width, initial_indent="  ", subsequent_indent="  "))
+
+
+def _cells(incident: Incident) -> tuple[str, ...]:
+    return (
+        incident.severity,
+        incident.kind,
+        incident.category or "-",
+        (incident.src_ip or "many") + ("" if incident.src_verified or not incident.src_ip else "?"),
+        incident.dest_ip or "many",
+        f"{incident.first_seen:%Y-%m-%d %H:%M:%S}",
+        _duration((incident.last_seen - incident.first_seen).total_seconds()),
+        f"{incident.flow_count:,}",
+    )
+
+
+def _duration(seconds: float) -> str:
+    for unit, size in (("d", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{seconds:.0f} s" if seconds >= 1 else "<1 s"
+
+
+def _print(text: str, style: str = "") -> None:
+    # A device's name comes from the network, and must not steer the terminal.
+    text = "".join(character if character.isprintable() or character == "\n" else "?" for character in text)
+    if style and sys.stdout.isatty():
+        from rich.console import Console
+
+        Console().print(text, style=style, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    else:
+        print(text, flush=True)

@@ -1,0 +1,71 @@
+"""What a person sees on standard error while files are read, and the closing line."""
+
+import sys
+from collections.abc import Iterator
+from typing import TypeVar
+
+from redshank_core.first_run import announce_compilation
+from sensors.replay import Replay
+
+Item = TypeVar("Item")
+
+
+def say(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
+
+
+def warn(line: str) -> None:
+    say(f"warning: {line}")
+
+
+def with_progress(items: Iterator[Item], replay: Replay, *, hidden: bool = False) -> Iterator[Item]:
+    """Passes the items on, under a progress bar where there is a terminal."""
+    announce_compilation(say)
+    if hidden or not sys.stderr.isatty():
+        yield from items
+        return
+    from rich import progress
+    from rich.console import Console, RenderableType
+    from rich.live import Live
+
+    columns = (
+        progress.TextColumn("Reading"),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TextColumn("{task.fields[tally].flows:,} flows"),
+        progress.TimeRemainingColumn(),
+    )
+    bar = progress.Progress(*columns)
+    task = bar.add_task("", total=replay.total_bytes, tally=replay.tally)
+
+    def current() -> RenderableType:
+        bar.update(task, completed=replay.bytes_read)
+        return bar.get_renderable()
+
+    with Live(console=Console(stderr=True), get_renderable=current, transient=True, redirect_stdout=False):
+        yield from items
+
+
+def close(replay: Replay, *results: str) -> None:
+    """The warnings and the closing line. Damage that stopped a file early is raised after them."""
+    for warning in replay.problems.warnings:
+        warn(warning)
+    tally = replay.tally
+    read = [
+        counted(count, noun)
+        for count, noun in ((tally.packets, "packet"), (tally.records, "record"))
+        if count
+    ]
+    parts = [", ".join([*read, counted(tally.flows, "flow"), *results])]
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in tally.skipped.most_common())
+    parts.append(f"skipped {reasons}" if reasons else "nothing skipped")
+    if tally.clock_steps:
+        parts.append(f"the clock stepped back {counted(tally.clock_steps, 'time')}")
+    if tally.evicted:
+        parts.append(f"{counted(tally.evicted, 'flow')} emitted early from a full table")
+    say("; ".join(parts) + ".")
+    replay.problems.raise_errors()
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

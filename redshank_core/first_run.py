@@ -1,0 +1,24 @@
+"""Tells the user why the first run is slow."""
+
+from collections.abc import Callable
+
+from numba.core import event
+
+NOTICE = "First run: compiling for this machine. It takes up to a minute, and later runs start at once."
+
+
+class _FirstCompilation(event.Listener):
+    def __init__(self, say: Callable[[str], object]) -> None:
+        self._pending = [say]
+
+    def on_start(self, _: object) -> None:
+        if self._pending:
+            self._pending.pop()(NOTICE)
+
+    def on_end(self, _: object) -> None:
+        """Numba requires it."""
+
+
+def announce_compilation(say: Callable[[str], object]) -> None:
+    """`say` gets one line if Numba has to compile anything, and none if all is in its cache."""
+    event.register("numba:compile", _FirstCompilation(say))

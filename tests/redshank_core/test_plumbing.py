@@ -1,0 +1,60 @@
+import io
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from redshank_core.addresses import Networks, format_address, parse_address
+from redshank_core.errors import InputError
+from redshank_core.files import write_whole
+from redshank_core.flows import FLOW
+from redshank_core.state import decode_state, encode_state
+
+
+def test_networks_hold_both_ip_versions():
+    inside = ["192.168.1.255", "2001:db8::1", "10.0.0.1"]
+    outside = ["192.168.2.0", "2001:db9::1", "::a00:1"]
+    hi, lo = np.array([parse_address(text) for text in inside + outside], np.uint64).T
+    networks = Networks(["192.168.1.7/24", " 2001:DB8::/32", "10.0.0.1"])
+    assert networks.contains(hi, lo).tolist() == [True] * 3 + [False] * 3
+    assert list(map(format_address, hi, lo)) == inside + outside
+
+
+def test_state_survives_its_encoding():
+    flows = np.ones(3, FLOW)
+    state = decode_state(encode_state({"nested": [{"flows": flows}], "count": np.int64(4), "name": "é"}))
+    assert state["nested"][0]["flows"].tolist() == flows.tolist()
+    assert (state["nested"][0]["flows"].dtype, state["count"], state["name"]) == (FLOW, 4, "é")
+
+
+def test_a_pickle_inside_a_state_is_refused():
+    buffer = io.BytesIO()
+    np.savez(buffer, document=np.array([{"version": 1}], object))
+    with pytest.raises(InputError, match="not a saved Redshank state"):
+        decode_state(buffer.getvalue())
+
+
+def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    path = tmp_path / "out.csv"
+    path.write_text("old")
+    with pytest.raises(KeyboardInterrupt), write_whole(path) as stream:
+        stream.write(b"half")
+        raise KeyboardInterrupt
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_kernel_is_cached_until_a_callee_in_another_file_changes(tmp_path):
+    (tmp_path / "outer.py").write_text(
+        "from inner import value\nfrom redshank_core.jit import kernel\n"
+        "@kernel\ndef run():\n    return value()\n"
+    )
+    program = "import outer, redshank_core.first_run as f; f.announce_compilation(print); print(outer.run())"
+
+    def run(number):
+        source = f"from redshank_core.jit import compiled\n@compiled\ndef value():\n    return {number}\n"
+        (tmp_path / "inner.py").write_text(source)
+        output = subprocess.check_output([sys.executable, "-B", "-c", program], cwd=tmp_path, text=True)
+        return "First run" in output, output.split()[-1]
+
+    assert [run(1), run(1), run(2)] == [(True, "1"), (False, "1"), (True, "2")]

@@ -1,0 +1,68 @@
+import struct
+
+import numpy as np
+
+from redshank.synthetic.packets import Host, pcap
+from redshank_core.addresses import format_address
+from redshank_core.flows import concat
+from sensors.capture.parser import CaptureParser
+from sensors.decode.decoder import Decoder
+from sensors.meter.stage import FlowMeter
+from sensors.packet_layout import PACKET
+from sensors.tally import Tally
+
+T0 = 1_700_000_000.0
+CAMERA, HUB, CLOUD = Host("192.168.1.40"), Host("192.168.1.10"), Host("203.0.113.9", ttl=50)
+CAMERA6, HUB6 = Host("fd00::40"), Host("fd00::10")
+
+
+def decode(capture, tally=None, chunk=2**20, **options):
+    """A capture's bytes as packet rows."""
+    parser, decoder = CaptureParser(), Decoder(tally or Tally(), **options)
+    parts = [np.zeros(0, PACKET)]
+    for at in range(0, len(capture), chunk):
+        piece = capture[at : at + chunk]
+        parser.space()[: len(piece)] = piece
+        parts += [decoder.decode(frames) for frames in parser.parse(len(piece))]
+    return concat(parts)
+
+
+def meter(rows, tally=None, max_flows=4096, **options):
+    stage = FlowMeter(max_flows, tally or Tally(), **options)
+    return concat([batch.flows for batch in [*stage.add(rows), *stage.finish()]])
+
+
+def flows_of(packets, tally=None, link_type=1, **options):
+    """The flows of these packets, in order of their start."""
+    flows = meter(decode(pcap(packets, link_type), tally), tally, **options)
+    return flows.take(np.argsort(flows["start"], kind="stable"))
+
+
+def one_flow(packets, **options):
+    (flow,) = flows_of(packets, **options)
+    return flow
+
+
+def ends(flow):
+    src, dst = (format_address(flow[f"{side}_hi"], flow[f"{side}_lo"]) for side in ("src", "dst"))
+    return src, int(flow["sport"]), dst, int(flow["dport"])
+
+
+def counts(flow):
+    return int(flow["spkts"]), int(flow["dpkts"])
+
+
+def block(kind, body, order="<"):
+    """One pcapng block."""
+    body += bytes(-len(body) % 4)
+    return struct.pack(order + "II", kind, len(body) + 12) + body + struct.pack(order + "I", len(body) + 12)
+
+
+def pcapng(packets, order="<", resolution=6, link_type=1):
+    section = block(0x0A0D0D0A, struct.pack(order + "IHHq", 0x1A2B3C4D, 1, 0, -1), order)
+    interface = block(1, struct.pack(order + "HHIHHB3x", link_type, 0, 0, 9, 1, resolution), order)
+    blocks = [section, interface]
+    for time, frame in packets:
+        stamp = divmod(round(time * 1e6) * 10 ** (resolution - 6), 2**32)
+        blocks.append(block(6, struct.pack(order + "5I", 0, *stamp, len(frame), len(frame)) + frame, order))
+    return b"".join(blocks)
