@@ -73,3 +73,7 @@ class Calibrated(nn.Module):
 
     def forward(self, features: Tensor, entropy: Tensor) -> Tensor:
         return self.calibration.probabilities(self.network(features, entropy))
+
+
+def logits_of(probabilities: np.ndarray) -> Tensor:
+    return torch.from_numpy(probabilities).clamp(min=1e-30).log()

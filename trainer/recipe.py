@@ -23,6 +23,8 @@ class Recipe(Section):
     batch_size: int = 512
     learning_rate: float = 1e-3
     consistency_weight: float = 0.5
+    # Within the consistency loss, the pull of both views towards the clean row's prediction.
+    anchor_weight: float = 0.0
     # The share of each batch that also goes through the two corrupted views.
     view_share: float = 1.0
     inputs: tuple[str, ...] = FEATURE_NAMES
@@ -43,6 +45,7 @@ _PROFILES: dict[str, dict[str, Any]] = {
         "epochs": 30,
         "batch_size": 256,
         "learning_rate": 3e-3,
+        "anchor_weight": 2.0,
         "view_share": 0.5,
         "inputs": tuple(name for name in FEATURE_NAMES if name not in LAB_TRAITS),
         "quantile_scaling": True,

@@ -1,71 +1,112 @@
 """Fitting the preprocessing to the training rows."""
 
-from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 
 from redshank_core.features import CATEGORICAL, COLUMN
 from redshank_core.model.preprocessing import ABSENT, Curve, Scaling, coarsen
+from redshank_core.vocabulary import NORMAL
+from trainer.cut_points import cut_worth
 from trainer.data.rows import Rows
 from trainer.recipe import Recipe
 
 _QUANTILE_ROWS = 100_000
-_KNOTS = 96
+_QUANTILES = 64
 # Quantile scaling keeps the values below this free, so that an absent value looks like no real one.
 _LOWEST = 0.1
-# The most of the range that one repeated value may take. Most features are mostly 0.
-_WIDEST_TIE = 0.15
+# The most that one repeated value counts for among the quantiles. Most features are mostly 0.
+_WIDEST_TIE = 0.03
+# The share of the range that goes to the places where the classes part. Noise then seldom crosses them.
+_STRETCH = 0.85
+_FEWEST_ROWS_OF_A_NAME = 20
+
+
+class _Ladder(NamedTuple):
+    """A feature's values or names in order, their quantiles, and each row's place among them."""
+
+    steps: np.ndarray
+    quantiles: np.ndarray
+    levels: np.ndarray
 
 
 def fit_scaling(rows: Rows, training: np.ndarray, recipe: Recipe) -> Scaling:
     """`training` is in random order."""
-    sample = rows.values[np.sort(training[:_QUANTILE_ROWS])]
-    extremes = np.array([(np.fmin.reduce(part), np.fmax.reduce(part)) for part in rows.chunks(training)])
-    lowest, highest = np.fmin.reduce(extremes[:, 0]), np.fmax.reduce(extremes[:, 1])
+    if recipe.quantile_scaling:
+        return _quantile_scaling(rows, np.sort(training[:_QUANTILE_ROWS]), recipe)
+    return _min_max_scaling(rows, training, recipe)
+
+
+def _min_max_scaling(rows: Rows, training: np.ndarray, recipe: Recipe) -> Scaling:
+    seen: dict[str, list[np.ndarray]] = {name: [] for name in recipe.inputs}
+    for values in rows.chunks(training):
+        for name, parts in seen.items():
+            distinct = np.unique(values[:, COLUMN[name]])
+            distinct = distinct[distinct >= 0]
+            parts.append(distinct if name in CATEGORICAL or len(distinct) < 2 else distinct[[0, -1]])
     curves = []
-    for name in recipe.inputs:
-        column = COLUMN[name]
-        known = sample[:, column][sample[:, column] >= 0]
+    for name, parts in seen.items():
+        steps = np.unique(np.concatenate(parts))
         if name in CATEGORICAL:
-            curves.append(_category_curve(name, known, recipe.quantile_scaling))
-        elif not len(known):
-            curves.append(_curve(name, np.zeros(1), np.full(1, ABSENT)))
-        elif recipe.quantile_scaling:
-            curves.append(_quantile_curve(name, known))
+            steps = np.unique(_names(name, steps))
+            curves.append(_curve(name, steps, np.arange(1, len(steps) + 1) / max(len(steps), 1)))
         else:
-            knots = np.unique([lowest[column], highest[column]])
-            curves.append(_curve(name, knots, np.arange(len(knots))))
+            steps = steps[[0, -1]] if len(steps) > 1 else steps
+            curves.append(_curve(name, steps, np.arange(len(steps))))
     return Scaling(curves=tuple(curves))
 
 
-def _category_curve(name: str, codes: np.ndarray, by_frequency: bool) -> Curve:
-    seen = Counter(CATEGORICAL[name][code] for code in codes.astype(int)).most_common()
-    if not seen:
-        return Curve(feature=name, names=("",), scaled=(ABSENT,))
-    if by_frequency:
-        names, counts = zip(*seen, strict=True)
-        scaled = _spread(np.array(counts) ** 0.75)
-    else:
-        names = tuple(sorted(dict(seen)))
-        scaled = np.arange(1, len(names) + 1) / len(names)
-    return Curve(feature=name, names=names, scaled=tuple(scaled.round(5).tolist()))
+def _quantile_scaling(rows: Rows, sample: np.ndarray, recipe: Recipe) -> Scaling:
+    values, category = rows.values[sample], rows.category[sample]
+    ladders = [_ladder(name, values[:, COLUMN[name]], category != NORMAL) for name in recipe.inputs]
+    worth = cut_worth(np.column_stack([ladder.levels for ladder in ladders]), category, recipe.seed)
+    curves = []
+    for name, ladder, cuts in zip(recipe.inputs, ladders, worth, strict=True):
+        # Level 0 is an absent value, so step i is level i + 1.
+        climbed = np.cumsum(np.r_[0, cuts[1 : len(ladder.steps)]])[: len(ladder.steps)]
+        place = _STRETCH * _unit(climbed) + (1 - _STRETCH) * _unit(ladder.quantiles)
+        curves.append(_curve(name, ladder.steps, _LOWEST + (1 - _LOWEST) * _unit(place)))
+    return Scaling(curves=tuple(curves))
 
 
-def _quantile_curve(name: str, values: np.ndarray) -> Curve:
-    distinct, counts = np.unique(coarsen(values), return_counts=True)
-    scaled = _spread(np.minimum(counts, _WIDEST_TIE * len(values)))
-    targets = np.linspace(scaled[0], scaled[-1], _KNOTS)
-    # The values on both sides of each target, so that a much repeated value keeps its step.
-    after = np.searchsorted(scaled, targets).clip(max=len(scaled) - 1)
-    kept = np.union1d(after, (after - 1).clip(min=0))
-    return _curve(name, distinct[kept], scaled[kept])
+def _ladder(name: str, column: np.ndarray, is_attack: np.ndarray) -> _Ladder:
+    known = column >= 0
+    levels = np.zeros(len(column), np.int16)
+    if not known.any():
+        return _Ladder(np.zeros(0), np.zeros(0), levels)
+    cells = _names(name, column[known]) if name in CATEGORICAL else coarsen(column[known])
+    steps, step_of_row, counts = np.unique(cells, return_inverse=True, return_counts=True)
+    if name in CATEGORICAL:
+        # By their share of attacks; rare names end up together in the middle.
+        share = (np.bincount(step_of_row, is_attack[known]) + _FEWEST_ROWS_OF_A_NAME / 2) / (
+            counts + _FEWEST_ROWS_OF_A_NAME
+        )
+        order = np.argsort(share, kind="stable")
+        steps, counts, step_of_row = steps[order], counts[order], np.argsort(order)[step_of_row]
+    widths = np.minimum(counts, _WIDEST_TIE * len(cells))
+    quantiles = np.cumsum(widths) - widths / 2
+    kept = np.arange(len(steps))
+    if name not in CATEGORICAL:
+        # The values on both sides of each quantile, so that a much repeated value keeps its step.
+        after = np.searchsorted(quantiles, np.linspace(quantiles[0], quantiles[-1], _QUANTILES)).clip(
+            max=kept[-1]
+        )
+        kept = np.union1d(after, (after - 1).clip(min=0))
+    levels[known] = np.searchsorted(kept, step_of_row, side="right")
+    return _Ladder(steps[kept], quantiles[kept], levels)
 
 
-def _spread(widths: np.ndarray) -> np.ndarray:
-    """The middles of adjoining stretches with these relative widths."""
-    return _LOWEST + (1 - _LOWEST) * (np.cumsum(widths) - widths / 2) / widths.sum()
+def _names(feature: str, codes: np.ndarray) -> np.ndarray:
+    return np.array(CATEGORICAL[feature])[codes.astype(int)]
 
 
-def _curve(name: str, knots: np.ndarray, scaled: np.ndarray) -> Curve:
-    short = tuple(float(f"{knot:.6g}") for knot in knots)
-    return Curve(feature=name, knots=short, scaled=tuple(scaled.astype(float).round(4).tolist()))
+def _unit(rising: np.ndarray) -> np.ndarray:
+    return (rising - rising[:1]) / max(np.ptp(rising), 1e-12) if len(rising) else rising
+
+
+def _curve(feature: str, steps: np.ndarray, scaled: np.ndarray) -> Curve:
+    """A feature that training never saw a value of is always absent."""
+    places = tuple(scaled.astype(float).round(5).tolist()) or (ABSENT,)
+    if feature in CATEGORICAL:
+        return Curve(feature=feature, names=tuple(steps.tolist()) or ("",), scaled=places)
+    return Curve(feature=feature, knots=tuple(float(f"{knot:.6g}") for knot in steps) or (0,), scaled=places)

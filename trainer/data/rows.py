@@ -91,3 +91,11 @@ def collect(parts: Iterable[Part]) -> Rows:
         each.model_copy(update={"counts": named_counts(counts[name])}) for name, each in sources.items()
     ]
     return Rows(values, np.concatenate(categories), np.concatenate(groups), counted)
+
+
+def sample(rows: Rows, limit: int | None, seed: int = 0) -> Rows:
+    """At most `limit` rows, in their order."""
+    if limit is None or len(rows) <= limit:
+        return rows
+    kept = np.sort(np.random.default_rng(seed).choice(len(rows), limit, replace=False))
+    return Rows(rows.values[kept], rows.category[kept], rows.group[kept], rows.sources)

@@ -9,6 +9,20 @@ from redshank_core.model.verdicts import Verdicts
 from redshank_core.vocabulary import CATEGORIES, NORMAL
 
 Figures = dict[str, Any]
+FIGURE_NAMES = {
+    "binary.accuracy": "Binary accuracy",
+    "binary.precision": "Binary precision",
+    "binary.recall": "Binary recall",
+    "binary.f1": "Binary F1",
+    "binary.fnr": "False-negative rate",
+    "binary.fpr": "False-positive rate",
+    "binary.roc_auc": "ROC area",
+    "binary.pr_auc": "PR area",
+    "multiclass.accuracy": "Ten-class accuracy",
+    "multiclass.macro_precision": "Macro precision",
+    "multiclass.macro_recall": "Macro recall",
+    "multiclass.macro_f1": "Macro-F1",
+}
 RESAMPLES = 1000
 _CLASSES = len(CATEGORIES)
 _CALIBRATION_BINS = 15

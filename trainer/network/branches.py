@@ -38,19 +38,18 @@ class EntropyAttention(nn.Module):
 
 
 class DenseBranch(nn.Module):
-    def __init__(self, features: int, encoding: PiecewiseLinear, settings: NetworkSettings) -> None:
+    def __init__(self, features: int, inputs: int, settings: NetworkSettings) -> None:
         super().__init__()
         self.width = settings.dnn_width
         self.features = features
         self.attention = EntropyAttention(features, settings.entropy_weighting)
-        self.encoding = encoding
-        self.first = nn.Linear(features * encoding.width, self.width)
+        self.first = nn.Linear(features * inputs, self.width)
         self.residual = nn.ModuleList(nn.Linear(self.width, self.width) for _ in range(2))
 
-    def forward(self, features: Tensor, entropy: Tensor) -> Tensor:
+    def forward(self, features: Tensor, encoded: Tensor, entropy: Tensor) -> Tensor:
         # Times the number of features, so that even attention leaves a row as it is.
         alpha = self.attention(features, entropy) * self.features
-        hidden = self.first(self.encoding(features * alpha).flatten(1)).relu()
+        hidden = self.first((encoded * alpha.unsqueeze(2)).flatten(1)).relu()
         for layer in self.residual:
             hidden = hidden + layer(hidden).relu()
         return hidden

@@ -33,7 +33,9 @@ class Hybrid(nn.Module):
     def __init__(self, features: int, encoding_bins: int, settings: NetworkSettings) -> None:
         super().__init__()
         self.encoding = PiecewiseLinear(encoding_bins)
-        self.dnn = DenseBranch(features, self.encoding, settings) if "dnn" in settings.branches else None
+        self.dnn = (
+            DenseBranch(features, self.encoding.width, settings) if "dnn" in settings.branches else None
+        )
         self.cnn = ConvolutionBranch(self.encoding.width, settings) if "cnn" in settings.branches else None
         self.lstm = RecurrentBranch(self.encoding.width, settings) if "lstm" in settings.branches else None
         self.branch_dropout = BranchDropout(settings.branch_dropout)
@@ -48,6 +50,6 @@ class Hybrid(nn.Module):
 
     def forward(self, features: Tensor, entropy: Tensor) -> Tensor:
         sequence = self.encoding(features)
-        outputs = [self.dnn(features, entropy)] if self.dnn else []
+        outputs = [self.dnn(features, sequence, entropy)] if self.dnn else []
         outputs += [branch(sequence) for branch in (self.cnn, self.lstm) if branch]
         return self.head(torch.cat(self.branch_dropout(outputs), dim=1))

@@ -35,5 +35,8 @@ def training_loss(
     loss = nn.functional.cross_entropy(clean, torch.from_numpy(category).long().to(weights.device), weights)
     if viewed:
         disagreement = (weak.softmax(dim=1) - strong.softmax(dim=1)).square().sum(dim=1).mean()
-        loss = loss + recipe.consistency_weight * disagreement
+        # Two views can also agree by both ignoring the row. The anchor rules that out.
+        anchor = clean[:viewed].detach().softmax(dim=1)
+        drift = (nn.functional.cross_entropy(weak, anchor) + nn.functional.cross_entropy(strong, anchor)) / 2
+        loss = loss + recipe.consistency_weight * (disagreement + recipe.anchor_weight * drift)
     return loss

@@ -1,0 +1,85 @@
+"""`redshank train`: labelled data to a model bundle."""
+
+import json
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from redshank.commands.options import Config, new_app
+from redshank.settings import load_settings
+from redshank.training.inputs import read_rows
+from redshank.training.terminal import Data, Epochs, Label, Seed, notify, progress_bar, warn_of_test_set
+from redshank_core.model.bundle import Bundle, load_bundle
+from redshank_core.model.manifest import METRICS, TRAINING
+from trainer.data.rows import class_counts, named_counts
+from trainer.output import CHECKPOINT, prepare_output, write_bundle
+from trainer.recipe import recipe_for
+
+app = new_app()
+
+
+@app.command()
+def train(
+    data: Data,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The bundle's folder.")],
+    profile: Annotated[str | None, typer.Option(metavar="paper|field", help="Default: field.")] = None,
+    epochs: Epochs = None,
+    seed: Seed = None,
+    label: Label = None,
+    generated: Annotated[
+        bool, typer.Option("--generated", help="Add made-up benign traffic and attacks.")
+    ] = False,
+    start_from: Annotated[
+        str | None,
+        typer.Option("--from", metavar="DIR|paper|field", help="Go on from this bundle's weights."),
+    ] = None,
+    config: Config = None,
+) -> None:
+    """Train a model bundle. After an interruption, the same command goes on from the last whole epoch."""
+    settings = load_settings(config, trainer={"profile": profile, "epochs": epochs, "seed": seed}).trainer
+    parent = load_bundle(start_from) if start_from else None
+    rows = read_rows(data, notify, label, generated)
+    warn_of_test_set(rows)
+    counts = named_counts(class_counts(rows.category))
+    notify(f"{len(rows):,} rows: " + ", ".join(f"{count:,} {name}" for name, count in counts.items()))
+    # Imported late, so that bad input is reported without the wait for torch.
+    from trainer import training
+    from trainer.hardware import prepare_device
+
+    device = prepare_device(settings)
+    prepare_output(output)
+    with progress_bar() as progress:
+        bundle = training.train(
+            rows,
+            recipe_for(settings),
+            parent=parent,
+            device=device,
+            checkpoint=output / CHECKPOINT,
+            progress=progress,
+            command=shlex.join(["redshank", *_without_folders(sys.argv[1:], [*data, output, config])]),
+        )
+    write_bundle(bundle, output)
+    (output / CHECKPOINT).unlink()
+    _summarise(bundle)
+    print(bundle.version, output)
+
+
+def _without_folders(arguments: list[str], paths: list[Path | None]) -> list[str]:
+    """The card travels with the bundle, so it names files but not where this machine keeps them."""
+    for path in filter(None, paths):
+        if path.is_absolute():
+            arguments = [argument.replace(str(path), path.name) for argument in arguments]
+    return arguments
+
+
+def _summarise(bundle: Bundle) -> None:
+    record, figures = json.loads(bundle.files[TRAINING]), json.loads(bundle.files[METRICS])["validation"]
+    notify(
+        f"Kept epoch {record['best_epoch']}. On {figures['rows']:,} validation rows "
+        f"({record['validation_rows_also_in_training']:,} shared with the training rows): "
+        f"binary accuracy {figures['binary']['accuracy']:.1%}, false positives {figures['binary']['fpr']:.1%}, "
+        f"macro-F1 {figures['multiclass']['macro_f1']:.3f}."
+    )

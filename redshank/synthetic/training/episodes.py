@@ -1,0 +1,32 @@
+"""A few minutes of a segment, with several scenes at once."""
+
+from dataclasses import dataclass
+from random import Random
+
+from redshank.synthetic.packets import Packet
+from redshank.synthetic.training.hostile import HOSTILE
+from redshank.synthetic.training.ordinary import ORDINARY
+from redshank.synthetic.training.scene import Scene
+
+_START = 1_700_000_000
+
+
+@dataclass(frozen=True)
+class Episode:
+    packets: list[Packet]
+    # The category of each VLAN's flows.
+    categories: dict[int, str]
+
+
+def episode(number: int) -> Episode:
+    """The same for the same number. Consecutive numbers go through the attacks in turn."""
+    random = Random(number)
+    cast = [(play, "Normal") for play in random.sample(ORDINARY, random.randint(1, 5))]
+    cast.append(HOSTILE[number % len(HOSTILE)])
+    packets = []
+    for vlan, (play, _) in enumerate(cast, start=1):
+        scene = Scene(f"{number}/{vlan}", vlan, _START + random.uniform(0, 20))
+        play(scene)
+        packets += scene.packets
+    packets.sort(key=lambda packet: packet.time)
+    return Episode(packets, {vlan: category for vlan, (_, category) in enumerate(cast, start=1)})

@@ -1,0 +1,79 @@
+"""The DATA of `train`, `evaluate` and `study`: tables, label files and captures in any mix."""
+
+import gzip
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from redshank.training.label_file import IGNORED, Captures, category_of, read_label_file
+from redshank_core.errors import InputError
+from trainer.data.rows import Part, Rows, collect
+from trainer.data.tables import read_table
+
+Notify = Callable[[str], None]
+
+# How pcap (in either byte order and precision), pcapng and Zeek's two formats begin.
+_TRAFFIC = (b"\xa1\xb2", b"\xd4\xc3\xb2\xa1", b"\x4d\x3c\xb2\xa1", b"\x0a\x0d\x0d\x0a", b"#separator", b"{")
+
+
+def read_rows(
+    paths: Sequence[Path], notify: Notify, label: str | None = None, generated: bool = False
+) -> Rows:
+    """`label` is for the files that carry none. `generated` adds Redshank's own made-up traffic."""
+    try:
+        category = None if label is None else category_of(label)
+    except ValueError as error:
+        raise InputError(f"--label: {error}") from error
+    if category == IGNORED:
+        raise InputError("--label: ignore would leave nothing of a file")
+    # Classified first, so that a missing file is reported before a long read.
+    readers = [_parts(path, category, notify) for path in paths]
+    if generated:
+        from redshank.training.generated import generated_parts
+
+        readers.append(generated_parts())
+    return collect(part for reader in readers for part in reader)
+
+
+def _parts(path: Path, category: int | None, notify: Notify) -> Iterator[Part]:
+    if not path.is_file():
+        raise InputError(f"{path}: {'is not a file' if path.exists() else 'no such file'}")
+    if path.suffix.lower() == ".toml":
+        return _labelled_captures(path, notify)
+    if not _head(path).startswith(_TRAFFIC):
+        return read_table(path, notify, category)
+    if category is None:
+        raise InputError(
+            f"{path}: traffic has no labels; pass --label benign, or name it in a .toml label file"
+        )
+    return _capture(path, Captures(files=(str(path),)).model_copy(update={"label": category}), notify)
+
+
+def _labelled_captures(path: Path, notify: Notify) -> Iterator[Part]:
+    try:
+        captures = [
+            (found, entry) for entry in read_label_file(path).capture for found in entry.paths(path.parent)
+        ]
+        for found, entry in captures:
+            yield from _capture(found, entry, notify)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _capture(path: Path, entry: Captures, notify: Notify) -> Iterator[Part]:
+    # Imported late: tables need neither the sensor nor Numba.
+    from redshank.training.captures import capture_parts
+
+    return capture_parts(path, entry, notify)
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as stream:
+        head = stream.read(16)
+    if not head.startswith(b"\x1f\x8b"):
+        return head
+    try:
+        with gzip.open(path) as inner:
+            return inner.read(16)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{path}: cut short or damaged: {error}") from error

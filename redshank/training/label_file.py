@@ -1,0 +1,157 @@
+"""A label file: TOML that names captures and says which of their flows are what."""
+
+import glob
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, ValidationError
+
+from redshank_core.addresses import Networks
+from redshank_core.errors import InputError
+from redshank_core.flows import SECOND
+from redshank_core.settings import Section
+from redshank_core.vocabulary import CATEGORIES, PROTO_NAMES
+from trainer.data.columns import BLANK, UNNAMED_ATTACK, label_code
+
+FORMAT_VERSION = 1
+IGNORED = BLANK
+
+
+def category_of(label: object) -> int:
+    """`ignore` leaves flows out. Raises ValueError."""
+    if str(label).strip().lower() == "ignore":
+        return IGNORED
+    code = label_code(str(label))
+    if code == BLANK:
+        raise ValueError("a label cannot be empty")
+    return CATEGORIES.index("Generic") if code == UNNAMED_ATTACK else code
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _ranges(cidrs: tuple[str, ...]) -> tuple[str, ...]:
+    try:
+        return Networks(cidrs).cidrs
+    except InputError as error:
+        raise ValueError(str(error)) from error
+
+
+def _protocol(name: str) -> str:
+    if name.lower() not in PROTO_NAMES:
+        raise ValueError(f"unknown protocol {name!r}")
+    return name.lower()
+
+
+Label = Annotated[int, BeforeValidator(category_of)]
+Ranges = Annotated[tuple[str, ...], BeforeValidator(_listed), AfterValidator(_ranges)]
+Ports = Annotated[tuple[Annotated[int, Field(ge=0, le=65535)], ...], BeforeValidator(_listed)]
+# Seconds after the capture's first flow began, or a date and time with its offset from UTC.
+Moment = Annotated[
+    Annotated[float, Field(allow_inf_nan=False)] | AwareDatetime, Field(union_mode="left_to_right")
+]
+
+
+class Rule(Section):
+    """Matches the flows that meet all of its conditions."""
+
+    label: Label
+    src: Ranges = ()
+    dst: Ranges = ()
+    host: Ranges = ()
+    port: Ports = ()
+    proto: Annotated[str, AfterValidator(_protocol)] | None = None
+    start: Moment | None = None
+    end: Moment | None = None
+
+    def matches(self, flows: np.ndarray, first_start: int) -> np.ndarray:
+        def within(cidrs: tuple[str, ...], side: str) -> np.ndarray:
+            return Networks(cidrs).contains(flows[f"{side}_hi"], flows[f"{side}_lo"])
+
+        def nanoseconds(moment: Any) -> int:
+            return (
+                first_start + round(moment * SECOND)
+                if isinstance(moment, float)
+                else round(moment.timestamp() * SECOND)
+            )
+
+        matched = np.ones(len(flows), bool)
+        if self.src:
+            matched &= within(self.src, "src")
+        if self.dst:
+            matched &= within(self.dst, "dst")
+        if self.host:
+            matched &= within(self.host, "src") | within(self.host, "dst")
+        if self.port:
+            matched &= np.isin(flows["dport"], self.port)
+        if self.proto:
+            matched &= flows["proto"] == PROTO_NAMES.index(self.proto)
+        if self.start is not None:
+            matched &= flows["start"] >= nanoseconds(self.start)
+        if self.end is not None:
+            matched &= flows["start"] <= nanoseconds(self.end)
+        return matched
+
+
+class Captures(Section):
+    """A flow gets the label of the first rule that matches it, and otherwise `label`."""
+
+    files: Annotated[tuple[str, ...], BeforeValidator(_listed)] = Field(min_length=1)
+    label: Label = IGNORED
+    rule: tuple[Rule, ...] = ()
+    # At most this many flows of each class from each file.
+    sample: int | None = Field(None, ge=1)
+    # The files of one folder show one device, and are held out together.
+    device_per_folder: bool = False
+    name: str = ""
+    credit: str = ""
+    terms: str = ""
+    labelled_by: str = ""
+
+    def paths(self, folder: Path) -> list[Path]:
+        found = []
+        for pattern in self.files:
+            expanded = os.path.expanduser(os.path.expandvars(pattern))  # noqa: PTH111
+            # A relative path in a variable is meant from the working folder.
+            base = Path() if pattern.startswith("$") else folder
+            names = (
+                [expanded]
+                if (base / expanded).is_file()
+                else glob.glob(expanded, root_dir=base, recursive=True)
+            )
+            if not names:
+                raise InputError(f"no file matches {base / expanded}")
+            found += [base / name for name in sorted(names)]
+        return found
+
+
+class LabelFile(Section):
+    format_version: int = Field(FORMAT_VERSION, ge=1, le=FORMAT_VERSION)
+    capture: Annotated[tuple[Captures, ...], BeforeValidator(_listed)] = Field(min_length=1)
+
+
+def read_label_file(path: Path) -> LabelFile:
+    try:
+        labels = LabelFile.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except ValidationError as error:
+        problems = error.errors()
+        problem = next(
+            (each for each in problems if each["type"] in ("extra_forbidden", "timezone_aware")), problems[0]
+        )
+        where = " ".join(
+            str(part + 1 if isinstance(part, int) else part)
+            for part in problem["loc"]
+            if "[" not in str(part)
+        )
+        reason = "unknown key" if problem["type"] == "extra_forbidden" else problem["msg"]
+        raise InputError(f"{where}: {reason.removeprefix('Value error, ')}") from error
+    except ValueError as error:
+        raise InputError(f"not valid TOML in UTF-8: {error}") from error
+    for number, entry in enumerate(labels.capture, start=1):
+        if entry.label == IGNORED and not entry.rule:
+            raise InputError(f"capture {number} has neither a label nor a rule")
+    return labels
