@@ -8,6 +8,7 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from redshank_core.errors import InputError
@@ -74,3 +75,41 @@ class Input:
         except OSError as error:
             raise InputError(f"{self.name}: {error.strerror}") from error
         return _Rejoined(self.start, stream)
+
+
+def fill(stream: io.RawIOBase, space: memoryview) -> tuple[int, Exception | None]:
+    """The bytes read, and what ended the stream if something did: StopIteration for its proper end."""
+    filled = 0
+    try:
+        while filled < len(space):
+            added = stream.readinto(space[filled:])
+            if not added:
+                return filled, StopIteration()
+            filled += added
+    except (*GZIP_DAMAGE, EOFError) as error:
+        return filled, error
+    return filled, None
+
+
+@dataclass
+class Problems:
+    """What went wrong part-way through. All that came before it was still read."""
+
+    # The input is cut short, as one that is still being written is.
+    warnings: list[str] = field(default_factory=list)
+    # More follows that cannot be read.
+    errors: list[str] = field(default_factory=list)
+
+    def note_ending(self, name: str, ending: Exception | None, count: int, unit: str) -> None:
+        if isinstance(ending, EOFError):
+            self.warnings.append(f"{name} is cut short; read the {count:,} {unit}s before the cut")
+        elif not isinstance(ending, StopIteration):
+            self.errors.append(
+                f"{name}: damaged after {unit} {count:,}: {ending}" if count else f"{name}: {ending}"
+            )
+        elif count == 0:
+            self.warnings.append(f"{name} holds no {unit}s")
+
+    def raise_errors(self) -> None:
+        if self.errors:
+            raise InputError("; ".join(self.errors))

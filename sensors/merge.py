@@ -1,4 +1,4 @@
-"""Several captures' packets as one stream in time order."""
+"""Several inputs' rows as one stream in time order."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -16,7 +16,8 @@ class Timeline(NamedTuple):
 
 
 class _Cursor:
-    def __init__(self, batches: Iterator[np.ndarray]) -> None:
+    def __init__(self, batches: Iterator[np.ndarray], field: str) -> None:
+        self._field = field
         self._batches = filter(len, batches)
         self.horizon = 0
 
@@ -24,8 +25,8 @@ class _Cursor:
         batch = next(self._batches, None)
         if batch is None:
             return False
-        # Where a capture's own clock steps back, its packets keep their order.
-        self.rows, self.times = batch, np.maximum(np.maximum.accumulate(batch["time"]), self.horizon)
+        # Where an input's own clock steps back, its rows keep their order.
+        self.rows, self.times = batch, np.maximum(np.maximum.accumulate(batch[self._field]), self.horizon)
         self.horizon = int(self.times[-1])
         return True
 
@@ -36,7 +37,7 @@ class _Cursor:
         return taken
 
 
-def merge_by_time(timelines: Sequence[Timeline]) -> Iterator[np.ndarray]:
+def merge_by_time(timelines: Sequence[Timeline], field: str) -> Iterator[np.ndarray]:
     if len(timelines) == 1:
         yield from timelines[0].batches
         return
@@ -44,7 +45,7 @@ def merge_by_time(timelines: Sequence[Timeline]) -> Iterator[np.ndarray]:
     cursors: list[_Cursor] = []
     while waiting or cursors:
         while waiting and all(waiting[-1].begins <= cursor.horizon for cursor in cursors):
-            cursor = _Cursor(waiting.pop().batches)
+            cursor = _Cursor(waiting.pop().batches, field)
             if cursor.refill():
                 cursors.append(cursor)
         if not cursors:

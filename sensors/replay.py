@@ -1,18 +1,24 @@
 """Files to flows: several files are one segment, merged by time."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 
+import numpy as np
+
 from redshank_core.errors import InputError
-from redshank_core.flows import FlowBatch
+from redshank_core.flows import END_OF_INPUT, FlowBatch, no_flows
 from sensors.capture.parser import is_capture
-from sensors.capture_file import Problems, read_packets
+from sensors.capture_file import read_packets
 from sensors.decode.decoder import UNKNOWN_LINK, Decoder
-from sensors.inputs import STANDARD_INPUT, Input
+from sensors.inputs import STANDARD_INPUT, Input, Problems
 from sensors.merge import Timeline, merge_by_time
 from sensors.meter.stage import FlowMeter
+from sensors.records.reorder import Reorder
 from sensors.settings import SensorSettings
 from sensors.tally import Tally
+from sensors.zeek import is_log
+
+Reader = Callable[[Input, Tally, Problems], Generator[np.ndarray]]
 
 
 class Replay:
@@ -28,9 +34,11 @@ class Replay:
         self._settings = settings
         self._vlan_segments = vlan_segments
         self._inputs = [Input(path) for path in dict.fromkeys(paths)]
-        for source in self._inputs:
-            if not is_capture(source.start):
-                raise InputError(f"{source.name}: not a pcap or pcapng capture")
+        self._captures = [source for source in self._inputs if is_capture(source.start)]
+        self._logs = [source for source in self._inputs if not is_capture(source.start)]
+        for source in self._logs:
+            if not is_log(source.start):
+                raise InputError(f"{source.name}: not a pcap or pcapng capture, nor a Zeek conn.log")
 
     @property
     def total_bytes(self) -> int | None:
@@ -43,25 +51,54 @@ class Replay:
 
     def batches(self) -> Iterator[FlowBatch]:
         """The last batch has the watermark END_OF_INPUT. Damage part-way is left in `problems`."""
+        kinds = ((self._captures, self._metered), (self._logs, self._logged))
+        streams = [read() for sources, read in kinds if sources]
+        for batch in streams[0] if len(streams) == 1 else _interleave(streams):
+            if batch.watermark == END_OF_INPUT:
+                self._refuse_empty_success()
+            yield batch
+
+    def _metered(self) -> Iterator[FlowBatch]:
+        def read(source: Input, tally: Tally, problems: Problems) -> Generator[np.ndarray]:
+            return read_packets(source, Decoder(tally, self._settings.open_tunnels), problems)
+
         meter = FlowMeter(self._settings.max_flows, self.tally, self._vlan_segments)
-        for packets in merge_by_time([self._timeline(source) for source in self._inputs]):
+        for packets in self._merged(self._captures, read, "time"):
             yield from meter.add(packets)
-        self._refuse_empty_success()
         yield from meter.finish()
 
-    def _timeline(self, source: Input) -> Timeline:
-        begins = 0
-        if source.reopens and len(self._inputs) > 1:
-            with closing(read_packets(source, Decoder(Tally()), Problems())) as batches:
-                first = next(filter(len, batches), None)
-            begins = 0 if first is None else int(first["time"][0])
-            source.bytes_read = 0
-        decoder = Decoder(self.tally, self._settings.open_tunnels)
-        return Timeline(begins, read_packets(source, decoder, self.problems))
+    def _logged(self) -> Iterator[FlowBatch]:
+        # Arrow is slow to import, and captures do without it.
+        from sensors.zeek.log_file import read_log
+
+        reorder = Reorder()
+        for flows in self._merged(self._logs, read_log, "start"):
+            self.tally.flows += len(flows)
+            yield reorder.add(flows)
+        yield reorder.release_until(END_OF_INPUT)
+
+    def _merged(self, sources: list[Input], read: Reader, field: str) -> Iterator[np.ndarray]:
+        timelines = []
+        for source in sources:
+            first = None
+            if source.reopens and len(sources) > 1:
+                with closing(read(source, Tally(), Problems())) as batches:
+                    first = next(filter(len, batches), None)
+                source.bytes_read = 0
+            begins = 0 if first is None else int(first[field][0])
+            timelines.append(Timeline(begins, read(source, self.tally, self.problems)))
+        return merge_by_time(timelines, field)
 
     def _refuse_empty_success(self) -> None:
-        if self.tally.packets == 0:
+        if self.tally.packets == 0 and self.tally.flows == 0:
             raise InputError("; ".join(self.problems.errors + self.problems.warnings))
-        unknown = {reason: count for reason, count in self.tally.skipped.items() if UNKNOWN_LINK in reason}
-        if sum(unknown.values()) == self.tally.packets:
-            raise InputError(f"{', '.join(source.name for source in self._inputs)}: {', '.join(unknown)}")
+        unknown = [reason for reason in self.tally.skipped if reason.startswith(UNKNOWN_LINK)]
+        if unknown and self.tally.flows == 0:
+            raise InputError(f"{', '.join(source.name for source in self._captures)}: {', '.join(unknown)}")
+
+
+def _interleave(streams: list[Iterator[FlowBatch]]) -> Iterator[FlowBatch]:
+    timelines = [Timeline(0, (batch.flows for batch in stream)) for stream in streams]
+    for flows in filter(len, merge_by_time(timelines, "released")):
+        yield FlowBatch(flows, int(flows["released"][-1]) - 1)
+    yield FlowBatch(no_flows(), END_OF_INPUT)

@@ -9,7 +9,9 @@ from redshank_core.errors import InputError
 
 Files = Annotated[
     list[str],
-    typer.Argument(metavar="FILE...", help="Captures of one segment, gzipped or not; - is standard input."),
+    typer.Argument(
+        metavar="FILE...", help="Captures or Zeek conn.logs, gzipped or not; - is standard input."
+    ),
 ]
 Config = Annotated[
     Path | None, typer.Option(envvar="REDSHANK_CONFIG", metavar="FILE", help="The TOML settings file.")

@@ -103,6 +103,7 @@ def test_an_oversized_second_is_split_at_the_same_rows_however_it_arrives():
 
 def test_no_feature_is_a_constant(data):
     names = ["formats/ftp-login.pcap", "formats/http-pipelined.pcap", "home/schlage-lock-01.pcap"]
+    names += ["attack/mudscope/ut-151547.pcap", "attack/stopddos/pkt.tcp.synflood.spoofed.pcap"]
     values = np.concatenate([batch.values for name in names for batch in read_features([data / name])])
     assert [name for name, column in zip(FEATURE_NAMES, values.T, strict=True) if np.ptp(column) == 0] == []
 

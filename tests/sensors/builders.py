@@ -66,3 +66,18 @@ def pcapng(packets, order="<", resolution=6, link_type=1):
         stamp = divmod(round(time * 1e6) * 10 ** (resolution - 6), 2**32)
         blocks.append(block(6, struct.pack(order + "5I", 0, *stamp, len(frame), len(frame)) + frame, order))
     return b"".join(blocks)
+
+
+def zeek_row(ts, **fields):
+    ends = {"id.orig_h": CAMERA.ip, "id.orig_p": 50_000, "id.resp_h": HUB.ip, "id.resp_p": 443}
+    talk = {"proto": "tcp", "service": "ssl", "duration": 1.0, "conn_state": "SF", "history": "ShADadfF"}
+    sizes = {"orig_bytes": 300, "resp_bytes": 900, "orig_ip_bytes": 540, "resp_ip_bytes": 1060}
+    return {"ts": ts} | ends | talk | sizes | {"orig_pkts": 6, "resp_pkts": 4} | fields
+
+
+ZEEK_FIELDS = list(zeek_row(0))
+
+
+def zeek_tsv(rows, fields=ZEEK_FIELDS):
+    lines = ["\t".join("-" if row[name] is None else str(row[name]) for name in fields) for row in rows]
+    return "\n".join(["#separator \\x09", "\t".join(["#fields", *fields]), *lines, ""])

@@ -11,25 +11,10 @@ from redshank.synthetic.conversations import Connection
 from redshank.synthetic.example import example_packets
 from redshank.synthetic.packets import Packet, pcap
 from redshank_core.errors import InputError
-from redshank_core.flows import concat
 from sensors.capture.parser import CaptureError
-from sensors.replay import Replay
-from sensors.settings import SensorSettings
 from tests.sensors.builders import CAMERA, CLOUD, T0, decode, pcapng
 
 TALK = Connection(T0, CAMERA, 50_000, CLOUD, 443).open().ask(b"x" * 3000).close().packets
-
-
-@pytest.fixture
-def replay(tmp_path):
-    def read(*contents):
-        paths = [tmp_path / f"{index}.pcap" for index in range(len(contents))]
-        for path, content in zip(paths, contents, strict=True):
-            path.write_bytes(content)
-        source = Replay([str(path) for path in paths], SensorSettings())
-        return source, concat([batch.flows for batch in source.batches()])
-
-    return read
 
 
 def big_endian_nanoseconds(packets):

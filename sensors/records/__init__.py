@@ -1,0 +1,1 @@
+"""What sources share that bring finished flows, not packets: Zeek logs and flow exporters."""

@@ -1,0 +1,53 @@
+"""Makes another tool's flows follow the same conventions as the meter's."""
+
+import numpy as np
+
+from redshank_core.addresses import GROUP_ADDRESSES
+from redshank_core.flows import Trait
+from redshank_core.icmp import ICMP6_REPLIES, ICMP_REPLIES
+from redshank_core.jit import kernel
+from redshank_core.vocabulary import Proto
+from sensors.port_layout import service_by_port
+
+_SIDES = (
+    ("src_hi", "dst_hi"),
+    ("src_lo", "dst_lo"),
+    ("sport", "dport"),
+    ("src_mac", "dst_mac"),
+    ("spkts", "dpkts"),
+    ("sbytes", "dbytes"),
+    ("src_payload", "dst_payload"),
+    ("src_flags", "dst_flags"),
+)
+
+
+def pair_icmp_types(flows: np.ndarray) -> np.ndarray:
+    """From ports that hold an ICMP type and code. Returns which flows began with a reply."""
+    began_with_reply = np.zeros(len(flows), bool)
+    for proto, replies in ((Proto.ICMP, ICMP_REPLIES), (Proto.ICMP6, ICMP6_REPLIES)):
+        rows = np.flatnonzero(flows["proto"] == proto)
+        kinds = flows["sport"][rows]
+        flows["icmp_type"][rows], flows["icmp_code"][rows] = kinds, flows["dport"][rows]
+        flows["traits"][rows] |= Trait.ORIENTED.value
+        for kind, counterpart in (*replies.items(), *zip(replies.values(), replies, strict=True)):
+            flows["dport"][rows[kinds == kind]] = counterpart
+            flows["icmp_code"][rows[kinds == kind]] = 0
+        began_with_reply[rows] = np.isin(kinds, list(replies.values()))
+    return began_with_reply
+
+
+def orient(flows: np.ndarray, source_answers: np.ndarray) -> None:
+    """Turn round the flows whose source is the answering side. A group address is never the source."""
+    to_group = GROUP_ADDRESSES.contains(flows["dst_hi"], flows["dst_lo"])
+    from_group = GROUP_ADDRESSES.contains(flows["src_hi"], flows["src_lo"])
+    rows = np.flatnonzero((source_answers | from_group) & ~to_group)
+    for ours, theirs in _SIDES:
+        flows[ours][rows], flows[theirs][rows] = flows[theirs][rows], flows[ours][rows]
+
+
+@kernel
+def name_services_by_port(flows: np.ndarray) -> None:
+    for index in range(len(flows)):
+        flow = flows[index]
+        if not flow["traits"] & Trait.SERVICE_SEEN:
+            flow["service"] = service_by_port(flow["proto"], flow["sport"], flow["dport"])

@@ -1,0 +1,122 @@
+"""The text of a conn.log, as it arrives, to flows: Zeek's TSV, its JSON, or an export with a header row."""
+
+import io
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.json
+
+from sensors.tally import Tally
+from sensors.zeek import ADDRESS_FIELD
+from sensors.zeek.rows import FIELDS, REQUIRED, to_flows
+
+MAX_LINE_BYTES = 2**20
+MAX_UNREADABLE_ROWS = 200
+_SEPARATORS = "\t|;,"
+
+
+class LogError(Exception):
+    """The text is no conn.log, or cannot be followed any further."""
+
+
+class LogParser:
+    """`unreadable` has the line number and the cause of each row that was left out."""
+
+    def __init__(self, tally: Tally) -> None:
+        self.unreadable: list[tuple[int, str]] = []
+        self._tally = tally
+        self._partial = b""
+        self._lines_seen = 0
+        self._separator = ""
+        self._places: dict[str, int] = {}
+
+    def feed(self, data: bytes) -> Iterator[np.ndarray]:
+        whole, newline, self._partial = (self._partial + data).rpartition(b"\n")
+        if newline:
+            yield from self._parse(whole.decode("utf-8-sig", errors="replace"))
+        if len(self._partial) > MAX_LINE_BYTES:
+            raise LogError(f"line {self._lines_seen + 1} is longer than the limit of 1 MiB")
+
+    def finish(self) -> Iterator[np.ndarray]:
+        return self.feed(b"\n" if self._partial else b"")
+
+    def _parse(self, text: str) -> Iterator[np.ndarray]:
+        lines = pc.utf8_trim(pc.split_pattern(pa.array([text]), "\n").flatten(), "\r \ufeff")
+        numbers = self._lines_seen + 1 + np.arange(len(lines))
+        self._lines_seen += len(lines)
+        is_json = pc.starts_with(lines, "{").to_numpy(zero_copy_only=False)
+        is_header = _matches(lines, f"(?i){ADDRESS_FIELD}|^#fields") & ~is_json
+        is_row = ~is_header & _matches(lines, r'^[\s;,|"]*[^#\s;,|"]')
+        # Logs that were joined bring a header each, and the columns may differ.
+        for start, stop in pairwise(sorted({0, *np.flatnonzero(is_header).tolist(), len(lines)})):
+            if is_header[start]:
+                self._read_header(lines[start].as_py())
+            wanted = is_row if self._places else is_json
+            rows = start + np.flatnonzero(wanted[start:stop])
+            if len(rows):
+                yield from self._convert(lines.take(rows), numbers[rows])
+
+    def _read_header(self, line: str) -> None:
+        self._separator = max(_SEPARATORS, key=line.count)
+        names = re.sub(r'^"?#fields\W+', "", line).split(self._separator)
+        self._places = {_canonical(name): place for place, name in enumerate(names)}
+        absent = [name for name in REQUIRED if name not in self._places]
+        if absent:
+            raise LogError(f"not a conn.log: no column {', '.join(absent)}")
+
+    def _convert(self, lines: pa.Array, numbers: np.ndarray) -> Iterator[np.ndarray]:
+        """Halves the lines until the unreadable ones stand alone."""
+        try:
+            is_json = lines[0].as_py().startswith("{")
+            flows = to_flows(_json_columns(lines) if is_json else self._separated_columns(lines))
+        except (ValueError, pa.ArrowException) as error:
+            if len(lines) == 1:
+                self._leave_out(int(numbers[0]), str(error))
+                return
+            half = len(lines) // 2
+            yield from self._convert(lines[:half], numbers[:half])
+            yield from self._convert(lines[half:], numbers[half:])
+        else:
+            self._tally.records += len(flows)
+            yield flows
+
+    def _separated_columns(self, lines: pa.Array) -> dict[str, pa.Array]:
+        if self._separator != "\t" or pc.any(pc.match_substring(lines, '"')).as_py():
+            # Only a list, such as "ssl,http", holds a separator inside quotes; its first item will do.
+            lines = pc.replace_substring_regex(lines, '"([^",]*)[^"]*"', r"\1")
+        cells = pc.split_pattern(lines, self._separator)
+        places = {name: place for name, place in self._places.items() if name in FIELDS}
+        if pc.min(pc.list_value_length(cells)).as_py() <= max(places.values()):
+            raise ValueError("too few columns")
+        return {
+            name: pc.utf8_trim_whitespace(pc.list_element(cells, place)) for name, place in places.items()
+        }
+
+    def _leave_out(self, line: int, cause: str) -> None:
+        self._tally.records += 1
+        self._tally.skip("unreadable")
+        self.unreadable.append((line, ascii(cause[:120])[1:-1]))
+        if len(self.unreadable) > MAX_UNREADABLE_ROWS:
+            first, why = self.unreadable[0]
+            raise LogError(
+                f"more than {MAX_UNREADABLE_ROWS} unreadable rows, the first at line {first}: {why}"
+            )
+
+
+def _matches(lines: pa.Array, pattern: str) -> np.ndarray:
+    return pc.match_substring_regex(lines, pattern).to_numpy(zero_copy_only=False)
+
+
+def _canonical(name: str) -> str:
+    return re.sub("^id_", "id.", name.strip(' "').lower().split(" ")[0])
+
+
+def _json_columns(lines: pa.Array) -> dict[str, pa.Array]:
+    text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer()
+    options = pyarrow.json.ReadOptions(use_threads=False, block_size=len(text) + 1)
+    table = pyarrow.json.read_json(io.BytesIO(text), options).flatten()
+    return {_canonical(name): table[name].combine_chunks() for name in table.column_names}
