@@ -15,7 +15,10 @@ from pydantic_settings import (
 )
 
 from detector.settings import DetectorSettings
+from feature_extractor.settings import ExtractorSettings
 from redshank_core.errors import InputError
+from redshank_core.kafka.settings import KafkaSettings, WorkerSettings
+from redshank_core.service.settings import MonitoringSettings
 from sensors.settings import SensorSettings
 from trainer.settings import TrainerSettings
 
@@ -30,8 +33,12 @@ class Settings(BaseSettings):
     )
 
     sensor: SensorSettings = SensorSettings()
+    extractor: ExtractorSettings = ExtractorSettings()
     detector: DetectorSettings = DetectorSettings()
     trainer: TrainerSettings = TrainerSettings()
+    kafka: KafkaSettings = KafkaSettings()
+    worker: WorkerSettings = WorkerSettings()
+    monitoring: MonitoringSettings = MonitoringSettings()
 
 
 def load_settings(config: Path | None = None, **flags: dict[str, Any]) -> Settings:

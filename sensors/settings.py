@@ -1,5 +1,7 @@
 """The `[sensor]` settings, which `scan` and `features` use too."""
 
+import os
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field, field_validator
@@ -9,13 +11,16 @@ from redshank_core.addresses import PRIVATE_NETWORKS, Networks
 from redshank_core.errors import InputError
 from redshank_core.settings import Section
 
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
+
 
 class SensorSettings(Section):
-    segment: str = Field(
-        "default", pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$", description="The network segment's name."
-    )
+    segment: Name = Field("default", description="The network segment's name.")
     home_net: Annotated[tuple[str, ...], NoDecode] = Field(
-        PRIVATE_NETWORKS, min_length=1, description="The address ranges of the segment's own devices."
+        PRIVATE_NETWORKS,
+        min_length=1,
+        max_length=256,
+        description="The address ranges of the segment's own devices.",
     )
     max_flows: int = Field(
         131_072,
@@ -26,6 +31,27 @@ class SensorSettings(Section):
     open_tunnels: bool = Field(
         True, description="Read the packets inside GRE, ERSPAN, VXLAN, Geneve and IP in IP, not the tunnel."
     )
+    name: Name | None = Field(
+        None, description="Its name in `status`. Default: the host's and the interface's."
+    )
+    interface: str | None = Field(None, min_length=1, description="The interface to capture on.")
+    capture_filter: str = Field("", description="Capture only what this pcap filter accepts.")
+    capture_buffer_mib: int = Field(
+        16, ge=1, le=2048, description="The kernel's buffer for packets not yet read."
+    )
+    vlan_segments: dict[Annotated[int, Field(ge=1, le=4094)], Name] = Field(
+        {}, description="On a trunk: each VLAN's segment. Other traffic belongs to `segment`."
+    )
+    partition: int | None = Field(None, ge=0, description="Write to this partition, not the segment's own.")
+    state_dir: Path | None = Field(
+        None, description="Holds the spool. Default: redshank in $XDG_STATE_HOME or ~/.local/state."
+    )
+    spool_mib: float = Field(512, gt=0, description="Disk for flows while Kafka is away. Then the oldest go.")
+
+    @property
+    def state_folder(self) -> Path:
+        shared = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state")
+        return (self.state_dir or shared / "redshank").expanduser()
 
     @field_validator("home_net", mode="before")
     @classmethod

@@ -1,0 +1,3 @@
+"""The extractor service. The Faust `app` drives a worker, whose `stage` takes each segment's flows through
+the `merge` of its sensors' `stream`s and then through the same feature code as `redshank scan`.
+"""

@@ -1,0 +1,162 @@
+"""The Faust app: it joins the group, fetches, and hands each message to the worker."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, TypeVar, cast
+
+import faust
+from faust.types import TP
+
+from feature_extractor.service.consumer import Consumer, Transport
+from feature_extractor.service.stage import ExtractorStage
+from feature_extractor.settings import ExtractorSettings
+from redshank_core.kafka.connection import Connection
+from redshank_core.kafka.records import Record, read_headers
+from redshank_core.kafka.settings import KafkaSettings, WorkerSettings
+from redshank_core.kafka.tls import tls_context
+from redshank_core.kafka.topics import Topic
+from redshank_core.kafka.worker.context import Context
+from redshank_core.kafka.worker.worker import TICK_SECONDS, Worker
+from redshank_core.service.running import Service
+
+# Messages are up to 1 MB each, so Faust's default of 4,096 would be no bound at all.
+_BUFFERED_MESSAGES = 16
+_GOODBYE_SECONDS = 5
+Result = TypeVar("Result")
+
+
+class _App(faust.App):
+    logger = logging.getLogger("faust.app")
+
+    class BootStrategy(faust.App.BootStrategy):
+        # Output goes through the worker's producer, whose acknowledgements a checkpoint waits for.
+        enable_kafka_producer = False
+
+    def _new_transport(self) -> Transport:
+        return Transport(self.conf.broker_consumer, self)
+
+
+def _credentials(settings: KafkaSettings) -> Any:
+    context = tls_context(settings) if settings.tls else None
+    if not settings.username:
+        return context and faust.SSLCredentials(context)
+    return faust.SASLCredentials(
+        username=settings.username,
+        password=settings.read_password(),
+        mechanism=settings.sasl_mechanism,
+        ssl_context=context,
+    )
+
+
+def _new_app(connection: Connection, settings: WorkerSettings) -> faust.App:
+    return _App(
+        connection.group,
+        broker=[f"kafka://{address}" for address in connection.settings.brokers],
+        broker_credentials=_credentials(connection.settings),
+        broker_client_id="redshank-extractor",
+        broker_session_timeout=settings.session_seconds,
+        broker_heartbeat_interval=settings.session_seconds / 10,
+        broker_request_timeout=max(30, settings.session_seconds),
+        broker_max_poll_records=_BUFFERED_MESSAGES,
+        consumer_max_fetch_size=2**21,
+        consumer_metadata_max_age_ms=5000,
+        stream_buffer_maxsize=_BUFFERED_MESSAGES,
+        stream_recovery_delay=0,
+        stream_wait_empty=False,
+        table_standby_replicas=0,
+        topic_allow_declare=False,
+        topic_disable_leader=True,
+        web_enabled=False,
+    )
+
+
+class _Shell:
+    """The worker blocks, so it runs on a thread of its own, one call at a time."""
+
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self._thread = ThreadPoolExecutor(1, "worker")
+        # Faust would log an agent's error and start the agent again. We stop instead.
+        self._failure: Exception | None = None
+        self._commit: asyncio.Task[None] | None = None
+        connection = worker.context.connection
+        self._topic = connection.name(Topic.FLOWS)
+        self._app = _new_app(connection, worker.context.settings)
+        flows = self._app.topic(self._topic, key_serializer="raw", value_serializer="raw", acks=False)
+        self._app.agent(flows, name="extract", concurrency=1)(self._agent())
+        self._app.on_partitions_assigned.connect(self._assigned)
+        self._app.on_partitions_revoked.connect(self._revoked)
+
+    async def run(self) -> None:
+        stop = self._worker.context.service.stop
+        running = asyncio.create_task(self._app.start())
+        while not (stop.requested or self._failure):
+            if crash := self._app.crash_reason or (running.done() and running.exception()):
+                raise RuntimeError("Faust has stopped") from crash
+            await self._call(self._worker.tick)
+            self._commit_soon(await self._call(self._worker.offsets_to_commit))
+            await asyncio.sleep(TICK_SECONDS)
+        if not self._failure:
+            await self._revoked(self._app, {TP(self._topic, number) for number in self._worker.positions})
+            await self._call(self._worker.close)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._app.stop(), _GOODBYE_SECONDS)
+        if self._failure:
+            raise self._failure
+
+    def _agent(self) -> Any:
+        async def extract(stream: faust.Stream) -> None:
+            async for event in stream.events():
+                message = event.message
+                headers = read_headers(cast(Any, message.headers))
+                place = message.partition, message.offset
+                record = Record(*place, message.timestamp, message.key, message.value, headers)
+                await self._call(self._worker.deliver, record)
+
+        return extract
+
+    async def _assigned(self, _: Any, places: set[TP], **__: Any) -> None:
+        await self._call(self._worker.assign, [place.partition for place in places])
+        self._consumer.checkpointed = self._places(self._worker.positions)
+
+    async def _revoked(self, _: Any, places: set[TP], **__: Any) -> None:
+        self._commit_soon(await self._call(self._worker.revoke, [place.partition for place in places]))
+
+    async def _call(self, function: Callable[..., Result], *arguments: Any) -> Result | None:
+        def guarded() -> Result | None:
+            try:
+                return None if self._failure else function(*arguments)
+            except Exception as error:
+                self._failure = error
+                return None
+
+        return await asyncio.get_running_loop().run_in_executor(self._thread, guarded)
+
+    def _commit_soon(self, offsets: Mapping[int, int] | None) -> None:
+        if offsets:
+            self._commit = asyncio.create_task(self._consumer.commit_checkpointed(self._places(offsets)))
+
+    def _places(self, offsets: Mapping[int, int]) -> dict[TP, int]:
+        return {TP(self._topic, number): offset for number, offset in offsets.items()}
+
+    @property
+    def _consumer(self) -> Consumer:
+        return cast(Consumer, self._app.consumer)
+
+
+def run_extractor(
+    service: Service, kafka: KafkaSettings, working: WorkerSettings, settings: ExtractorSettings
+) -> None:
+    context = Context(service, Connection(kafka, service), working, Topic.FLOWS, Topic.FEATURES)
+    service.announce(name=service.name)
+
+    def new_stage(partition: int) -> ExtractorStage:
+        return ExtractorStage(settings, partition, context.cluster.partitions(Topic.FEATURES))
+
+    async def run() -> None:
+        await _Shell(Worker(context, new_stage)).run()
+
+    asyncio.run(run())

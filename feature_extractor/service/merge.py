@@ -1,0 +1,142 @@
+"""A segment's sensors as one stream of flows, in order of release. No I/O, and no clock but the broker's.
+
+The segment's clock is the least watermark of its sensors, leaving out those that have ended, that are silent,
+or that are far behind. Flows that come after the clock has passed them count as released now.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from feature_extractor.service.stream import Stream
+from redshank_core.flows import BEFORE_INPUT, END_OF_INPUT, FlowBatch, concat, no_flows
+from redshank_core.kafka.batches import SENT_MS, Batch, FlowHeader
+from redshank_core.kafka.gaps import note_gap, take_once
+from redshank_core.kafka.lateness import bring_forward
+from redshank_core.kafka.records import Record, UnreadableError
+from redshank_core.state import State
+
+MAX_STREAMS = 64
+MAX_WAITING_FLOWS = 262_144
+# A sensor this far from the segment's clock has another clock, or old flows to deliver.
+FAR_SECONDS = 30
+# How long a live sensor that is far ahead waits before the segment's clock follows it.
+MAX_LEAD_WAIT_SECONDS = 60
+# A longer pause between any two messages was everybody's, as when Kafka is away, and counts against nobody.
+_LONGEST_STEP_SECONDS = 2
+
+
+class Merged(NamedTuple):
+    batch: FlowBatch
+    # When the oldest of the flows left its sensor; infinite if there are none.
+    left_sensor: float
+
+
+class Merge:
+    def __init__(self, silence_seconds: float) -> None:
+        self._silence_seconds = silence_seconds
+        # By sensor and boot.
+        self.streams: dict[str, Stream] = {}
+        self._clock = BEFORE_INPUT
+        self._open = False
+        self._last_heard = 0.0
+
+    @property
+    def waits_for_the_silent(self) -> bool:
+        """The sensor heard last has ended, so no message may come to show that the others are gone."""
+        latest = max(self.streams.values(), key=lambda stream: stream.last_seen, default=None)
+        return bool(latest and latest.ended and any(stream.active for stream in self.streams.values()))
+
+    def add(self, batch: Batch[FlowHeader], record: Record) -> Iterator[Merged]:
+        header, stream = batch.header, self._stream(batch.header)
+        sent = record.number(SENT_MS)
+        if sent is not None:
+            stream.note_skew(sent / 1000 - record.time)
+        self._pass_time(stream, record.time)
+        note_gap(stream.sequence, stream.gaps, stream.watermark, batch, record)
+        is_latest = header.sequence == stream.sequence.next
+        if (len(batch.flows) or header.last) and not take_once(stream.sequence, header.sequence):
+            return
+        trusted = sent is not None and abs(sent / 1000 - record.time) < FAR_SECONDS
+        stream.hold(batch.flows, min((sent or 0) / 1000, record.time) if trusted else record.time)
+        if is_latest:
+            stream.watermark = max(stream.watermark, header.watermark)
+            stream.counters = header.counters.model_dump()
+        stream.ended |= header.last
+        yield from self._release()
+
+    def give_up_on_the_silent(self) -> Iterator[Merged]:
+        for stream in self.streams.values():
+            stream.silent = True
+        yield from self._release()
+
+    def snapshot(self) -> State:
+        streams = {key: stream.snapshot() for key, stream in self.streams.items()}
+        return {"streams": streams, "clock": self._clock, "open": self._open, "last_heard": self._last_heard}
+
+    def restore(self, state: State) -> None:
+        self.streams = {key: Stream.restore(stream) for key, stream in state["streams"].items()}
+        self._clock, self._open, self._last_heard = state["clock"], state["open"], state["last_heard"]
+
+    def _stream(self, header: FlowHeader) -> Stream:
+        key = f"{header.sensor}/{header.boot}"
+        if key in self.streams:
+            return self.streams[key]
+        if len(self.streams) >= MAX_STREAMS:
+            done = [name for name, stream in self.streams.items() if not (stream.active or stream.waiting)]
+            if not done:
+                raise UnreadableError(f"the segment already has {MAX_STREAMS} sensors")
+            del self.streams[min(done, key=lambda name: self.streams[name].last_seen)]
+        for earlier in self.streams.values():
+            # A live sensor that starts again is not waited for.
+            earlier.silent |= header.live and earlier.sensor == header.sensor
+        return self.streams.setdefault(key, Stream(header.sensor, header.live))
+
+    def _pass_time(self, heard: Stream, time: float) -> None:
+        step = min(max(time - self._last_heard, 0), _LONGEST_STEP_SECONDS)
+        self._last_heard = heard.last_seen = time
+        for stream in self.streams.values():
+            stream.unheard = 0 if stream is heard else stream.unheard + step
+            stream.silent = stream is not heard and (stream.silent or stream.unheard > self._silence_seconds)
+            leads = stream.live and stream.active and stream.watermark > self._clock + FAR_SECONDS
+            stream.ahead = stream.ahead + step if leads else 0
+
+    def _on_time(self, stream: Stream) -> bool:
+        return stream.watermark == BEFORE_INPUT or stream.watermark >= self._clock - FAR_SECONDS
+
+    def _release(self) -> Iterator[Merged]:
+        streams = list(self.streams.values())
+        active = [stream for stream in streams if stream.active]
+        if self._open and not any(map(self._on_time, active)):
+            # Nobody is left on this clock. Those that are far behind start the segment again on theirs.
+            yield self._take(list(filter(self._on_time, streams)), END_OF_INPUT, END_OF_INPUT)
+        if not active:
+            if any(stream.waiting for stream in streams):
+                yield self._take(streams, END_OF_INPUT, END_OF_INPUT)
+            return
+        watermark = min(stream.watermark for stream in active if self._on_time(stream))
+        watermark = max(
+            [watermark, *(each.watermark for each in active if each.ahead > MAX_LEAD_WAIT_SECONDS)]
+        )
+        if watermark > self._clock:
+            yield self._take(streams, watermark, watermark)
+        waiting = [flows for stream in streams for flows, _ in stream.waiting]
+        if sum(map(len, waiting)) > MAX_WAITING_FLOWS:
+            latest = max(int(flows["released"][-1]) for flows in waiting)
+            yield self._take(streams, latest, max(latest - 1, self._clock))
+
+    def _take(self, streams: list[Stream], until: int, watermark: int) -> Merged:
+        parts, left_sensor = [], float("inf")
+        for stream in streams:
+            flows, left = stream.take_until(until)
+            if len(flows):
+                stream.late_flows += bring_forward(flows, self._clock + 1)
+                parts.append(flows)
+                left_sensor = min(left_sensor, left)
+        flows = parts[0] if len(parts) == 1 else concat([no_flows(), *parts])
+        if len(parts) > 1:
+            flows = flows.take(np.lexsort((flows["end"], flows["released"])))
+        self._open = watermark != END_OF_INPUT
+        self._clock = watermark if self._open else BEFORE_INPUT
+        return Merged(FlowBatch(flows, watermark), left_sensor)

@@ -1,0 +1,77 @@
+"""One run of one sensor on one segment."""
+
+from dataclasses import asdict, dataclass, field
+
+import numpy as np
+
+from redshank_core.flows import BEFORE_INPUT, concat, no_flows
+from redshank_core.kafka.sequence import Sequence
+from redshank_core.state import State
+
+_SKEW_SAMPLES = 8
+
+
+@dataclass
+class Stream:
+    sensor: str
+    live: bool
+    sequence: Sequence = field(default_factory=Sequence)
+    watermark: int = BEFORE_INPUT
+    ended: bool = False
+    silent: bool = False
+    # Seconds, by the broker's clock, during which only the segment's other sensors were heard.
+    unheard: float = 0
+    # Seconds for which it has been far ahead of the segment's clock.
+    ahead: float = 0
+    last_seen: float = 0
+    flows_in: int = 0
+    late_flows: int = 0
+    skews: list[float] = field(default_factory=list)
+    gaps: list[State] = field(default_factory=list)
+    counters: State = field(default_factory=dict)
+    # Flows that wait for the other sensors, in order, each part with the time at which it left the sensor.
+    waiting: list[tuple[np.ndarray, float]] = field(default_factory=list)
+
+    @property
+    def active(self) -> bool:
+        return not (self.ended or self.silent)
+
+    @property
+    def clock_skew(self) -> float | None:
+        """A message's time on the way only ever lowers a sample."""
+        return max(self.skews, default=None)
+
+    def note_skew(self, seconds: float) -> None:
+        self.skews = [*self.skews, seconds][-_SKEW_SAMPLES:]
+
+    def hold(self, flows: np.ndarray, left_sensor: float) -> None:
+        if len(flows):
+            self.flows_in += len(flows)
+            self.waiting.append((flows, left_sensor))
+
+    def take_until(self, second: int) -> tuple[np.ndarray, float]:
+        """The flows released by then, and when the first of them left the sensor."""
+        taken, kept, left = [], [], float("inf")
+        for flows, left_sensor in self.waiting:
+            released = flows["released"]
+            count = 0 if released[0] > second else int(np.searchsorted(released, second, side="right"))
+            if count:
+                taken.append(flows[:count])
+                left = min(left, left_sensor)
+            if count < len(flows):
+                kept.append((flows[count:], left_sensor))
+        self.waiting = kept
+        if len(taken) < 2:
+            return (taken[0] if taken else no_flows()), left
+        flows = concat(taken)
+        # A replayed batch lies behind later ones.
+        in_order = (np.diff(flows["released"]) >= 0).all()
+        return (flows if in_order else flows.take(np.argsort(flows["released"], kind="stable"))), left
+
+    def snapshot(self) -> State:
+        return vars(self) | {"sequence": asdict(self.sequence)}
+
+    @staticmethod
+    def restore(state: State) -> "Stream":
+        parts = {"sequence": Sequence(**state["sequence"]), "waiting": list(map(tuple, state["waiting"]))}
+        return Stream(**state | parts)

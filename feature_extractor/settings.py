@@ -1,0 +1,11 @@
+"""The `[extractor]` settings."""
+
+from pydantic import Field
+
+from redshank_core.settings import Section
+
+
+class ExtractorSettings(Section):
+    silence_seconds: float = Field(
+        15, ge=1, le=3600, description="How long a silent sensor holds back the others on its segment."
+    )

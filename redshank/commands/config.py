@@ -1,0 +1,72 @@
+"""`redshank config`: are the settings right, and what are they."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+
+from redshank.commands.options import Brokers, Config, new_app
+from redshank.settings import Settings, load_settings
+from redshank_core.kafka.settings import split_address
+
+app = new_app()
+
+
+@app.callback()
+def config() -> None:
+    """Check or show the settings: the TOML file, then REDSHANK_* variables, then flags."""
+
+
+@app.command()
+def check(
+    config: Config = None,
+    brokers: Brokers = None,
+    connect: Annotated[bool, typer.Option("--connect", help="Also log in to Kafka.")] = False,
+) -> None:
+    """Check the settings and the files that they name."""
+    # `show` does without these, which are slow to import.
+    from detector.stage import Detector
+    from redshank_core.kafka.tls import tls_context
+    from redshank_core.model.bundle import load_bundle
+
+    settings = load_settings(config, kafka={"brokers": brokers})
+    for address in settings.kafka.brokers:
+        settings.kafka.refuse_plaintext_to(split_address(address)[0])
+    settings.kafka.read_password()
+    if settings.kafka.tls:
+        tls_context(settings.kafka)
+    Detector(load_bundle(settings.detector.model), settings.detector)
+    print("The settings are valid." + (f" {_log_in(settings)}" if connect else ""))
+
+
+@app.command()
+def show(config: Config = None, brokers: Brokers = None) -> None:
+    """Print every setting in force as TOML, with secrets masked."""
+    settings = load_settings(config, kafka={"brokers": brokers})
+    print("\n\n".join(_table(name, values) for name, values in settings.model_dump(mode="json").items()))
+
+
+def _log_in(settings: Settings) -> str:
+    from redshank_core.kafka.cluster import Cluster
+    from redshank_core.kafka.connection import Connection
+    from redshank_core.kafka.topics import Topic
+
+    cluster = Cluster(Connection(settings.kafka))
+    cluster.describe(Topic.FLOWS)
+    return f"Kafka lets us in, and has {len(cluster.brokers)} broker(s)."
+
+
+def _table(name: str, values: dict[str, Any]) -> str:
+    lines = [
+        f"# {key} is not set" if value is None else f"{key} = {_toml(value)}" for key, value in values.items()
+    ]
+    return "\n".join([f"[{name}]", *lines])
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, dict):
+        pairs = (f"{_toml(key)} = {_toml(each)}" for key, each in value.items() if each is not None)
+        return "{" + ", ".join(pairs) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_toml, value)) + "]"
+    return json.dumps(value, ensure_ascii=False)

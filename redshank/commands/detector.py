@@ -1,0 +1,27 @@
+"""`redshank detector`: the features topic to the alerts topic."""
+
+from detector.service.run import run_detector
+from redshank.commands.options import Brokers, Config, Model, new_app
+from redshank.commands.service_options import MonitoringPort
+from redshank.settings import load_settings
+from redshank_core.first_run import announce_compilation
+from redshank_core.service.logs import log
+from redshank_core.service.running import run_service
+
+app = new_app()
+
+
+@app.command()
+def detector(
+    brokers: Brokers = None,
+    model: Model = None,
+    monitoring_port: MonitoringPort = None,
+    config: Config = None,
+) -> None:
+    """Turn features into incidents. Run as many as you like: they share the partitions."""
+    settings = load_settings(
+        config, kafka={"brokers": brokers}, detector={"model": model}, monitoring={"port": monitoring_port}
+    )
+    with run_service("detector", settings.monitoring) as service:
+        announce_compilation(log.info)
+        run_detector(service, settings.kafka, settings.worker, settings.detector)

@@ -1,0 +1,85 @@
+"""`redshank rejects`: the messages that could not be read."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Annotated
+
+import typer
+
+from redshank.commands.options import Brokers, Config, new_app
+from redshank.commands.service_options import Format, ListFormat, connect
+from redshank.output.columns import print_columns, printable, utc
+from redshank_core.errors import InputError
+from redshank_core.kafka.batches import decode_features, decode_flows
+from redshank_core.kafka.cluster import Cluster
+from redshank_core.kafka.producer import Producer
+from redshank_core.kafka.reader import Reader
+from redshank_core.kafka.records import Outgoing, UnreadableError
+from redshank_core.kafka.rejects import Reject
+from redshank_core.kafka.topics import Topic
+
+app = new_app()
+_DECODERS = {Topic.FLOWS: decode_flows, Topic.FEATURES: decode_features}
+
+
+@app.callback()
+def rejects() -> None:
+    """List or replay the messages that could not be read."""
+
+
+@app.command("list")
+def list_rejects(brokers: Brokers = None, form: Format = ListFormat.TABLE, config: Config = None) -> None:
+    """Show where each came from, and why it was rejected."""
+    headings = ("number", "time", "topic", "partition", "offset", "bytes", "reason")
+    rows = [
+        (each.number, utc(each.time), each.topic, each.partition, each.offset, each.size, each.reason)
+        for each in _read(connect(config, brokers))
+    ]
+    if form is ListFormat.TABLE:
+        print_columns([heading.upper() for heading in headings], rows)
+        return
+    for row in rows:
+        print(json.dumps(dict(zip(headings, row, strict=True))))
+
+
+@app.command()
+def replay(
+    numbers: Annotated[list[int] | None, typer.Argument(metavar="[NUMBER]...", help="Default: all.")] = None,
+    brokers: Brokers = None,
+    config: Config = None,
+) -> None:
+    """Put those that this release can read back on their topics. A batch counts once, however often it is."""
+    cluster = connect(config, brokers)
+    producer = Producer(cluster.connection)
+    topics = {cluster.connection.name(topic): topic for topic in _DECODERS}
+    unseen, replayed, left = set(numbers or ()), 0, 0
+    for each in _read(cluster):
+        if numbers and each.number not in numbers:
+            continue
+        unseen.discard(each.number)
+        try:
+            if each.topic not in topics:
+                raise UnreadableError(f"it came from {each.topic}")
+            _DECODERS[topics[each.topic]](each.value)
+        except UnreadableError as error:
+            print(printable(f"reject {each.number} stays: {error}"), file=sys.stderr)
+            left += 1
+            continue
+        producer.send(Outgoing(topics[each.topic], each.key, each.value, each.partition))
+        replayed += 1
+    producer.flush()
+    print(f"{replayed:,} replayed, {left:,} still unreadable.", file=sys.stderr)
+    if unseen:
+        raise InputError(f"no reject has the number {min(unseen)}")
+
+
+def _read(cluster: Cluster) -> Iterator[Reject]:
+    """A worker that repeats its work after a crash rejects the same message again."""
+    seen = set()
+    with closing(Reader(cluster.connection, Topic.REJECTS)) as reader:
+        for each in map(Reject.read, reader.read_all(cluster)):
+            if (place := (each.topic, each.partition, each.offset)) not in seen:
+                seen.add(place)
+                yield each

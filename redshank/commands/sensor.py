@@ -1,0 +1,89 @@
+"""`redshank sensor`: a segment's packets to the flows topic."""
+
+import signal
+from contextlib import closing
+from typing import Annotated
+
+import typer
+
+from redshank.commands.options import Brokers, Config, HomeNet, Segment, new_app
+from redshank.commands.service_options import MonitoringPort
+from redshank.settings import load_settings
+from redshank_core.errors import InputError
+from redshank_core.first_run import announce_compilation
+from redshank_core.kafka.connection import Connection
+from redshank_core.service.logs import log
+from redshank_core.service.running import run_service
+from sensors.service.files import FileSource
+from sensors.service.live import LiveCapture
+from sensors.service.run import run_sensor
+
+app = new_app()
+
+
+@app.command()
+def sensor(
+    interface: Annotated[
+        str | None, typer.Option(metavar="IF", help="Capture live on this interface.")
+    ] = None,
+    read: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FILE", help="Deliver a file instead, and exit; repeatable. - is standard input."
+        ),
+    ] = None,
+    brokers: Brokers = None,
+    segment: Segment = None,
+    home_net: HomeNet = None,
+    capture_filter: Annotated[
+        str | None, typer.Option("--filter", metavar="FILTER", help="A pcap filter for live capture.")
+    ] = None,
+    vlan: Annotated[
+        list[str] | None, typer.Option(metavar="ID=SEGMENT", help="Give a VLAN its own segment; repeatable.")
+    ] = None,
+    partition: Annotated[int | None, typer.Option(metavar="N", help="Write to this partition.")] = None,
+    name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="Its name in `status`.")] = None,
+    monitoring_port: MonitoringPort = None,
+    config: Config = None,
+) -> None:
+    """Capture on a segment and publish its flows. SIGTERM or Ctrl-C sends the open ones too."""
+    flags = {
+        "interface": interface,
+        "segment": segment,
+        "home_net": home_net,
+        "capture_filter": capture_filter,
+        "vlan_segments": _vlan_segments(vlan) if vlan else None,
+        "partition": partition,
+        "name": name,
+    }
+    settings = load_settings(
+        config, sensor=flags, kafka={"brokers": brokers}, monitoring={"port": monitoring_port}
+    )
+    if read and (interface or capture_filter):
+        raise InputError("--interface and --filter are for live capture; give neither with --read")
+    if not (read or settings.sensor.interface):
+        raise InputError("give --interface IF or --read FILE")
+    with run_service("sensor", settings.monitoring) as service:
+        connection = Connection(settings.kafka, service)
+        announce_compilation(log.info)
+        if not read:
+            with closing(
+                LiveCapture(settings.sensor.interface or "", settings.sensor, service.stop)
+            ) as capture:
+                run_sensor(service, connection, settings.sensor, capture)
+            return
+        # There is nothing to flush: the same command goes on where this one stopped.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        files = FileSource(read, settings.sensor)
+        run_sensor(service, connection, settings.sensor, files)
+        tally, problems = files.replay.tally, files.replay.problems
+        log.info("delivered", **vars(tally), warnings=problems.warnings)
+        problems.raise_errors()
+
+
+def _vlan_segments(entries: list[str]) -> dict[str, str]:
+    pairs = [pair.strip().partition("=") for entry in entries for pair in entry.split(",")]
+    if not all(equals for _, equals, _ in pairs):
+        raise InputError("--vlan takes ID=SEGMENT, such as 10=cameras")
+    return {vlan.strip(): segment.strip() for vlan, _, segment in pairs}

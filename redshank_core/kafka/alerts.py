@@ -1,0 +1,38 @@
+"""The alerts topic: one JSON incident a message, keyed by its id."""
+
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator
+
+from pydantic import ValidationError
+
+from redshank_core.incident import Incident
+from redshank_core.kafka.records import Outgoing, Record, UnreadableError
+from redshank_core.kafka.topics import Topic
+
+# A Kafka header that is the same when a detector repeats a message after a crash, and only then.
+ORIGIN = "origin"
+_REMEMBERED_ORIGINS = 100_000
+
+
+def alert_message(incident: Incident, origin: str) -> Outgoing:
+    return Outgoing(Topic.ALERTS, incident.id, incident.model_dump_json().encode(), headers={ORIGIN: origin})
+
+
+def read_incident(record: Record) -> Incident:
+    try:
+        return Incident.model_validate_json(record.value or b"")
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = ".".join(map(str, problem["loc"]))
+        raise UnreadableError(f"not an incident: {where} {problem['msg']}") from error
+
+
+def without_repeats(records: Iterable[Record]) -> Iterator[Record]:
+    seen: OrderedDict[int, None] = OrderedDict()
+    for record in records:
+        mark = hash((record.headers.get(ORIGIN), record.value))
+        if mark not in seen:
+            seen[mark] = None
+            if len(seen) > _REMEMBERED_ORIGINS:
+                seen.popitem(last=False)
+            yield record

@@ -1,0 +1,91 @@
+"""Columns as an Arrow IPC stream of one record batch, with a header in the schema's metadata."""
+
+import functools
+import struct
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+
+from redshank_core.kafka.records import UnreadableError
+
+MAX_UNPACKED_BYTES = 4 * 2**20
+_HEADER_KEY = b"redshank"
+# Compressing a few rows costs more than it saves.
+_COMPRESS_FROM_ROWS = 32
+# Places in the tables of Arrow's Message.fbs.
+_MESSAGE_HEADER, _BATCH_BUFFERS, _BATCH_COMPRESSION = 2, 2, 3
+
+
+@functools.cache
+def _arrow_type(dtype: np.dtype) -> pa.DataType:
+    return pa.binary(dtype.itemsize) if dtype.kind == "S" else pa.from_numpy_dtype(dtype)
+
+
+def write_columns(header: bytes, columns: Mapping[str, np.ndarray]) -> bytes:
+    arrays = [
+        pa.Array.from_buffers(
+            _arrow_type(column.dtype), len(column), [None, pa.py_buffer(np.ascontiguousarray(column))]
+        )
+        for column in columns.values()
+    ]
+    batch = pa.RecordBatch.from_arrays(arrays, names=list(columns), metadata={_HEADER_KEY: header})
+    compression = "lz4" if batch.num_rows >= _COMPRESS_FROM_ROWS else None
+    options = pa.ipc.IpcWriteOptions(compression=compression, use_threads=False)
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, batch.schema, options=options) as writer:
+        writer.write_batch(batch)
+    return sink.getvalue().to_pybytes()
+
+
+class Columns:
+    """A message from outside. Nothing in it is unpacked before its size has been checked."""
+
+    def __init__(self, value: bytes) -> None:
+        try:
+            messages = pa.ipc.MessageReader.open_stream(pa.py_buffer(value))
+            messages.read_next_message()
+            first = messages.read_next_message()
+            if first.type != "record batch" or next(messages, None) is not None:
+                raise UnreadableError("not an Arrow stream of exactly one record batch")
+            if (size := _unpacked_size(first)) > MAX_UNPACKED_BYTES:
+                raise UnreadableError(f"unpacks to {size:,} bytes; the limit is {MAX_UNPACKED_BYTES:,}")
+            options = pa.ipc.IpcReadOptions(use_threads=False)
+            self._batch = pa.ipc.open_stream(pa.py_buffer(value), options=options).read_next_batch()
+            self._batch.validate()
+            self._places = {name: place for place, name in enumerate(self._batch.schema.names)}
+        except (pa.ArrowException, OSError, StopIteration, ValueError, TypeError, struct.error) as error:
+            raise UnreadableError("not an Arrow stream, or a damaged one") from error
+        self.header: bytes = (self._batch.schema.metadata or {}).get(_HEADER_KEY, b"")
+        self.rows: int = self._batch.num_rows
+
+    def column(self, name: str, dtype: np.dtype) -> np.ndarray:
+        array = self._batch.column(self._places[name]) if name in self._places else None
+        if array is None or array.type != _arrow_type(dtype) or array.null_count:
+            raise UnreadableError(f"has no column {name} of type {_arrow_type(dtype)} without nulls")
+        return np.frombuffer(array.buffers()[1], dtype, self.rows)
+
+
+def _unpacked_size(message: pa.ipc.Message) -> int:
+    """What Arrow would allocate. It trusts the size written before each buffer, and offers no limit."""
+    table, body = message.metadata.to_pybytes(), message.body
+    batch = _follow(table, _field(table, _follow(table, 0), _MESSAGE_HEADER))
+    if not _field(table, batch, _BATCH_COMPRESSION):
+        return body.size if body else 0
+    buffers = _follow(table, _field(table, batch, _BATCH_BUFFERS))
+    (count,) = struct.unpack_from("<I", table, buffers)
+    places = struct.iter_unpack("<qq", table[buffers + 4 : buffers + 4 + 16 * count])
+    return sum(max(struct.unpack_from("<q", body, at)[0], length) for at, length in places if length)
+
+
+def _field(data: bytes, table: int, place: int) -> int:
+    """Where a FlatBuffers table keeps a field; 0 if it has none."""
+    index = table - struct.unpack_from("<i", data, table)[0]
+    if 4 + 2 * place >= struct.unpack_from("<H", data, index)[0]:
+        return 0
+    (distance,) = struct.unpack_from("<H", data, index + 4 + 2 * place)
+    return table + distance if distance else 0
+
+
+def _follow(data: bytes, at: int) -> int:
+    return at + struct.unpack_from("<I", data, at)[0]

@@ -1,0 +1,125 @@
+"""What the statuses say is wrong. No I/O."""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+
+from pydantic import BaseModel, Field
+
+from redshank_core.kafka.status import RETENTION_WARNING, Gap, SegmentStatus, SensorStatus, WorkerStatus
+
+# A sensor's word is relayed only every few seconds, and clocks differ a little.
+SILENT_AFTER_SECONDS = 30
+NO_PACKETS_AFTER_SECONDS = 300
+ONE_WAY_FROM_SHARE = 0.8
+SKEW_FROM_SECONDS = 10
+BEHIND_FROM_SECONDS = 60
+
+
+class Problem(BaseModel):
+    kind: str
+    subject: str
+    text: str
+    segment: str | None = None
+    current: bool = Field(True, description="False for a loss that has happened and cannot be put right.")
+
+
+class Lag(BaseModel):
+    role: str
+    partition: int
+    messages: int
+    seconds: float = Field(description="The age of the oldest of those messages.")
+    retention_seconds: float | None
+    owned: bool
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("d", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{max(seconds, 0):.0f} s"
+
+
+def is_silent(status: SensorStatus | WorkerStatus, now: float) -> bool:
+    patience = max(SILENT_AFTER_SECONDS, 3 * (status.interval_seconds or 0))
+    return not status.ended and now - status.last_seen > patience
+
+
+def sensor_problems(sensor: SensorStatus, now: float, relay: Lag | None) -> Iterator[Problem]:
+    """`relay` is the extractors' lag on its partition: while they are behind, so is our news of it."""
+    counters, skew = sensor.counters, sensor.clock_skew_seconds or 0
+    running = not sensor.ended
+    silent = is_silent(sensor, now - (relay.seconds if relay else 0))
+    current = {
+        "silent": silent and f"not heard for {duration(now - sensor.last_seen)}",
+        "stopped": sensor.ended and sensor.live and f"stopped {duration(now - sensor.last_seen)} ago",
+        "not_capturing": running and counters.problem,
+        "no_packets": running
+        and counters.idle_seconds > NO_PACKETS_AFTER_SECONDS
+        and f"no packet for {duration(counters.idle_seconds)}; check the mirror port",
+        "one_way": running
+        and counters.one_way_share >= ONE_WAY_FROM_SHARE
+        and f"sees only one direction of {counters.one_way_share:.0%} of TCP conversations",
+        "clock_skew": running
+        and abs(skew) > SKEW_FROM_SECONDS
+        and f"its clock is {duration(abs(skew))} {'ahead of' if skew > 0 else 'behind'} the broker's",
+    }
+    past = {
+        "kernel_drops": counters.kernel_drops and f"the kernel dropped {counters.kernel_drops:,} packets",
+        "spool_drops": counters.spool_drops and f"a full spool dropped {counters.spool_drops:,} flows",
+        "late_flows": sensor.late_flows and f"{sensor.late_flows:,} flows came after the segment's clock",
+        "gap": sensor.lost_messages and _describe_gaps(sensor.lost_messages, sensor.gaps),
+    }
+    subject = f"sensor {sensor.name} on {sensor.segment}"
+    for kind, text in (current | past).items():
+        if text:
+            yield Problem(
+                kind=kind, subject=subject, text=text, segment=sensor.segment, current=kind in current
+            )
+
+
+def segment_problems(segment: SegmentStatus) -> Iterator[Problem]:
+    if segment.lost_messages:
+        text = _describe_gaps(segment.lost_messages, segment.gaps)
+        yield Problem(
+            kind="gap", subject=f"segment {segment.name}", text=text, segment=segment.name, current=False
+        )
+
+
+def worker_problems(worker: WorkerStatus, now: float) -> Iterator[Problem]:
+    subject = f"{worker.role} {worker.name}"
+    if is_silent(worker, now):
+        # A partition that nobody has taken over from it is a problem of its own.
+        text = f"not heard for {duration(now - worker.last_seen)}"
+        yield Problem(kind="silent", subject=subject, text=text, current=not worker.partitions)
+    elif worker.stalled:
+        yield Problem(kind="stalled", subject=subject, text=f"no progress in {', '.join(worker.stalled)}")
+    for event, text in (("rejected", "see `redshank rejects list`"), ("expired", "they were never read")):
+        if count := worker.counters.get(event):
+            yield Problem(
+                kind=event, subject=subject, text=f"{count:,} messages {event}; {text}", current=False
+            )
+
+
+def lag_problems(role: str, lags: Sequence[Lag]) -> Iterator[Problem]:
+    if unowned := [str(lag.partition) for lag in lags if not lag.owned]:
+        yield Problem(kind="no_worker", subject=f"{role}s", text=f"none runs partition {', '.join(unowned)}")
+    for lag in lags:
+        subject, behind = f"{role} partition {lag.partition}", f"{duration(lag.seconds)} behind"
+        if lag.retention_seconds and lag.seconds > RETENTION_WARNING * lag.retention_seconds:
+            text = f"{behind}; the lag nears the retention of {duration(lag.retention_seconds)}"
+            yield Problem(kind="near_retention", subject=subject, text=text)
+        elif lag.seconds > BEHIND_FROM_SECONDS:
+            yield Problem(kind="behind", subject=subject, text=behind)
+
+
+def _describe_gaps(lost: int, gaps: Sequence[Gap]) -> str:
+    text = f"a gap in the sequence: {lost:,} batches never came"
+    if not gaps:
+        return text
+    moments = (("after", gaps[-1].after), ("before", gaps[-1].before), ("noticed", gaps[-1].noticed))
+    when = (
+        f"{word} {datetime.fromtimestamp(at, UTC):%Y-%m-%dT%H:%M:%SZ}"
+        for word, at in moments
+        if at is not None
+    )
+    return f"{text}; the latest {', '.join(when)}"

@@ -1,0 +1,105 @@
+"""The `[kafka]` and `[worker]` settings."""
+
+import ipaddress
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, SecretStr, field_validator, model_validator
+from pydantic_settings import NoDecode
+
+from redshank_core.errors import InputError
+from redshank_core.settings import Section
+
+
+def split_address(address: str) -> tuple[str, int]:
+    host, _, port = address.rpartition(":")
+    if not host or "/" in host or "@" in host or not port.isdecimal() or not 0 < int(port) < 65536:
+        # The address is not repeated: a URL may hold a password.
+        raise ValueError("write each broker as HOST:PORT, such as 127.0.0.1:9092")
+    return host.strip("[]"), int(port)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+class KafkaSettings(Section):
+    brokers: Annotated[tuple[str, ...], NoDecode] = Field(
+        ("127.0.0.1:9092",), min_length=1, description="Brokers to start from, each as HOST:PORT."
+    )
+    topic_prefix: str = Field(
+        "redshank",
+        pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$",
+        description="The start of every topic's and consumer group's name.",
+    )
+    tls: bool = Field(False, description="Encrypt, and check the brokers' certificates and names.")
+    ca_file: Path | None = Field(None, description="PEM certificates to trust. Default: the system's.")
+    certificate_file: Path | None = Field(None, description="This client's PEM certificate, for mutual TLS.")
+    key_file: Path | None = Field(None, description="That certificate's unencrypted PEM key.")
+    username: str | None = Field(None, description="The SASL/SCRAM user.")
+    password: SecretStr | None = Field(None, description="That user's password.")
+    password_file: Path | None = Field(None, description="A file that holds the password instead.")
+    sasl_mechanism: Literal["SCRAM-SHA-512", "SCRAM-SHA-256"] = Field(
+        "SCRAM-SHA-512", description="How the password is proved."
+    )
+    allow_plaintext: bool = Field(False, description="Talk without TLS to brokers that are not on loopback.")
+    timeout_seconds: float = Field(
+        15, gt=0, description="How long a command waits for Kafka. Services wait without end."
+    )
+
+    @field_validator("brokers", mode="before")
+    @classmethod
+    def _read_addresses(cls, value: object) -> object:
+        entries = [value] if isinstance(value, str) else value
+        if not isinstance(entries, list | tuple):
+            return value
+        addresses = [address for entry in entries for address in str(entry).replace(",", " ").split()]
+        for address in addresses:
+            split_address(address)
+        return addresses
+
+    @field_validator("sasl_mechanism", mode="before")
+    @classmethod
+    def _any_case(cls, value: object) -> object:
+        return value.upper() if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if (self.ca_file or self.certificate_file) and not self.tls:
+            raise ValueError("ca_file and certificate_file need tls = true")
+        if bool(self.certificate_file) != bool(self.key_file):
+            raise ValueError("give both certificate_file and key_file, or neither")
+        if bool(self.username) != bool(self.password or self.password_file):
+            raise ValueError("give a username with a password or password_file, or none of them")
+        if self.password and self.password_file:
+            raise ValueError("give password or password_file, not both")
+        return self
+
+    def read_password(self) -> str:
+        if self.password_file:
+            return self.password_file.read_text(encoding="utf-8-sig", errors="replace").rstrip("\r\n")
+        return self.password.get_secret_value() if self.password else ""
+
+    def refuse_plaintext_to(self, host: str) -> None:
+        if not (self.tls or self.allow_plaintext or is_loopback(host)):
+            raise InputError(
+                f"broker {host} is not on loopback: set kafka.tls = true, or kafka.allow_plaintext = true"
+            )
+
+
+class WorkerSettings(Section):
+    checkpoint_seconds: float = Field(
+        30, gt=0, description="How often state is saved. A crash repeats at most this much work."
+    )
+    session_seconds: float = Field(
+        10, ge=1, le=300, description="A worker that is silent this long loses its partitions to the others."
+    )
+    max_segments: int = Field(
+        512, ge=1, le=4096, description="Segments on one partition. A further one's messages are rejected."
+    )
+    discard_unreadable_state: bool = Field(
+        False, description="Start afresh where saved state is damaged, instead of stopping."
+    )

@@ -1,0 +1,118 @@
+"""The status topic: the latest word of every sensor, segment and worker. Times are epoch seconds."""
+
+from collections.abc import Iterable
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+
+from redshank_core.kafka.batches import SensorCounters
+from redshank_core.kafka.records import Outgoing, Record
+from redshank_core.kafka.topics import Topic
+
+REMEMBERED_GAPS = 10
+# The share of a topic's retention from which lag is reported.
+RETENTION_WARNING = 0.5
+Time = Annotated[float, Field(ge=0, lt=2**37)]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Gap(_Part):
+    """Numbered messages that never came."""
+
+    messages: int
+    noticed: Time
+    # The packet time between which their flows were released, where it is known.
+    after: Time | None = None
+    before: Time | None = None
+
+
+class _Report(_Part):
+    version: Literal[1] = 1
+    name: str
+    last_seen: Time
+    # How soon another report is due; None for what reports only when it has news.
+    interval_seconds: float | None = None
+
+
+class SensorStatus(_Report):
+    """One sensor on one segment, relayed by the extractor. `last_seen` is by the broker's clock."""
+
+    kind: Literal["sensor"] = "sensor"
+    segment: str
+    partition: int
+    live: bool
+    ended: bool
+    counters: SensorCounters
+    flows_in: int = Field(description="Flows that the extractor has taken from this run of the sensor.")
+    late_flows: int = Field(description="Those that came after the segment's clock had passed them.")
+    clock_skew_seconds: float | None = Field(description="The sensor's clock less the broker's.")
+    lost_messages: int
+    gaps: tuple[Gap, ...]
+
+    @property
+    def key(self) -> str:
+        return f"sensor/{self.segment}/{self.name}"
+
+
+class SegmentStatus(_Report):
+    """From the detector."""
+
+    kind: Literal["segment"] = "segment"
+    partition: int
+    flows_scored: int
+    packet_time: Time | None = Field(description="The segment's clock; None once its input has ended.")
+    model_version: str
+    lost_messages: int
+    gaps: tuple[Gap, ...]
+
+    @property
+    def key(self) -> str:
+        return f"segment/{self.name}"
+
+
+class PartitionStatus(_Part):
+    partition: int
+    position: int
+    lag: int = Field(description="Messages still to be worked on.")
+    lag_seconds: float
+    segments: tuple[str, ...]
+    waiting_for: str | None = Field(description="A segment whose state another partition still holds.")
+
+
+class WorkerStatus(_Report):
+    """Any service but a sensor."""
+
+    kind: Literal["worker"] = "worker"
+    role: str
+    ended: bool = False
+    stalled: tuple[str, ...] = ()
+    partitions: tuple[PartitionStatus, ...] = ()
+    counters: dict[str, int] = Field({}, description="Since the process started.")
+    model_version: str | None = None
+
+    @property
+    def key(self) -> str:
+        return f"{self.role}/{self.name}"
+
+
+Status = SensorStatus | SegmentStatus | WorkerStatus
+_ANY_STATUS: TypeAdapter[Status] = TypeAdapter(Annotated[Status, Field(discriminator="kind")])
+
+
+def status_message(status: Status) -> Outgoing:
+    return Outgoing(Topic.STATUS, status.key, status.model_dump_json().encode())
+
+
+def latest_statuses(records: Iterable[Record]) -> list[Status]:
+    """The last of each key, in the keys' order. Kinds and versions of a later release are left out."""
+    latest = {record.key or b"": record.value for record in records}
+    statuses = []
+    for _, value in sorted(latest.items()):
+        try:
+            statuses.append(_ANY_STATUS.validate_json(value or b""))
+        except ValidationError:
+            continue
+    return statuses

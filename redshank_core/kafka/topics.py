@@ -1,0 +1,63 @@
+"""The topics: their names, and how each is set up."""
+
+from enum import StrEnum
+
+from redshank_core.kafka.settings import KafkaSettings
+
+DAY_MS = 86_400_000
+# Under the 1 MiB that brokers allow by default, with room for headers.
+MAX_VALUE_BYTES = 1_000_000
+
+
+class Topic(StrEnum):
+    FLOWS = "flows"
+    FEATURES = "features"
+    ALERTS = "alerts"
+    MODELS = "models"
+    FEEDBACK = "feedback"
+    STATUS = "status"
+    STATE = "state"
+    REJECTS = "rejects"
+
+    def named(self, settings: KafkaSettings) -> str:
+        return f"{settings.topic_prefix}.{self}.v1"
+
+
+# Growing these adds room for workers. Features come first, because extractors write to their own number.
+SCALED = (Topic.FEATURES, Topic.FLOWS)
+FIXED_PARTITIONS = {Topic.STATE: 4}
+
+# The broker's time is the one clock that all sensors share. A broker that unpacks Kafka's own compression
+# also applies its size limit to the result, so no small message can swell inside a worker.
+_BATCHES = {
+    "cleanup.policy": "delete",
+    "message.timestamp.type": "LogAppendTime",
+    "compression.type": "uncompressed",
+}
+_COMPACTED = {"cleanup.policy": "compact"}
+# Compaction only touches closed log segments.
+_SHORT_SEGMENTS = {"segment.ms": "3600000", "segment.bytes": str(64 * 2**20)}
+
+# Results depend on these.
+REQUIRED: dict[Topic, dict[str, str]] = {
+    Topic.FLOWS: _BATCHES,
+    Topic.FEATURES: _BATCHES,
+    Topic.ALERTS: {},
+    Topic.MODELS: _COMPACTED,
+    Topic.FEEDBACK: {},
+    Topic.STATUS: _COMPACTED,
+    Topic.STATE: _COMPACTED,
+    Topic.REJECTS: {},
+}
+# An operator may change these.
+DEFAULTS: dict[Topic, dict[str, str]] = {
+    Topic.FLOWS: {"retention.ms": str(3 * DAY_MS), "segment.ms": str(DAY_MS // 4)},
+    Topic.FEATURES: {"retention.ms": str(3 * DAY_MS), "segment.ms": str(DAY_MS // 4)},
+    Topic.ALERTS: {"retention.ms": str(56 * DAY_MS)},
+    Topic.MODELS: {},
+    Topic.FEEDBACK: {"retention.ms": "-1"},
+    Topic.STATUS: _SHORT_SEGMENTS,
+    Topic.STATE: _SHORT_SEGMENTS | {"min.compaction.lag.ms": "600000"},
+    # A reject holds the largest message, and the reason too.
+    Topic.REJECTS: {"retention.ms": str(14 * DAY_MS), "max.message.bytes": str(2**21)},
+}

@@ -1,0 +1,52 @@
+"""What the partitions of one worker share."""
+
+from collections import Counter
+
+import prometheus_client
+
+from redshank_core.kafka.admin import check_topic
+from redshank_core.kafka.cluster import Cluster
+from redshank_core.kafka.connection import Connection
+from redshank_core.kafka.producer import Producer
+from redshank_core.kafka.reader import Reader
+from redshank_core.kafka.settings import WorkerSettings
+from redshank_core.kafka.topics import Topic
+from redshank_core.kafka.worker.ledger import Ledger
+from redshank_core.service.running import Service
+
+_EVENTS = prometheus_client.Counter("redshank_worker_events", "What a worker has done, by kind.", ["event"])
+_EVENT_NAMES = ("messages", "flows", "rejected", "expired", "checkpoints", "handovers", "fenced")
+
+
+class Context:
+    """Making it waits for Kafka, and checks the topics that the worker reads and writes."""
+
+    def __init__(
+        self, service: Service, connection: Connection, settings: WorkerSettings, source: Topic, sink: Topic
+    ) -> None:
+        self.service = service
+        self.connection = connection
+        self.settings = settings
+        self.source = source
+        self.cluster = Cluster(connection)
+        for topic in (source, sink, Topic.STATUS, Topic.REJECTS):
+            self.cluster.partitions(topic)
+        self.shelves = self.cluster.partitions(Topic.STATE)
+        check_topic(self.cluster, source)
+        self.retention_seconds = self.cluster.retention_seconds(source)
+        self.producer = Producer(connection)
+        self.ledger = Ledger(self.cluster, self.producer, settings.discard_unreadable_state)
+        # These two fetch only while they are in use, and a short wait lets them move on sooner.
+        self.snapshots = Reader(connection, Topic.STATE, fetch_wait_ms=10)
+        self.input = Reader(connection, source, fetch_wait_ms=10)
+        self.counters: Counter[str] = Counter()
+        for event in _EVENT_NAMES:
+            self.count(event, 0)
+
+    def count(self, event: str, amount: int = 1) -> None:
+        self.counters[event] += amount
+        _EVENTS.labels(event).inc(amount)
+
+    def close(self) -> None:
+        for client in (self.ledger, self.snapshots, self.input):
+            client.close()

@@ -1,0 +1,58 @@
+"""Driving a worker from a confluent-kafka consumer group."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from confluent_kafka import Consumer, KafkaException, TopicPartition
+
+from redshank_core.kafka.reader import CONSUMER_CONFIG, record_of
+from redshank_core.kafka.worker.worker import TICK_SECONDS, Worker
+
+
+def consume(worker: Worker) -> None:
+    """Returns when the service has been told to stop, and all is saved."""
+    connection, service = worker.context.connection, worker.context.service
+    topic = connection.name(worker.context.source)
+    session_ms = round(worker.context.settings.session_seconds * 1000)
+    particular = {
+        "group.id": connection.group,
+        "partition.assignment.strategy": "cooperative-sticky",
+        "session.timeout.ms": session_ms,
+        "heartbeat.interval.ms": session_ms // 10,
+        "fetch.wait.max.ms": 100,
+    }
+    consumer = Consumer(connection.config(CONSUMER_CONFIG | particular))
+
+    def commit(offsets: Mapping[int, int]) -> None:
+        # The checkpoint is what counts, so a commit that fails is not tried again.
+        if offsets:
+            with suppress(KafkaException):
+                consumer.commit(offsets=[TopicPartition(topic, *place) for place in offsets.items()])
+
+    def assigned(_: Any, places: list[TopicPartition]) -> None:
+        worker.assign(place.partition for place in places)
+        positions = worker.positions
+        consumer.incremental_assign(
+            [TopicPartition(topic, place.partition, positions.get(place.partition, 0)) for place in places]
+        )
+
+    def revoked(_: Any, places: list[TopicPartition]) -> None:
+        commit(worker.revoke(place.partition for place in places))
+
+    def lost(_: Any, places: list[TopicPartition]) -> None:
+        worker.revoke((place.partition for place in places), save=False)
+
+    consumer.subscribe([topic], on_assign=assigned, on_revoke=revoked, on_lost=lost)
+    while not service.stop.requested:
+        message = consumer.poll(TICK_SECONDS)
+        if message is not None and (error := message.error()):
+            connection.refuse_if_denied(error, f"read {topic} in the group {connection.group}")
+            connection.note_error(error)
+        elif message is not None:
+            worker.deliver(record_of(message))
+        worker.tick()
+        commit(worker.offsets_to_commit())
+    commit(worker.revoke(list(worker.positions)))
+    worker.close()
+    consumer.close()

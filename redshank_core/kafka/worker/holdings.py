@@ -1,0 +1,138 @@
+"""A partition's state: restoring it, saving it, and passing segments to and from other partitions."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from redshank_core.errors import InputError
+from redshank_core.kafka.batches import MOVED_FROM
+from redshank_core.kafka.records import Record, UnreadableError
+from redshank_core.kafka.worker.context import Context
+from redshank_core.kafka.worker.entries import Blob, Checkpoint, Home, SavedSegment, Want
+from redshank_core.kafka.worker.ledger import Holder
+from redshank_core.kafka.worker.stage import Stage
+from redshank_core.kafka.worker.store import Store
+from redshank_core.service.logs import log
+from redshank_core.state import State
+
+
+class Holdings:
+    """Making it claims the partition and restores the stage. Any method may raise FencedError."""
+
+    def __init__(self, context: Context, number: int, stage: Stage) -> None:
+        self._context = context
+        self._number = number
+        self._stage = stage
+        self._ledger = context.ledger
+        self.store = Store(context.ledger, context.producer, context.snapshots, number, context.shelves)
+        checkpoint = self.store.claim(context.service.name)
+        # The segments held, and how often each has moved.
+        self.moves: dict[str, int] = {}
+        self.unsaved: set[str] = set()
+        self._blobs: dict[str, Blob] = {}
+        self._given = {name: saved for name, saved in checkpoint.segments.items() if saved.to is not None}
+        self._want: Want | None = None
+        if checkpoint.own:
+            self._load(checkpoint.own, stage.restore)
+        for name, saved in checkpoint.segments.items():
+            if saved.to is None:
+                self._adopt(name, Holder(number, saved.moves, saved.blob))
+
+    def acquire(self, segment: str, record: Record) -> bool:
+        """Whether the segment's state is here. If not, it has been asked for: try again later."""
+        if segment in self.moves:
+            return True
+        if len(self.moves) >= (limit := self._context.settings.max_segments):
+            raise UnreadableError(f"the partition already has {limit} segments (worker.max_segments)")
+        holder = self._ledger.holder(segment) or self._register(segment, record)
+        if holder.partition == self._number:
+            self._adopt(segment, holder)
+            if self._want:
+                self._ledger.erase(self._want)
+                self._want = None
+            return True
+        if not self._want or (self._want.segment, self._want.moves) != (segment, holder.moves):
+            until = self._context.cluster.ends(self._context.source, [holder.partition])[holder.partition]
+            self._want = Want(
+                partition=self._number, segment=segment, moves=holder.moves, until=until, time=record.time
+            )
+            self._ledger.write(self._want)
+        return False
+
+    def wanted(self, position: int, waiting_at: Record | None) -> dict[str, int]:
+        """The segments to give up now, and the partition that each goes to."""
+        leaving = {}
+        for want in list(self._ledger.wants.values()):
+            holder = self._ledger.holder(want.segment)
+            if holder is None or holder[:2] != (self._number, want.moves) or want.partition == self._number:
+                continue
+            if position >= want.until or (waiting_at and waiting_at.time >= want.time):
+                if want.segment not in self.moves:
+                    self._adopt(want.segment, holder)
+                leaving[want.segment] = want.partition
+        return leaving
+
+    def save(self, offset: int, changes: Iterable[State], leaving: dict[str, int]) -> None:
+        own, parts = self.store.pack(None, self._stage.snapshot())
+        new = {own.name: parts}
+        replaced = [self.store.last.own] if self.store.last.own else []
+        for name in self.unsaved:
+            if name in self._blobs:
+                replaced.append(self._blobs[name])
+            self._blobs[name], parts = self.store.pack(name, self._stage.snapshot_segment(name))
+            new[self._blobs[name].name] = parts
+        segments = {name: saved for name, saved in self._given.items() if self._in_transit(name, saved)}
+        for name, moves in self.moves.items():
+            to = leaving.get(name)
+            segments[name] = SavedSegment(moves=moves + (to is not None), blob=self._blobs[name], to=to)
+        draft: dict[str, Any] = {"offset": offset, "own": own, "segments": segments, "changes": list(changes)}
+        checkpoint = self.store.save(self.store.last.model_copy(update=draft), new, replaced)
+        self._remember(checkpoint)
+        for name, to in leaving.items():
+            del self.moves[name]
+            self._stage.drop_segment(name)
+            self._context.count("handovers")
+            log.info("segment handed over", segment=name, partition=self._number, to_partition=to)
+
+    def _remember(self, checkpoint: Checkpoint) -> None:
+        self.unsaved.clear()
+        self._blobs = {name: saved.blob for name, saved in checkpoint.segments.items() if saved.to is None}
+        self._given = {name: saved for name, saved in checkpoint.segments.items() if saved.to is not None}
+
+    def _in_transit(self, name: str, saved: SavedSegment) -> bool:
+        return not any(
+            other.moves > saved.moves or (other.moves == saved.moves and other.to is None)
+            for checkpoint in self._ledger.checkpoints.values()
+            if (other := checkpoint.segments.get(name))
+        )
+
+    def _register(self, segment: str, record: Record) -> Holder:
+        """A segment that has moved before anyone met it starts where its first messages are."""
+        before = record.number(MOVED_FROM)
+        if before is None or before >= self._context.cluster.partitions(self._context.source):
+            before = self._number
+        self._ledger.write(Home(partition=before, segment=segment))
+        holder = self._ledger.holder(segment)
+        assert holder is not None
+        return holder
+
+    def _adopt(self, name: str, holder: Holder) -> None:
+        if holder.blob:
+            self._blobs[name] = holder.blob
+        if not (
+            holder.blob and self._load(holder.blob, lambda state: self._stage.restore_segment(name, state))
+        ):
+            self._stage.restore_segment(name, None)
+            self.unsaved.add(name)
+        self.moves[name] = holder.moves
+
+    def _load(self, blob: Blob, restore: Callable[[State], None]) -> bool:
+        self._context.service.health.beat()
+        try:
+            restore(self.store.load(blob))
+        except (UnreadableError, InputError, KeyError, TypeError, ValueError) as error:
+            # A newer owner may simply have replaced it.
+            self._ledger.read_to_end()
+            self.store.check_owner()
+            self._ledger.unreadable(blob.name, str(error), error)
+            return False
+        return True

@@ -1,0 +1,143 @@
+"""One partition's messages, each worked on once and in order, whatever the consumer delivers."""
+
+import time
+from collections.abc import Iterable
+from contextlib import closing
+from typing import Any
+
+from redshank_core.errors import InputError
+from redshank_core.kafka.batches import Batch
+from redshank_core.kafka.records import Outgoing, Record, UnreadableError
+from redshank_core.kafka.rejects import reject
+from redshank_core.kafka.status import status_message
+from redshank_core.kafka.worker.context import Context
+from redshank_core.kafka.worker.holdings import Holdings
+from redshank_core.kafka.worker.stage import Stage
+from redshank_core.service.logs import log
+from redshank_core.state import State
+
+_CATCH_UP_SECONDS = 0.5
+# A partition that has gone quiet is saved early, so that its lag reads 0.
+_SAVE_WHEN_IDLE_SECONDS = 3
+
+
+class Partition:
+    """A consumer need never pause or seek for this: what it delivers too early is fetched again later."""
+
+    def __init__(self, context: Context, number: int, stage: Stage) -> None:
+        self._context = context
+        self.number = number
+        self.stage = stage
+        self.holdings = Holdings(context, number, stage)
+        self.position = self.holdings.store.last.offset
+        # The offset after the last message that the consumer has delivered.
+        self.delivered = 0
+        # The next message, while its segment's state is still with another partition.
+        self.waiting: tuple[Record, Batch[Any]] | None = None
+        self.last_message_time: float | None = None
+        self._saved_at = self._worked_at = self._seen_empty_at = time.monotonic()
+        self._unreported: set[str] = set()
+        self._apply(self.holdings.store.last.changes)
+        if self.position > context.cluster.ends(context.source, [number])[number]:
+            log.error("the topic is shorter than the checkpoint; reading it anew", partition=number)
+            self.position = 0
+        self._note_expired()
+
+    def deliver(self, record: Record) -> None:
+        self.delivered = max(self.delivered, record.offset + 1)
+        if record.offset == self.position and not self.waiting:
+            self._work_on(record)
+        else:
+            self._catch_up()
+
+    def tick(self) -> None:
+        self.holdings.store.check_owner()
+        if self.waiting:
+            self._work_on(*self.waiting)
+        self._catch_up()
+        now = time.monotonic()
+        leaving = self.holdings.wanted(self.position, self.waiting[0] if self.waiting else None)
+        # A change may touch any segment, so it never shares a checkpoint with one that is leaving.
+        changes = [] if leaving else self.stage.changes_due(max(self._seen_empty_at - self._worked_at, 0))
+        if leaving or changes:
+            self._save(changes, leaving)
+            self._apply(changes)
+        elif (
+            now - self._saved_at > self._context.settings.checkpoint_seconds
+            or now - self._worked_at > _SAVE_WHEN_IDLE_SECONDS
+        ):
+            self.save()
+
+    def save(self) -> None:
+        if self.position != self.holdings.store.last.offset or self.holdings.unsaved:
+            self._save([], {})
+
+    def note_end(self, end: int) -> None:
+        if self.position >= end:
+            self._seen_empty_at = time.monotonic()
+
+    def report_segments(self) -> None:
+        for segment in self._unreported:
+            self._context.producer.send_all(map(status_message, self.stage.statuses(segment)))
+        self._unreported.clear()
+
+    def _save(self, changes: list[State], leaving: dict[str, int]) -> None:
+        self.report_segments()
+        self.holdings.save(self.position, changes, leaving)
+        self._saved_at = time.monotonic()
+        self._context.count("checkpoints")
+
+    def _apply(self, changes: Iterable[State]) -> None:
+        for change in changes:
+            self._context.producer.send_all(self.stage.apply(change))
+            self.holdings.unsaved.update(self.holdings.moves)
+            self._unreported.update(self.holdings.moves)
+
+    def _catch_up(self) -> None:
+        if self.waiting or self.position >= self.delivered:
+            return
+        self._note_expired()
+        deadline = time.monotonic() + _CATCH_UP_SECONDS
+        with closing(self._context.input.read(self.number, self.position, self.delivered)) as records:
+            for record in records:
+                self.position = record.offset
+                self._work_on(record)
+                if self.waiting or time.monotonic() > deadline:
+                    return
+        self.position = max(self.position, self.delivered)
+
+    def _note_expired(self) -> None:
+        start = self._context.cluster.starts(self._context.source, [self.number])[self.number]
+        if start > self.position:
+            self._context.count("expired", start - self.position)
+            log.error("messages expired unread", partition=self.number, messages=start - self.position)
+            self.position = start
+
+    def _work_on(self, record: Record, batch: Batch[Any] | None = None) -> None:
+        context, self.waiting, self.last_message_time = self._context, None, record.time
+        try:
+            batch = batch or self.stage.decode(record.value)
+            segment = batch.header.segment
+            if not self.holdings.acquire(segment, record):
+                self.waiting = record, batch
+                return
+            self.holdings.unsaved.add(segment)
+            self._unreported.add(segment)
+            context.producer.send_all(self._outputs(batch, record))
+            context.count("flows", len(batch.flows))
+        except UnreadableError as error:
+            context.producer.send(reject(context.connection.name(context.source), record, str(error)))
+            context.count("rejected")
+            log.warning("message rejected", partition=self.number, offset=record.offset, reason=str(error))
+        context.count("messages")
+        self.position, self._worked_at = record.offset + 1, time.monotonic()
+
+    def _outputs(self, batch: Batch[Any], record: Record) -> Iterable[Outgoing]:
+        try:
+            yield from self.stage.process(batch, record)
+        except (UnreadableError, InputError, MemoryError, OSError):
+            raise
+        except Exception as error:
+            # Stopping would not help: every later owner would meet the same message and stop too.
+            log.failure("the stage failed on a message", partition=self.number, offset=record.offset)
+            raise UnreadableError(f"the stage failed on it: {type(error).__name__}: {error}") from error

@@ -1,0 +1,44 @@
+"""What a worker needs of the code that it runs."""
+
+from collections.abc import Iterable
+from typing import Any, Protocol
+
+from redshank_core.kafka.batches import Batch
+from redshank_core.kafka.records import Outgoing, Record
+from redshank_core.kafka.status import Status
+from redshank_core.state import State
+
+
+class Stage(Protocol):
+    """One per partition. It has state of its own, and for each segment state that can move elsewhere."""
+
+    def decode(self, value: bytes | None) -> Batch[Any]:
+        """Raises UnreadableError."""
+
+    def process(self, batch: Batch[Any], record: Record) -> Iterable[Outgoing]:
+        """Must not read a clock. May raise UnreadableError."""
+
+    def changes_due(self, idle_seconds: float) -> list[State]:
+        """What to change from outside, as JSON values. Asked many times a second; may read anything.
+
+        `idle_seconds` is how long the partition has been known to have no message left.
+        """
+
+    def apply(self, change: State) -> Iterable[Outgoing]:
+        """Called once the change is saved, and again by whoever restores that checkpoint."""
+
+    def statuses(self, segment: str) -> Iterable[Status]: ...
+
+    def snapshot(self) -> State: ...
+
+    def restore(self, state: State) -> None: ...
+
+    def snapshot_segment(self, name: str) -> State: ...
+
+    def restore_segment(self, name: str, state: State | None) -> None:
+        """None starts the segment afresh."""
+
+    def drop_segment(self, name: str) -> None: ...
+
+    @property
+    def model_version(self) -> str | None: ...

@@ -1,0 +1,112 @@
+"""The partitions that a consumer group has given to this process."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+from redshank_core.kafka.records import Record
+from redshank_core.kafka.worker.context import Context
+from redshank_core.kafka.worker.partition import Partition
+from redshank_core.kafka.worker.progress import Progress
+from redshank_core.kafka.worker.stage import Stage
+from redshank_core.kafka.worker.store import FencedError
+from redshank_core.service.logs import log
+
+TICK_SECONDS = 0.1
+# Time for a worker that has lost a partition without knowing it to hear so from its group.
+_RECLAIM_SECONDS = 2
+
+
+class Worker:
+    """Call it from one thread. Any call blocks while Kafka is away."""
+
+    def __init__(self, context: Context, new_stage: Callable[[int], Stage]) -> None:
+        self.context = context
+        self._new_stage = new_stage
+        self._partitions: dict[int, Partition] = {}
+        # Partitions that the group gave to this worker and another has claimed: when, and what was delivered.
+        self._fenced: dict[int, tuple[float, int]] = {}
+        self._committed: dict[int, int] = {}
+        self._progress = Progress(context)
+        self._ticked_at = self._active_at = time.monotonic()
+
+    @property
+    def positions(self) -> dict[int, int]:
+        return {number: partition.position for number, partition in self._partitions.items()}
+
+    def assign(self, numbers: Iterable[int]) -> None:
+        for number in sorted(numbers):
+            self._open(number, delivered=0)
+
+    def revoke(self, numbers: Iterable[int], *, save: bool = True) -> dict[int, int]:
+        """Returns the offsets to commit."""
+        numbers = list(numbers)
+        for number in numbers:
+            if save and number in self._partitions:
+                with self._owning(number):
+                    self._partitions[number].save()
+        offsets = self.offsets_to_commit()
+        for number in numbers:
+            self._partitions.pop(number, None)
+            self._fenced.pop(number, None)
+            self._committed.pop(number, None)
+            self._progress.forget(number)
+        return offsets
+
+    def deliver(self, record: Record) -> None:
+        if time.monotonic() - self._active_at > self.context.settings.session_seconds / 2:
+            # After a pause this long, the partition may be another's.
+            self.context.ledger.read_to_end()
+        if partition := self._partitions.get(record.partition):
+            with self._owning(record.partition):
+                partition.holdings.store.check_owner()
+                partition.deliver(record)
+        if record.partition in self._fenced:
+            self._fenced[record.partition] = (self._fenced[record.partition][0], record.offset + 1)
+        self._active_at = time.monotonic()
+
+    def tick(self) -> None:
+        """Call this often, also when no messages come."""
+        if time.monotonic() - self._ticked_at < TICK_SECONDS / 2:
+            return
+        self.context.service.health.beat()
+        self.context.ledger.read_arrived()
+        for number, (since, delivered) in list(self._fenced.items()):
+            if time.monotonic() - since > _RECLAIM_SECONDS:
+                self._open(number, delivered)
+        for number, partition in list(self._partitions.items()):
+            with self._owning(number):
+                partition.tick()
+        self._progress.report_if_due(self._partitions)
+        self._ticked_at = time.monotonic()
+
+    def offsets_to_commit(self) -> dict[int, int]:
+        """Those of the checkpoints made since the last call."""
+        saved = {number: each.holdings.store.last.offset for number, each in self._partitions.items()}
+        news = {number: offset for number, offset in saved.items() if self._committed.get(number) != offset}
+        self._committed = saved
+        return news
+
+    def close(self) -> None:
+        self.revoke([*self._partitions, *self._fenced])
+        self._progress.report_end()
+        self.context.producer.flush()
+
+    def _open(self, number: int, delivered: int) -> None:
+        self._fenced.pop(number, None)
+        with self._owning(number, delivered):
+            partition = self._partitions[number] = Partition(self.context, number, self._new_stage(number))
+            partition.delivered = delivered
+            segments = len(partition.holdings.moves)
+            log.info("partition restored", partition=number, offset=partition.position, segments=segments)
+
+    @contextmanager
+    def _owning(self, number: int, delivered: int = 0) -> Iterator[None]:
+        try:
+            yield
+        except FencedError:
+            if partition := self._partitions.pop(number, None):
+                delivered = partition.delivered
+            self._fenced[number] = (time.monotonic(), delivered)
+            self.context.count("fenced")
+            log.warning("another worker has claimed the partition", partition=number)

@@ -1,0 +1,67 @@
+"""The sensor's process, for any source."""
+
+import time
+
+from prometheus_client import REGISTRY
+
+from redshank_core.flows import BEFORE_INPUT, FlowBatch, no_flows
+from redshank_core.kafka.connection import Connection
+from redshank_core.kafka.settings import split_address
+from redshank_core.service.logs import log
+from redshank_core.service.running import Service
+from sensors.service.delivery import Delivery
+from sensors.service.identity import Identity
+from sensors.service.outbox import Outbox
+from sensors.service.own_traffic import OwnTraffic
+from sensors.service.publisher import Publisher
+from sensors.service.source import FlowSource
+from sensors.service.spool import Spool
+from sensors.settings import SensorSettings
+
+OWN_FLOWS = "flows of the sensor's own to Kafka"
+_CAPTURE = "capture"
+# Then a live sensor leaves the rest in its spool, for its next start.
+_LAST_DELIVERY_SECONDS = 4
+
+
+def run_sensor(
+    service: Service, connection: Connection, settings: SensorSettings, source: FlowSource
+) -> None:
+    """Returns when the source has ended, and its flows are with Kafka or, if it is live, in the spool."""
+    identity = Identity(source, settings, connection.settings.topic_prefix)
+    outbox = Outbox(Spool(identity.spool, int(settings.spool_mib * 2**20)) if identity.spool else None)
+    own = OwnTraffic(map(split_address, connection.settings.brokers))
+    delivery = Delivery(connection, outbox, settings.partition, own, service.health)
+
+    def carry_on() -> None:
+        service.health.beat()
+        if not source.condition.problem:
+            service.health.beat(_CAPTURE)
+        if delivery.failure:
+            raise delivery.failure
+
+    def wait_for_room() -> None:
+        while not outbox.has_room(0.5):
+            carry_on()
+
+    publisher = Publisher(source, settings, identity, outbox, wait_for_room)
+    REGISTRY.register(publisher.counters)
+    delivery.start()
+    service.announce(name=identity.name, segment=settings.segment, boot=identity.boot)
+    try:
+        # A first heartbeat, so that the segment's other sensors wait for this one from now on.
+        publisher.add(FlowBatch(no_flows(), BEFORE_INPUT))
+        for batch in source.batches():
+            carry_on()
+            flows = own.without(batch.flows) if source.live else batch.flows
+            source.condition.tally.skip(OWN_FLOWS, len(batch.flows) - len(flows))
+            publisher.add(FlowBatch(flows, batch.watermark))
+        deadline = time.monotonic() + (_LAST_DELIVERY_SECONDS if source.live else float("inf"))
+        while not outbox.emptied(0.2) and time.monotonic() < deadline:
+            carry_on()
+        identity.finished()
+    finally:
+        outbox.spill()
+        delivery.close()
+    if outbox.spool and outbox.spool.bytes:
+        log.warning("flows are left in the spool for the next start", bytes=outbox.spool.bytes)
