@@ -22,6 +22,7 @@ _EXTRAS = {
     "jinja2": "study",
     "confluent_kafka": "sensor",
     "prometheus_client": "sensor",
+    "cryptography": "detector",
     "faust": "extractor",
 }
 
