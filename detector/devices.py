@@ -74,6 +74,7 @@ class Directory:
         return self._describe(mac, address, vlan, self._row("hosts", mac))
 
     def _describe(self, mac: int, address: tuple[int, int] | None, vlan: int, host: np.void | None) -> Device:
+        mac %= 2**64  # the tables hold it signed
         entry = self._inventory.find(mac, address)
         return Device(
             ip=format_address(*address) if address else None,
@@ -85,7 +86,11 @@ class Directory:
         )
 
     def _row(self, table: str, key: int) -> np.void | None:
-        return self._segment.stores[table].get(key, self._segment.clock) if key else None
+        return (
+            self._segment.stores[table].get((key + 2**63) % 2**64 - 2**63, self._segment.clock)
+            if key
+            else None
+        )
 
 
 def _address(host: np.void) -> tuple[int, int] | None:

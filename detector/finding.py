@@ -6,11 +6,14 @@ import numpy as np
 
 from detector.kernels.layouts import EXACT_COUNT, REGISTERS
 from detector.kernels.rules import Rule
+from detector.kernels.scans import PORTS
 from redshank_core.flows import SECOND
 from redshank_core.vocabulary import PROTO_NAMES
 
 # With nine flows in ten, one address or port is named as the only one.
 _LEAD = 0.8
+# A scanner often sweeps a network before it turns to one host.
+_SCAN_LEAD = 0.2
 CHANGES = frozenset(rule for rule in Rule if Rule.NEW_SERVICE <= rule <= Rule.UPLOAD)
 
 
@@ -34,8 +37,10 @@ class Finding:
         self.seconds = max(self.last_ns - self.first_ns, 0) / SECOND
         # Every device in a shared change matters, however few its flows.
         shared = self.rule in CHANGES and row["senders"]["distinct"] > 1
-        self.senders = _party(row["senders"], row["sender_home"], many=row["many_senders"] or shared)
-        self.receivers = _party(row["receivers"], row["receiver_home"], many=False)
+        many = row["many_senders"] or shared
+        self.senders = _party(row["senders"], row["sender_home"], np.inf if many else _LEAD)
+        lead = _SCAN_LEAD if self.rule == Rule.SCAN and row["services"]["distinct"] >= PORTS else _LEAD
+        self.receivers = _party(row["receivers"], row["receiver_home"], lead)
         self.services = _distinct(row["services"])
         self.proto = PROTO_NAMES[row["proto"]] if 0 <= row["proto"] < len(PROTO_NAMES) else None
         self.port = int(row["services"]["leader"]) & 0xFFFF or None if _leads(row["services"]) else None
@@ -45,19 +50,23 @@ class Finding:
         return self.first_ns <= other.last_ns + slack and other.first_ns <= self.last_ns + slack
 
 
-def _party(tally: np.void, home: bool, *, many: bool) -> Party:
-    one = _leads(tally) and tally["named"] == tally["leader"] and not many
+def _party(tally: np.void, home: bool, lead: float) -> Party:
+    one = _leads(tally, lead) and tally["named"] == tally["leader"]
     address = (int(tally["hi"]) % 2**64, int(tally["lo"]) % 2**64)
     return Party(address if one else None, int(tally["mac"]) % 2**64, bool(home), _distinct(tally))
 
 
-def _leads(tally: np.void) -> bool:
-    return bool(tally["votes"] >= _LEAD * tally["total"])
+def _leads(tally: np.void, lead: float = _LEAD) -> bool:
+    return bool(tally["votes"] >= lead * tally["total"])
 
 
 def _distinct(tally: np.void) -> int:
-    """Exact up to EXACT_COUNT, and within about 7% above that."""
+    """Exact up to EXACT_COUNT, and within about 3% above that."""
     if tally["distinct"] <= EXACT_COUNT:
         return int(tally["distinct"])
-    estimate = 0.718 * REGISTERS**2 / np.exp2(-tally["registers"].astype(float)).sum()
-    return max(int(float(f"{min(estimate, tally['total']):.2g}")), EXACT_COUNT + 1)
+    estimate = 0.72 * REGISTERS**2 / np.exp2(-tally["registers"].astype(float)).sum()
+    if estimate < 2.5 * REGISTERS and (empty := np.count_nonzero(tally["registers"] == 0)):
+        estimate = REGISTERS * np.log(REGISTERS / empty)
+    # Two digits, rounded down, so that it never exceeds the flows.
+    estimate = int(min(estimate, tally["total"]))
+    return max(estimate - estimate % 10 ** (len(str(estimate)) - 2), EXACT_COUNT + 1)

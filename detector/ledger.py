@@ -94,10 +94,11 @@ def _explains(attack: Finding, other: Finding) -> bool:
     same_victim = victim is not None and victim == other.receivers.address
     if other.rule in _SYMPTOMS:
         same_port = attack.port == other.port or (attack.port is None and victim is None)
+        in_crowd = attacker is None and same_victim and other.rule == Rule.CLASSIFIER
         return (same_attacker and (same_victim or same_port)) or (
-            same_victim and attacker is None and (other.rule == Rule.CLASSIFIER or other.port == attack.port)
+            in_crowd and (attack.rule == Rule.REFLECTION or attack.port in (None, other.port))
         )
-    if other.rule == Rule.REFLECTION:
+    if other.rule == Rule.REFLECTION and other.proto != "udp":
         # Whoever scans or floods is sent a storm of refusals.
         return attack.rule != Rule.REFLECTION and attacker is not None and attacker == other.receivers.address
     if other.rule == Rule.SCAN and attack.rule in _FLOODS:

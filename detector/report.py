@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import json
+import re
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from detector.finding import CHANGES, Finding, Party
 from detector.kernels.layouts import EXACT_COUNT
 from detector.kernels.rules import Rule
 from detector.ledger import Revision
-from detector.wording import count, word
+from detector.phrases import count
+from detector.wording import word
 from redshank_core.addresses import format_address
 from redshank_core.incident import Device, Evidence, FeatureWeight, Incident, Layer, packet_time
 from redshank_core.model.scoring import Scorer
@@ -70,7 +72,7 @@ class Reporter:
             first_seen=packet_time(finding.first_ns),
             last_seen=packet_time(max(finding.last_ns, finding.first_ns)),
             flow_count=finding.flows,
-            summary=wording.summary,
+            summary=re.sub("^(some|many) ", lambda found: found[0].capitalize(), wording.summary),
             evidence=Evidence(
                 layers=tuple(layer for layer in Layer if layer in layers),
                 rule=finding.rule.name.lower(),
@@ -121,8 +123,8 @@ def _phrase(party: Party, device: Device | None, noun: str, *, many_unseen: bool
     """`many_unseen`: the senders from before the finding opened were not counted."""
     if party.address:
         return _name(device) if device else format_address(*party.address)
-    if many_unseen:
-        return f"some {party.count:,} addresses" if party.count > EXACT_COUNT else "many addresses"
+    if many_unseen and party.count <= EXACT_COUNT:
+        return f"{party.count:,} or more addresses" if party.count > 1 else "many addresses"
     return f"{'some ' * (party.count > EXACT_COUNT)}{party.count:,} {noun}"
 
 

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterator
+from typing import Literal
 
 import numpy as np
 
@@ -34,6 +35,8 @@ TABLES = {
 }
 # What outlasts the end of an input.
 _LEARNT = ("bindings", "hosts", "profiles", "excuses")
+# Any other kind of array would have the kernel compiled again.
+_PLAIN: tuple[Literal["C", "A", "W"], ...] = ("C", "A", "W")
 _LAYER_BITS = {
     Layer.WINDOWS: rules.WINDOWS,
     Layer.BASELINES: rules.BASELINES,
@@ -55,6 +58,11 @@ class Segment:
     @property
     def clock(self) -> int:
         return int(self._state["clock"][0])
+
+    @property
+    def second(self) -> int:
+        """The clock as a watermark."""
+        return self.clock - int(self._state["offset"][0])
 
     def process(self, home: Networks, batch: FeatureBatch, verdicts: Verdicts) -> Iterator[Revision]:
         """Each revision must be used before the next is asked for: it looks into the live tables."""
@@ -122,14 +130,13 @@ class Segment:
         self._state["learning"] = round(self._settings.learning_hours * rules.HOUR)
 
     def _observe(self, home: Networks, batch: FeatureBatch, verdicts: Verdicts) -> Iterator[Revision]:
-        # Any other kind of array would have the kernel compiled again.
-        flows = np.require(batch.flows, requirements="CAW").view(FLOW)
+        flows = np.require(batch.flows, None, _PLAIN).view(FLOW)
         columns = (
             flows,
             flows.view(np.uint8).reshape(len(flows), -1),
-            np.require(batch.values, np.float64, "CAW"),
-            np.require(verdicts.category, np.uint8, "CAW"),
-            np.require(verdicts.attack_probability, np.float32, "CAW"),
+            np.require(batch.values, np.float64, _PLAIN),
+            np.require(verdicts.category, np.uint8, _PLAIN),
+            np.require(verdicts.attack_probability, np.float32, _PLAIN),
         )
         state, prefixes = self._state[0], _prefixes(home.cidrs)
         if not state["running"]:

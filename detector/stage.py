@@ -22,8 +22,11 @@ from redshank_core.vocabulary import CATEGORIES, NORMAL
 
 @dataclass(frozen=True)
 class Detection:
+    """`told_at` has, for each incident, the second of packet time in which that revision was made."""
+
     incidents: list[Incident]
     verdicts: Verdicts
+    told_at: list[int]
 
 
 class Detector:
@@ -46,8 +49,11 @@ class Detector:
             self._segments[segment] = Segment(self._settings)
         verdicts = self._score(batch)
         directory = self._directory(segment)
-        revisions = self._segments[segment].process(home, batch, verdicts)
-        return Detection([self._reporter.report(segment, directory, each) for each in revisions], verdicts)
+        detection = Detection([], verdicts, [])
+        for revision in self._segments[segment].process(home, batch, verdicts):
+            detection.incidents.append(self._reporter.report(segment, directory, revision))
+            detection.told_at.append(self._segments[segment].second)
+        return detection
 
     def switch_model(self, bundle: Bundle) -> None:
         """Open incidents and baselines are kept. The entropy window and the calibration start afresh."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from detector.finding import Finding
 from detector.kernels.rules import Rule
+from detector.phrases import about, count, duration, on_service, volume
 from redshank_core.incident import Kind, Layer, Observation, Severity, Technique
 
 _CONTROL_PORTS = (102, 502, 802, 1911, 4911, 2404, 4840, 4843, 9600, 20000, 44818)
@@ -28,30 +29,29 @@ def word(finding: Finding, sender: str, receiver: str, *, ours: bool) -> Wording
     return _WORDINGS[finding.rule](finding, sender, receiver, ours)
 
 
-def count(number: float, noun: str) -> str:
-    return f"{round(number):,} {noun}{'' if round(number) == 1 else 's'}"
-
-
 def _scan(f: Finding, sender: str, receiver: str, ours: bool) -> Wording:
     hosts, peers = f.receivers.count, int(f.row["usual_peers"])
     if f.receivers.address:
-        what = f"{count(f.services, 'port')} on {receiver}"
+        others = f" and probed {count(hosts - 1, 'other host')}" if hosts > 1 else ""
+        what = f"{about(f.services, 'port')} on {receiver}{others}"
     else:
-        what = f"{count(hosts, 'host')} {_on(f)}"
+        what = f"{about(hosts, 'host')} {on_service(f)}"
     usual = f"; it usually talks to {peers:,}" if peers and not f.receivers.address else ""
-    advice = "Isolate it unless it is your scanner" if ours else "Check what it can reach"
+    advice = "isolate it unless it is your scanner" if ours else "check what it can reach"
     technique = (
         _technique("T1046", "Network Service Discovery") if ours else _technique("T1595", "Active Scanning")
     )
     if ours and f.proto in ("arp", "icmp"):
         technique = _technique("T1018", "Remote System Discovery")
     measures = (_measure("hosts", hosts, peers or None), _measure("ports", f.services))
-    summary = f"{sender} tried {what} in {_span(f.seconds)}{usual}: {advice.lower()}."
+    summary = f"{sender} tried {what} in {duration(f.seconds)}{usual}: {advice}."
     return _attack(Kind.SCAN, ours, summary, measures, technique)
 
 
 def _flood(f: Finding, sender: str, receiver: str, ours: bool) -> Wording:
-    span, proto = _span(f.seconds), f"{f.proto.upper()} " if f.proto else ""
+    span, proto = duration(f.seconds), f"{f.proto.upper()} " if f.proto else ""
+    if f.receivers.address and f.receivers.count > 1:
+        receiver += f" and {count(f.receivers.count - 1, 'other host')}"
     advice = "isolate the sender" if ours else "filter or rate-limit this upstream"
     technique = _technique("T1498.001", "Direct Network Flood")
     if f.rule == Rule.REFLECTION:
@@ -60,12 +60,12 @@ def _flood(f: Finding, sender: str, receiver: str, ours: bool) -> Wording:
         event = f"{receiver} got {answers} that it never asked for, sent by {sender}, in {span}"
         technique = _technique("T1498.002", "Reflection Amplification")
     elif f.rule == Rule.CONNECTION_FLOOD:
-        event = f"{sender} opened {count(f.flows, 'connection')} to {receiver} {_on(f)} in {span}"
+        event = f"{sender} opened {count(f.flows, 'connection')} to {receiver} {on_service(f)} in {span}"
         technique = _technique("T1499.002", "Service Exhaustion Flood")
     else:
-        port = f" on port {f.port}" if f.port else ""
+        port = f" on port {f.port}" if f.port and f.receivers.count == 1 else ""
         packets = count(max(f.packets, f.flows), proto + "packet")
-        event = f"{receiver} was flooded{port} with {packets} from {sender} in {span}"
+        event = f"{sender} flooded {receiver}{port} with {packets} in {span}"
         if not f.senders.address and not ours:
             advice += ", as the sources may be forged"
     rate = max(f.packets, f.flows) / max(f.seconds, 0.001)
@@ -75,8 +75,8 @@ def _flood(f: Finding, sender: str, receiver: str, ours: bool) -> Wording:
 
 def _guessing(f: Finding, sender: str, receiver: str, ours: bool) -> Wording:
     summary = (
-        f"{sender} made {count(f.flows, 'short or refused login session')} to {receiver} {_on(f)} in "
-        f"{_span(f.seconds)}: check whether one succeeded, and change default passwords."
+        f"{sender} made {count(f.flows, 'short or refused login session')} to {receiver} {on_service(f)} in "
+        f"{duration(f.seconds)}: check whether one succeeded, and change default passwords."
     )
     technique = _technique("T1110.001", "Password Guessing")
     return _attack(Kind.BRUTE_FORCE, ours, summary, (_measure("sessions", f.flows),), technique)
@@ -84,7 +84,7 @@ def _guessing(f: Finding, sender: str, receiver: str, ours: bool) -> Wording:
 
 def _arp_spoof(f: Finding, sender: str, receiver: str, ours: bool) -> Wording:
     summary = (
-        f"{sender} kept claiming to be {receiver} by ARP for {_span(f.seconds)}: find its switch port "
+        f"{sender} kept claiming to be {receiver} by ARP for {duration(f.seconds)}: find its switch port "
         "and disconnect it, as it can read and change that traffic."
     )
     measures = (_measure("addresses_claimed", f.receivers.count, 1),)
@@ -92,13 +92,13 @@ def _arp_spoof(f: Finding, sender: str, receiver: str, ours: bool) -> Wording:
 
 
 def _new_service(f: Finding, sender: str, receiver: str, _: bool) -> Wording:
-    event = f"{sender} began to contact {receiver} {_on(f)}, a service not used before"
+    event = f"{sender} began to contact {receiver} {on_service(f)}, a service not used before"
     measures = (_measure("flows", f.flows, 0), _measure("devices", f.senders.count))
     return _change(f, Kind.NEW_BEHAVIOUR, Severity.MEDIUM, event, "check what changed", measures, None)
 
 
 def _new_neighbour(f: Finding, sender: str, receiver: str, _: bool) -> Wording:
-    event = f"{sender} contacted {receiver} {_on(f)} for the first time"
+    event = f"{sender} contacted {receiver} {on_service(f)} for the first time"
     technique = _technique("T0886" if f.port in _CONTROL_PORTS else "T1021", "Remote Services")
     measures = (_measure("flows", f.flows, 0), _measure("neighbours", f.receivers.count))
     advice = "check that someone meant it to"
@@ -106,18 +106,19 @@ def _new_neighbour(f: Finding, sender: str, receiver: str, _: bool) -> Wording:
 
 
 def _channel(f: Finding, sender: str, receiver: str, _: bool) -> Wording:
-    period, span = float(f.row["observed"]), _span(f.seconds)
+    period, span = float(f.row["observed"]), duration(f.seconds)
+    on = on_service(f)
     severity, advice = Severity.MEDIUM, "find out who owns that address"
     technique = _technique("T1071", "Application Layer Protocol")
     if f.rule == Rule.BEACON:
-        event = f"{sender} called {receiver}, a new peer, {_on(f)} about every {_span(period)} for {span}"
+        event = f"{sender} called {receiver}, a new peer, {on} about every {duration(period)} for {span}"
     elif f.rule == Rule.HELD_CHANNEL:
-        event = f"{sender} held a quiet connection to {receiver}, a new peer, {_on(f)} for {span}"
+        event = f"{sender} held a quiet connection to {receiver}, a new peer, {on} for {span}"
     elif f.rule == Rule.COMMAND_CHANNEL:
-        event = f"{sender} kept an IRC or telnet channel to {receiver} {_on(f)} for {span}, as bots do"
+        event = f"{sender} kept an IRC or telnet channel to {receiver} {on} for {span}, as bots do"
         severity, advice = Severity.HIGH, "isolate it and block that address"
     else:
-        event = f"{sender} kept calling {receiver} {_on(f)}, which no common cloud service uses, for {span}"
+        event = f"{sender} kept calling {receiver} {on}, which no common cloud service uses, for {span}"
         technique = _technique("T1571", "Non-Standard Port")
     measures = (_measure("flows", f.flows), *([_measure("period_seconds", period)] if period else []))
     return _change(f, Kind.BEACON, severity, event, advice, measures, technique)
@@ -126,8 +127,8 @@ def _channel(f: Finding, sender: str, receiver: str, _: bool) -> Wording:
 def _upload(f: Finding, sender: str, receiver: str, _: bool) -> Wording:
     sent, usual = max(float(f.row["bytes"]), float(f.row["observed"])), float(f.row["usual"])
     event = (
-        f"{sender} sent {_size(sent)} to {receiver} in {_span(f.seconds)}; "
-        f"the most before was {_size(usual)} in some three hours"
+        f"{sender} sent {volume(sent)} to {receiver} in {duration(f.seconds)}; "
+        f"the most before was {volume(usual)} in some three hours"
     )
     technique = _technique("T1048", "Exfiltration Over Alternative Protocol")
     measures = (_measure("bytes_sent", sent, usual),)
@@ -136,8 +137,8 @@ def _upload(f: Finding, sender: str, receiver: str, _: bool) -> Wording:
 
 def _classifier(f: Finding, sender: str, receiver: str, _: bool) -> Wording:
     summary = (
-        f"The classifier took {count(f.flows, 'flow')} from {sender} to {receiver} {_on(f)} in "
-        f"{_span(f.seconds)} for an attack, which is rare here: look at the sample flows."
+        f"The classifier took {count(f.flows, 'flow')} from {sender} to {receiver} {on_service(f)} in "
+        f"{duration(f.seconds)} for an attack, which is rare here: look at the sample flows."
     )
     measures = (_measure("flagged_share", 1, float(f.row["usual"])), _measure("flows", f.flows))
     return Wording(Kind.CLASSIFIER, Layer.CLASSIFIER, Severity.MEDIUM, 0.0, summary, measures, None)
@@ -164,24 +165,6 @@ def _change(
     severity = Severity.LOW if f.row["routine"] else severity
     confidence = {Severity.LOW: 0.4, Severity.MEDIUM: 0.6}.get(severity, 0.8)
     return Wording(kind, Layer.BASELINES, severity, confidence, f"{event}: {advice}.", measures, technique)
-
-
-def _on(f: Finding) -> str:
-    if f.port:
-        return f"on {'UDP ' if f.proto == 'udp' else ''}port {f.port}"
-    return f"on {count(f.services, 'port')}" if f.services > 1 else f"by {(f.proto or 'IP').upper()}"
-
-
-def _span(seconds: float) -> str:
-    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
-        if seconds >= 2 * length:
-            return count(seconds / length, unit)
-    return count(seconds, "second") if seconds >= 1 else "under a second"
-
-
-def _size(size: float) -> str:
-    unit, scale = ("GB", 1e9) if size >= 1e9 else ("MB", 1e6) if size >= 1e6 else ("kB", 1e3)
-    return f"{size / scale:.1f} {unit}"
 
 
 def _measure(name: str, observed: float, usual: float | None = None) -> Observation:

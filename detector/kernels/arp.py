@@ -3,7 +3,7 @@
 import numpy as np
 
 from detector.kernels.rules import HOLD_ATTACK, IDLE_ATTACK, MEMORY, MINUTE, Rule
-from detector.kernels.tables import Table, mix, touch
+from detector.kernels.tables import Table, Whole, find, mix, touch
 from redshank_core.jit import Row, compiled
 
 # A rival that nobody contests for this long is the new owner.
@@ -16,7 +16,7 @@ _SPOOFER = np.int64(401)
 
 
 @compiled
-def watch_arp(bindings: Table, windows: Table, view: Row, flow: Row) -> bool:
+def watch_arp(bindings: Table, hosts: Table, windows: Table, view: Row, flow: Row) -> bool:
     for side in range(2):
         mac, address, other = np.int64(flow.dst_claimed_mac), view.receiver, view.sender
         claims, pushes = flow.dpkts, flow.dpkts - flow.spkts
@@ -25,10 +25,14 @@ def watch_arp(bindings: Table, windows: Table, view: Row, flow: Row) -> bool:
             mac, address, other = np.int64(flow.src_claimed_mac), view.sender, view.receiver
             claims, pushes = flow.spkts, 0
             hi, lo = view.sender_hi, view.sender_lo
+        if flow.src_claimed_mac == flow.dst_claimed_mac:
+            pushes = claims  # one MAC speaks for both ends, so neither asked
         if mac == 0 or claims == 0 or lo & 0xFFFFFFFF == 0:
             continue
         binding = bindings.rows[touch(bindings, address, view.now, view.now + MEMORY)]
         claimant = _claimant(binding, view, mac)
+        if side and mac != binding.owner.mac:
+            view.device = 0  # a disputed claim does not move a device to that address
         claimant.last = max(claimant.last, view.until)
         claimant.flows += 1
         # Asking for many hosts, or answering them, is no repetition.
@@ -37,7 +41,12 @@ def watch_arp(bindings: Table, windows: Table, view: Row, flow: Row) -> bool:
         if claimant.target == other or address == other:
             claimant.claims += claims
             claimant.pushes += max(pushes, 0) * (address != other)
-        if _is_spoofing(binding, claimant, windows, view):
+            if address == other or side:
+                claimant.repeated = max(claimant.repeated, view.until)
+            claimant.announces += claims * (address == other)
+        number = find(hosts, mac, view.now)
+        impostor = number >= 0 and hosts.rows[number].address != 0 and hosts.rows[number].address != address
+        if _is_spoofing(binding, claimant, impostor, windows, view):
             view.rule, view.key = Rule.ARP_SPOOF.value, mix(mac, _SPOOFER)
             view.hold, view.idle = HOLD_ATTACK, IDLE_ATTACK
             view.earlier_flows, view.first_ns, claimant.flows = claimant.flows - 1, claimant.first_ns, 0
@@ -51,7 +60,7 @@ def watch_arp(bindings: Table, windows: Table, view: Row, flow: Row) -> bool:
 
 
 @compiled
-def _claimant(binding: Row, view: Row, mac: int) -> Row:
+def _claimant(binding: Row, view: Row, mac: Whole) -> Row:
     owner, rival = binding.owner, binding.rival
     calm = binding.disputed == 0 or view.at - binding.disputed > SETTLED
     if rival.mac and view.at - rival.since > SETTLED and calm:
@@ -71,21 +80,25 @@ def _claimant(binding: Row, view: Row, mac: int) -> Row:
 
 
 @compiled
-def _begin(claimant: Row, view: Row, mac: int) -> None:
+def _begin(claimant: Row, view: Row, mac: Whole) -> None:
     claimant.mac, claimant.first_ns = mac, view.start_ns
-    claimant.since = claimant.last = view.at
-    claimant.flows = claimant.claims = claimant.pushes = claimant.target = 0
+    claimant.since = claimant.last = claimant.repeated = view.at
+    claimant.flows = claimant.claims = claimant.pushes = claimant.announces = claimant.target = 0
 
 
 @compiled
-def _is_spoofing(binding: Row, claimant: Row, windows: Table, view: Row) -> bool:
+def _is_spoofing(binding: Row, claimant: Row, impostor: bool, windows: Table, view: Row) -> bool:
+    """`impostor`: the claimant has another address of its own."""
     owner, rival = binding.owner, binding.rival
-    seconds = claimant.last - claimant.since
-    pushing = claimant.pushes >= max(PUSHES, seconds / REFRESH_SECONDS)
+    pushing = claimant.pushes >= max(PUSHES, (claimant.last - claimant.since) / REFRESH_SECONDS)
     if claimant.mac == rival.mac:
+        seconds = rival.repeated - rival.since
         insisting = seconds > _ANNOUNCING_SECONDS and rival.claims >= max(BROADCASTS, seconds / 5)
         contested = 0 < binding.returned < rival.last and rival.claims >= 3 and rival.pushes >= owner.pushes
-        return pushing or insisting or contested
+        announcing = seconds > _ANNOUNCING_SECONDS and rival.announces >= max(
+            PUSHES, seconds / REFRESH_SECONDS
+        )
+        return pushing or insisting or contested or (impostor and (announcing or rival.pushes >= 3))
     if not pushing:
         return False
     if rival.mac and rival.pushes == 0 and owner.last > rival.since + 1:

@@ -38,7 +38,7 @@ def judge(profile: Row, hosts: Table, view: Row, flow: Row) -> bool:
     keep_calendar(profile, view)
     service = find_service(profile, view)
     view.hold, view.idle = HOLD_CHANGE, IDLE_CHANGE
-    if view.shape == Shape.SYN.value or view.shape == Shape.DATAGRAM.value:
+    if view.payload == 0 or view.shape == Shape.DATAGRAM.value:
         view.hold = HOLD_ATTEMPT
     if view.receiver_home:
         return _judge_neighbour(profile, hosts, view, service)
@@ -46,7 +46,7 @@ def judge(profile: Row, hosts: Table, view: Row, flow: Row) -> bool:
     if not view.role & HOUSEKEEPING and channel.rule == 0:
         channel.rule = judge_channel(profile, channel, view, flow, service)
     service_key = mix(view.device, service_code(view) + _SERVICE)
-    if _is_upload(profile, channel, view):
+    if _is_upload(profile, channel, view, service):
         view.rule, view.observed, view.usual = Rule.UPLOAD.value, channel.volume, profile.peak
         view.shared_key = mix(channel.network, channel.service + _UPLOAD)
         view.routine = not channel.novel
@@ -68,9 +68,8 @@ def judge(profile: Row, hosts: Table, view: Row, flow: Row) -> bool:
     if view.rule == Rule.ODD_CHANNEL.value and channel.failures * 2 < channel.attempts:
         # Most of these are a maker's own protocol, which is worth one look however its servers move.
         view.key, view.routine = mix(view.device, _BEACON), True
-    view.earlier_flows, view.first_ns = channel.flows - channel.told - 1, channel.first_ns
-    if view.rule == Rule.UPLOAD.value and not channel.novel:
-        view.earlier_flows, view.first_ns = 0, view.start_ns
+    if channel.told == 0 and (channel.novel or view.rule != Rule.UPLOAD.value):
+        view.earlier_flows, view.first_ns = channel.flows - 1, channel.first_ns
     channel.told = channel.flows
     return True
 
@@ -85,12 +84,13 @@ def _is_new_service(profile: Row, view: Row) -> bool:
 
 
 @compiled
-def _is_upload(profile: Row, channel: Row, view: Row) -> bool:
+def _is_upload(profile: Row, channel: Row, view: Row, service: int) -> bool:
     sent = uploaded(view)
     if not view.mature or sent == 0:
         return False
     # Cameras upload clips when something moves, so one day's peak says little below some megabytes.
-    to_stranger = min(max(5 * MEGABYTE, 30 * profile.peak), max(20 * MEGABYTE, 4 * profile.peak))
+    least = (5 if service >= 0 else 2) * MEGABYTE
+    to_stranger = min(max(least, 30 * profile.peak), max(20 * MEGABYTE, 4 * profile.peak))
     in_all = max(25 * MEGABYTE, 10 * profile.peak)
     volume = faded(profile.volume, view.until - profile.volume_at) + sent
     unusual = (channel.novel and channel.volume > to_stranger) or (volume > in_all and sent > volume / 1000)
@@ -116,7 +116,7 @@ def _judge_neighbour(profile: Row, hosts: Table, view: Row, service: int) -> boo
             return False
         novel = not has(profile.doors, mix(view.receiver, view.service))
         number = find(hosts, view.receiver_mac, view.now) if novel else -1
-        if novel and view.receiver_mac and (number < 0 or not hosts.rows[number].shared):
+        if number >= 0 and hosts.rows[number].address == view.receiver and not hosts.rows[number].shared:
             # The neighbour may have a new lease.
             novel = not has(profile.doors, mix(view.receiver_mac, view.service))
     if novel:
@@ -141,7 +141,7 @@ def learn(profile: Row, view: Row, accepted: bool) -> None:
             or (view.answered and not failed)
         ):
             learn_peer(profile, view)
-        if view.role & (ADMIN | WEB | CLOUD) and not failed:
+        if view.role and not failed:
             _use_service(profile, view)
         return
     channel = profile.channels[view.channel]
@@ -156,10 +156,10 @@ def learn(profile: Row, view: Row, accepted: bool) -> None:
         channel.novel = False
     if (failed and channel.flows < 3) or view.shape == Shape.ERROR.value or view.shape == Shape.REPLY.value:
         return
-    # A connection whose start we missed is no proof that the service is an old one.
-    if view.mature and not accepted and view.shape != Shape.ECHO.value and not view.role & HOUSEKEEPING:  # noqa: SIM102
-        if find_service(profile, view) < 0 and not profile.varied:
-            return
+    # A connection whose start we missed is no proof that its service is an old one.
+    free = accepted or not view.mature or profile.varied or view.shape == Shape.ECHO.value
+    if not free and not view.role & HOUSEKEEPING and find_service(profile, view) < 0:
+        return
     service = _use_service(profile, view)
     if not channel.novel:
         if view.shape == Shape.TALK.value or channel.flows >= 2:

@@ -77,7 +77,7 @@ def _find_channel(profile: Row, view: Row) -> Row:
     channel.first = channel.last = channel.beat = view.at
     channel.flows = channel.attempts = channel.failures = channel.gaps = channel.rule = channel.told = 0
     channel.period = channel.jitter = channel.held = channel.bytes = channel.volume = channel.uploading = 0.0
-    channel.novel = view.mature and not view.known_peer
+    channel.early, channel.novel = not view.mature, view.mature and not view.known_peer
     channel.named = channel.accepted = False
     return channel
 
@@ -119,11 +119,15 @@ def judge_channel(profile: Row, channel: Row, view: Row, flow: Row, service: int
             if service < 0 or not _is_rotation(profile, channel, profile.services[service], view):
                 return Rule.BEACON.value
             channel.novel = False
-        elif channel.held >= PERSISTENT and (service < 0 or not profile.services[service].held):
+        elif (
+            channel.held >= PERSISTENT
+            and channel.attempts
+            and (service < 0 or not profile.services[service].held)
+        ):
             return Rule.HELD_CHANNEL.value
     # No baseline vouches for what was there from the start, so it is judged by its looks.
     channel.named |= named
-    if tcp and not view.role & CLOUD and not view.mature and channel.attempts and not channel.named:
+    if tcp and not view.role & CLOUD and channel.early and channel.attempts and not channel.named:
         failing = channel.failures >= 30 and age >= PERSISTENT / 4
         lasting = channel.held >= PERSISTENT or (channel.gaps >= 20 and age >= PERSISTENT)
         if failing or lasting:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from detector.kernels.habits import has
+from detector.kernels.habits import find_service, has
 from detector.kernels.rules import DAY, HOUR, MEMORY
 from detector.kernels.tables import Table, Tables, find, mix, touch
 from detector.kernels.view import Shape
@@ -22,7 +22,7 @@ _LINK_LOCAL = 0xA9FE
 def identify(tables: Tables, view: Row, learning: int) -> None:
     """Look the sender up, and change nothing. A host's key is its MAC, or its address's hash."""
     view.device, view.host, view.profile = 0, -1, -1
-    view.known = view.known_peer = view.mature = False
+    view.known = view.known_peer = view.known_service = view.mature = view.routed = False
     if not view.sender_home and (view.ipv4 or view.sender_mac == 0):
         return
     device = view.sender_mac
@@ -34,6 +34,7 @@ def identify(tables: Tables, view: Row, learning: int) -> None:
             return
         view.sender_home = True
     if routed:
+        view.routed = device != 0
         lease = find(tables.bindings, view.sender, view.now)
         leased = lease >= 0 and tables.bindings.rows[lease].leased
         device = tables.bindings.rows[lease].owner.mac if leased else view.sender
@@ -48,6 +49,7 @@ def identify(tables: Tables, view: Row, learning: int) -> None:
         profile = tables.profiles.rows[view.profile]
         view.mature = view.at - profile.born >= learning
         view.known_peer = has(profile.peers, view.receiver)
+        view.known_service = view.shape == Shape.SYN.value and find_service(profile, view) >= 0
 
 
 @compiled
@@ -108,7 +110,7 @@ def note_dhcp(hosts: Table, bindings: Table, view: Row, flow: Row, name: np.ndar
         for n in range(DHCP_NAME_BYTES):
             host.name[n] = name[n]
     if flow.dhcp_address:
-        address = mix(np.int64(0), IPV4_PREFIX | np.int64(flow.dhcp_address))  # type: ignore[arg-type]
+        address = mix(np.int64(0), IPV4_PREFIX | np.int64(flow.dhcp_address))
         binding = bindings.rows[touch(bindings, address, view.now, view.now + MEMORY)]
         if binding.owner.mac != mac:
             binding.owner.mac, binding.rival.mac = mac, 0

@@ -5,7 +5,7 @@ import numpy as np
 from detector.kernels.layouts import EXACT_COUNT, EXACT_SLOTS, REGISTERS
 from detector.kernels.rules import NEVER, TOGETHER, Rule
 from detector.kernels.scans import SECONDS as SCAN_SECONDS
-from detector.kernels.tables import Table, Tables, find, fingerprint, mix, touch
+from detector.kernels.tables import Table, Tables, Whole, find, fingerprint, mix, touch
 from detector.kernels.view import SYN, Shape
 from redshank_core.incident import MAX_SAMPLE_FLOWS
 from redshank_core.jit import Row, compiled
@@ -88,7 +88,7 @@ def add_flow(tables: Tables, finding: Row, view: Row, flow: Row, features: np.nd
         finding.proto = MIXED
     if finding.sender_mac != view.sender_mac:
         finding.sender_mac = 0
-    if view.profile >= 0 and finding.sampled == 0:
+    if view.mature and finding.sampled == 0:
         finding.usual_peers = tables.profiles.rows[view.profile].peer_count
     if view.rule == Rule.SCAN.value:
         _add_earlier_probes(finding, tables.sweeps.rows[view.sweep], view)
@@ -130,13 +130,13 @@ def _add_earlier_probes(finding: Row, sweep: Row, view: Row) -> None:
         if view.mixed or target.host == host or target.service == view.service:
             finding.flows += target.flows
             finding.first_ns = min(finding.first_ns, target.first_ns)
-            _vote(finding.receivers, np.int64(target.host), np.int64(target.flows))  # type: ignore[arg-type]
-            _vote(finding.services, np.int64(target.service), np.int64(target.flows))  # type: ignore[arg-type]
+            _vote(finding.receivers, np.int64(target.host), np.int64(target.flows))
+            _vote(finding.services, np.int64(target.service), np.int64(target.flows))
             target.flows = 0
 
 
 @compiled
-def _vote(tally: Row, value: int, votes: int) -> bool:
+def _vote(tally: Row, value: Whole, votes: Whole) -> bool:
     """Count a value that is not 0, and say whether it leads (Boyer and Moore's majority vote)."""
     tally.total += votes
     if tally.leader == value:
@@ -148,7 +148,7 @@ def _vote(tally: Row, value: int, votes: int) -> bool:
     # Different values are counted exactly while they fit, and by HyperLogLog from there.
     scattered = mix(value, value)
     rank = 1
-    while rank < 40 and not scattered >> (8 + rank) & 1:
+    while rank < 40 and not scattered >> (9 + rank) & 1:
         rank += 1
     register = scattered & (REGISTERS - 1)
     tally.registers[register] = max(tally.registers[register], rank)

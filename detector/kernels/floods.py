@@ -22,7 +22,8 @@ _CROWD, _SPREAD, _VICTIM, _BOT = np.arange(101, 105)
 
 
 @compiled
-def watch_floods(windows: Table, view: Row) -> bool:
+def watch_floods(windows: Table, view: Row, suspect: bool) -> bool:
+    """`suspect` is false for the later records of a flow whose first was no flood."""
     # Only our server's SYN-ACKs were captured: it is the one that is flooded.
     answering = view.shape == Shape.REPLY.value and view.sender_home and not view.receiver_home
     if answering and view.flags & SYN:
@@ -30,27 +31,29 @@ def watch_floods(windows: Table, view: Row) -> bool:
         name_service(view)
         view.shape, view.known = Shape.SYN.value, False
     talk = view.shape == Shape.TALK.value
-    weight = _connection_weight(view) if talk else _packet_weight(view)
+    # A flood tool repeats one packet; sound, video and files vary in size. Their bytes divide evenly only
+    # by chance, which a stream that is judged once a minute would meet sooner or later.
+    uniform = suspect and (view.packets == 0 or view.bytes % view.packets == 0)
+    weight = _connection_weight(view, uniform) if talk else _packet_weight(view, uniform)
     if weight == 0:
         return False
     share = _crowd_share(view)
-    target = mix(view.receiver, view.service + talk * (1 << 32))
-    spread = mix(view.receiver + _SPREAD, 0 if share else view.sender)
-    # Three windows: all senders to the service, this sender to it, and the host whatever the port.
-    for step in range(3):
-        key, part = spread, weight * share if share else weight
-        if step == 0:
-            key, part = mix(target, _CROWD), weight * share
-        elif step == 1:
-            key, part = mix(target, view.sender), weight if share < 1 else 0.0
-        elif talk:
-            break
-        if part == 0 or (step == 0 and _is_drowned(windows, key, spread, view.now)):
+    service = mix(view.receiver, view.service + talk * (1 << 32))
+    host = mix(view.receiver, _SPREAD + ((view.proto if view.port else 0) << 16))
+    # Four windows: on the service and on the host whatever the port, each of all senders and of this one.
+    for step in range(2 if talk else 4):
+        on_host, alone = step >= 2, step % 2 == 1
+        key = mix(host if on_host else service, view.sender if alone else _CROWD)
+        if alone:
+            part = weight * (share < 1 or (on_host and view.known))
+        else:
+            part = weight * share * (not (on_host and view.known))
+        if part == 0 or (step == 0 and _is_drowned(windows, key, mix(host, _CROWD), view.now)):
             continue
         window = windows.rows[touch(windows, key, view.now, view.now + _LIFE)]
-        if step == 2 and _is_port_scan(window, view):
-            break
-        at = view.until if view.packets > 50 and not talk else view.at
+        if on_host and _is_port_scan(window, view):
+            continue
+        at = view.until if view.packets > 50 else view.at
         if pour(window, view, at, part, SECONDS, THRESHOLD):
             _hit(window, view)
             return True
@@ -68,6 +71,8 @@ def _is_drowned(windows: Table, key: int, spread: int, now: int) -> bool:
 def _is_port_scan(window: Row, view: Row) -> bool:
     """Small probes of many ports, from a sender that keeps coming back, are for the scan window."""
     if view.shape >= Shape.ECHO.value or view.packets > 8 or view.payload > PROBE_BYTES * view.packets:
+        return False
+    if view.proto == Proto.UDP.value and view.port >= 1024 and view.payload > 3 * view.packets:
         return False
     sender = fingerprint(view.sender)
     for n in range(RECENT_SENDERS):
@@ -94,9 +99,13 @@ def _crowd_share(view: Row) -> float:
 
 
 @compiled
-def _connection_weight(view: Row) -> float:
+def _connection_weight(view: Row, uniform: bool) -> float:
     if view.proto != Proto.TCP.value:
-        return 0.1 * view.fresh
+        return 0.2 * view.fresh + 0.05 * _extra_packets(view) * (uniform or view.port == 53)
+    # A thousand small messages a second are no client's work.
+    small = 10 * view.packets < view.payload and view.payload + view.back_payload < PROBE_BYTES * view.packets
+    if small and view.receiver_home and view.packets > 100 * max(view.until - view.at, 1.0):
+        return 0.02 * _extra_packets(view)
     # Connections that are held open and idle use up a server's slots.
     if not view.closed and view.payload + view.back_payload < 2000:
         return 1.5 if view.fresh and view.flags & SYN else 0.5
@@ -104,23 +113,27 @@ def _connection_weight(view: Row) -> float:
 
 
 @compiled
-def _packet_weight(view: Row) -> float:
+def _extra_packets(view: Row) -> float:
+    """Within SECONDS. The first few are an attempt and its retries."""
+    return max(view.packets - 4, 0) * SECONDS / max(view.until - view.at, SECONDS)
+
+
+@compiled
+def _packet_weight(view: Row, uniform: bool) -> float:
     inbound = view.receiver_home and not view.sender_home
     if view.shape == Shape.ERROR.value and not inbound:
         return 0.0
-    seconds = view.until - view.at
-    # The first few packets are an attempt and its retries.
-    extra = max(view.packets - 4, 0) * SECONDS / max(seconds, SECONDS)
+    extra = _extra_packets(view)
     if view.shape == Shape.SYN.value:
-        return 1.0 + extra
+        return (2.0 if inbound else 1.0) + extra
     if view.proto == Proto.ICMP.value or view.proto == Proto.ICMP6.value:
-        return 1.0 + 0.2 * extra
-    # A flood tool repeats one packet; sound, video and files vary in size.
-    uniform = view.packets == 0 or view.bytes % view.packets == 0
+        return 1.0 + 0.5 * extra
     if view.proto == Proto.TCP.value:
         return 1.0 + (0.05 * extra if uniform else 0.0)
-    rate = view.packets / max(seconds, 0.001)
-    if view.packets > 50:
+    rate = view.packets / max(view.until - view.at, 0.001)
+    # QUIC and TURN carry streams from their own ports. No other service's answers are one.
+    amplified = inbound and view.shape == Shape.REPLY.value and view.sender_port not in (443, 3478)
+    if view.packets > 50 and not amplified:
         small = view.bytes < PROBE_BYTES * view.packets
         if not uniform and rate < (FASTEST_VIDEO / 6 if small else FASTEST_VIDEO):
             return 1.0 * view.fresh
@@ -138,7 +151,17 @@ def _hit(window: Row, view: Row) -> None:
         view.rule = Rule.CONNECTION_FLOOD.value
     elif view.shape == Shape.REPLY.value or view.shape == Shape.ERROR.value:
         view.rule = Rule.REFLECTION.value
-    view.key = mix(view.receiver, _VICTIM)
+    view.key = victim_key(view)
     view.hold, view.idle = HOLD_ATTACK, IDLE_FLOOD
     if view.known and not view.receiver_home:
-        view.key, view.shared_key, view.idle = mix(view.sender, _BOT), view.key, IDLE_BOT
+        view.key, view.shared_key, view.idle = bot_key(view), view.key, IDLE_BOT
+
+
+@compiled
+def victim_key(view: Row) -> int:
+    return mix(view.receiver, _VICTIM)
+
+
+@compiled
+def bot_key(view: Row) -> int:
+    return mix(view.sender, _BOT)

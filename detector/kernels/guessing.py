@@ -7,7 +7,7 @@ from detector.kernels.rules import HOLD_ATTACK, IDLE_ATTACK, Rule
 from detector.kernels.tables import Table, find, mix, touch
 from detector.kernels.view import SYN
 from detector.kernels.windows import hand_over, pour
-from redshank_core.flows import Missing
+from redshank_core.flows import Missing, Trait
 from redshank_core.jit import Row, compiled
 from redshank_core.vocabulary import Service
 
@@ -52,7 +52,9 @@ def _tries(view: Row, flow: Row) -> float:
         return 0.0
     if service == Service.MQTT.value:
         # Without the broker's answer, a refusal is hard to tell from one published message.
-        unread = flow.missing & Missing.APPLICATION.value
-        return 0.2 if unread and 0 < view.back_payload <= _CONNACK_BYTES else 0.0
+        unread = flow.missing & Missing.APPLICATION.value or not flow.traits & Trait.SERVICE_SEEN.value
+        if not unread or not 0 < view.back_payload <= _CONNACK_BYTES:
+            return 0.0
+        return 0.2 if view.sender_home else 1.0
     shell = service == Service.SSH.value or service == Service.TELNET.value or service == Service.FTP.value
     return 1.0 if shell or view.role & LOGIN else 0.0

@@ -15,7 +15,7 @@ from redshank_core.vocabulary import CATEGORIES
 
 TARGETS, RECENT_SENDERS = 64, 8
 SERVICES, CHANNELS, FILTER_WORDS = 24, 16, 32
-EXACT_SLOTS, EXACT_COUNT, REGISTERS = 1280, 1024, 256
+EXACT_SLOTS, EXACT_COUNT, REGISTERS = 1280, 1024, 1024
 SCORE_BINS = 32
 
 
@@ -31,7 +31,8 @@ _ROW = "key born seen expires "
 SEGMENT = _record(
     # How many recent flows had each attack score.
     ("scores", "f8", SCORE_BINS),
-    i8="clock offset next_review findings_made findings_open layers learning scored scored_since calibrated",
+    i8="""clock offset next_review findings_made findings_open layers learning
+    scored scored_since calibrated suspected suspect victim""",
     f8="score_bar flagged_share",
     flags="running",
 )
@@ -45,7 +46,7 @@ VIEW = _record(
     rule key shared_key parent_key hold idle earlier_flows earlier_packets first_ns""",
     f8="at until probability observed usual",
     flags="""sender_home receiver_home ipv4 fresh oriented answered closed
-    known known_peer mature many_senders mixed routine""",
+    known known_peer known_service routed mature many_senders mixed routine""",
 )
 
 # A count that leaks away with time.
@@ -60,6 +61,7 @@ _TARGET = _record(
     ("host", "i4"),
     ("service", "i4"),
     ("flows", "i4"),
+    ("tries", "i4"),
     i8="first_ns",
     f8="at",
     f4="host_weight port_weight",
@@ -67,7 +69,7 @@ _TARGET = _record(
 # What one sender has lately tried in vain.
 SWEEP = _record(("targets", _TARGET, TARGETS), i8=_ROW + "used next")
 
-_CLAIMANT = _record(i8="mac first_ns flows claims pushes target", f8="since last")
+_CLAIMANT = _record(i8="mac first_ns flows claims pushes announces target", f8="since last repeated")
 # Who says that an IPv4 address is theirs.
 BINDING = _record(("owner", _CLAIMANT), ("rival", _CLAIMANT), i8=_ROW, f8="returned disputed", flags="leased")
 
@@ -89,7 +91,7 @@ _CHANNEL = _record(
     i8="key first_ns",
     f8="first last beat uploading",
     f4="period jitter held bytes volume",
-    flags="novel named accepted",
+    flags="early novel named accepted",
 )
 PROFILE = _record(
     ("services", _SERVICE, SERVICES),

@@ -6,7 +6,7 @@ from detector.kernels.arp import watch_arp
 from detector.kernels.baselines import judge, learn
 from detector.kernels.devices import enrol, identify, note_dhcp
 from detector.kernels.findings import add_flow, claimed, finding_for
-from detector.kernels.floods import watch_floods
+from detector.kernels.floods import bot_key, victim_key, watch_floods
 from detector.kernels.guessing import watch_logins
 from detector.kernels.rules import BASELINES, CLASSIFIER, WINDOWS
 from detector.kernels.scans import probe_weight, scan_key, watch_scans
@@ -59,7 +59,7 @@ def _decide(segment: Row, tables: Tables, view: Row, flow: Row, features: np.nda
     view.many_senders = view.routine = False
     # Where we missed a connection's start, our device is far more often its client than its server.
     unseen_start = view.proto == Proto.TCP.value and not view.oriented and view.shape == Shape.TALK.value
-    if unseen_start and view.receiver_home and not view.sender_home and view.port >= 1024:
+    if unseen_start and view.receiver_home and not view.sender_home and view.port >= 1024 and not view.role:
         turn(view)
         name_service(view)
     identify(tables, view, segment.learning)
@@ -98,12 +98,13 @@ def _face_served(tables: Tables, view: Row, learning: int) -> None:
 @compiled
 def _watch(tables: Tables, view: Row, flow: Row) -> bool:
     if view.shape == Shape.ARP.value:
-        if watch_arp(tables.bindings, tables.windows, view, flow):
+        if watch_arp(tables.bindings, tables.hosts, tables.windows, view, flow):
             return True
         # Asking for an address that is in use is no probe, even if the answer was not captured.
-        if view.packets == 0 or view.sender_lo & 0xFFFFFFFF == 0:
+        if view.packets == 0 or find(tables.bindings, view.receiver, view.now) >= 0:
             return False
-        if find(tables.bindings, view.receiver, view.now) >= 0:
+        # A router asks on behalf of whoever sends through it, and 0.0.0.0 checks that a lease is free.
+        if view.routed or view.sender_lo & 0xFFFFFFFF == 0:
             return False
     elif view.shape >= Shape.GROUP.value:
         return False
@@ -111,13 +112,21 @@ def _watch(tables: Tables, view: Row, flow: Row) -> bool:
         connection = view.shape == Shape.TALK.value and view.proto == Proto.TCP.value
         if connection and watch_logins(tables.windows, view, flow):
             return True
-        if watch_floods(tables.windows, view):
+        if watch_floods(tables.windows, view, view.fresh or _is_flooding(tables, view)):
             return True
     weight = probe_weight(view)
     if weight == 0:
         return False
     scanning = claimed(tables.claims, tables.findings, scan_key(view), view.now) >= 0
     return watch_scans(tables.sweeps, view, weight, scanning)
+
+
+@compiled
+def _is_flooding(tables: Tables, view: Row) -> bool:
+    found = False
+    for key in (victim_key(view), bot_key(view)):
+        found |= claimed(tables.claims, tables.findings, key, view.now) >= 0
+    return found
 
 
 @compiled

@@ -35,7 +35,7 @@ WINDOWS, BASELINES, CLASSIFIER = 1, 2, 4
 HOLD_ATTACK = np.int64(1)
 HOLD_CHANGE = np.int64(2 * MINUTE)
 # Long enough for the slowest scan to show itself.
-HOLD_ATTEMPT = np.int64(15 * MINUTE)
+HOLD_ATTEMPT = np.int64(20 * MINUTE)
 
 # A finding closes after this long without a flow.
 IDLE_FLOOD = np.int64(5 * MINUTE)

@@ -4,7 +4,7 @@ import numpy as np
 
 from detector.kernels.floods import PROBE_BYTES
 from detector.kernels.layouts import TARGETS
-from detector.kernels.ports import CLOUD, HOUSEKEEPING, ROLES, WEB
+from detector.kernels.ports import ADMIN, CLOUD, HOUSEKEEPING, ROLES, WEB
 from detector.kernels.rules import HOLD_ATTACK, IDLE_ATTACK, MINUTE, Rule
 from detector.kernels.tables import Table, fingerprint, mix, touch
 from detector.kernels.view import ACK, FIN, SYN, Shape
@@ -29,24 +29,26 @@ def probe_weight(view: Row) -> float:
     if not view.fresh or view.packets > 12:
         return 0.0
     if view.shape == Shape.SYN.value:
-        # With the uplink down, a phone fails to reach dozens of HTTPS servers.
-        return _DOUBTFUL if outbound and view.port == 443 else 1.0
+        # With the uplink down, a phone fails to reach dozens of HTTPS servers, and a device its cloud's pool.
+        pool = view.port == 443 or (view.known_service and view.role & CLOUD and not view.role & WEB)
+        return _DOUBTFUL if outbound and pool else 1.0
     if view.shape == Shape.TALK.value:
         empty = view.proto == Proto.TCP.value and view.flags & SYN and view.closed and not view.payload
         return 0.5 if empty and not (outbound and view.role & CLOUD) else 0.0
     if view.shape == Shape.STRAY.value:
         # The last packets of a connection that timed out look much the same.
-        served = view.sender_port < 1024 or ROLES[view.sender_port] & CLOUD
-        if view.payload or (served and view.port >= 1024) or view.flags & (FIN | ACK) == FIN | ACK:
+        served = view.sender_port < 1024 or ROLES[view.sender_port] & (CLOUD | ADMIN)
+        closing = outbound and view.flags & (FIN | ACK) == FIN | ACK
+        if view.payload or (served and view.port >= 1024) or closing:
             return 0.0
         return _DOUBTFUL if outbound and view.role & CLOUD else 1.0
     if view.shape == Shape.DATAGRAM.value:
         traceroute = 33434 <= view.port < 33534
         if traceroute or view.payload > 2 * PROBE_BYTES * view.packets:
             return 0.0
-        if view.payload and outbound:
-            return _DOUBTFUL if view.role & (HOUSEKEEPING | WEB) else 0.5
-        return 1.0
+        if outbound and view.role & (HOUSEKEEPING | WEB):
+            return _DOUBTFUL
+        return 0.5 if outbound and view.payload else 1.0
     if view.shape == Shape.ECHO.value or view.shape == Shape.ARP.value:
         return 0.0 if view.answered else 0.5 if outbound else 1.0
     return 0.0
@@ -69,7 +71,8 @@ def watch_scans(sweeps: Table, view: Row, weight: float, scanning: bool) -> bool
                 hosts += other.host_weight
                 recent += other.host_weight * (age < MINUTE)
     if scanning:
-        found = max(hosts, ports * (target.port_weight > 0)) >= _RELATED
+        retry = target.tries > 3 and target.host_weight + target.port_weight == 0
+        found = not retry and max(hosts, ports * (target.port_weight > 0)) >= _RELATED
     else:
         burst = view.shape == Shape.SYN.value and weight == 1 and recent >= HOSTS_IN_A_MINUTE
         found = burst or hosts >= HOSTS or ports >= PORTS
@@ -96,8 +99,10 @@ def _note(sweep: Row, view: Row, weight: float) -> Row:
             if view.at - target.at >= SECONDS:
                 return _begin(target, view, weight)
             # A scanner moves on. What keeps trying the same target is a client whose server is down.
-            if target.flows >= 3 and view.at - target.at > MINUTE:
+            target.tries += 1
+            if target.tries > 3 and view.at - target.at > MINUTE:
                 target.host_weight = target.port_weight = 0.0
+                target.at, target.flows = view.at, 0
             return target
     target = sweep.targets[sweep.next]
     sweep.next = (sweep.next + 1) % TARGETS
@@ -109,6 +114,7 @@ def _note(sweep: Row, view: Row, weight: float) -> Row:
 def _begin(target: Row, view: Row, weight: float) -> Row:
     target.host, target.service = fingerprint(view.receiver), view.service
     target.at, target.first_ns, target.flows = view.at, view.start_ns, 0
+    target.tries = 1
     target.host_weight = 0.0 if view.known_peer else weight
     target.port_weight = 1.0 if view.proto == Proto.TCP.value or not view.payload else weight
     # Answers to discovery, and NAT traversal, send data to many high ports of one host.

@@ -6,6 +6,9 @@ import numpy as np
 
 from redshank_core.jit import compiled, kernel
 
+# Constants that kernels pass on are NumPy integers: Numba compiles a callee again for each plain one.
+Whole = int | np.signedinteger
+
 # Places in `Table.counts`. ROOM is how many rows may be added before Python must look at the table.
 USED, ROOM, SALT = 0, 1, 2
 
@@ -28,7 +31,8 @@ class Tables(NamedTuple):
 
 
 @compiled
-def mix(left: int, right: int) -> int:
+def mix(left: Whole, right: Whole) -> int:
+    """A signed key whose bits are all good, as slots, filters and sketches each take different ones."""
     value = (np.uint64(left) ^ np.uint64(0x5851F42D4C957F2D)) * np.uint64(0x9E3779B97F4A7C15)
     value = (value ^ (value >> np.uint64(32)) ^ np.uint64(right)) * np.uint64(0xD6E8FEB86659FD93)
     value = (value ^ (value >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
@@ -42,7 +46,7 @@ def fingerprint(key: int) -> int:
 
 
 @compiled
-def _slot(table: Table, key: int) -> int:
+def _slot(table: Table, key: Whole) -> int:
     mask = len(table.slots) - 1
     # The salt keeps a sender from choosing addresses that pile up in one place.
     slot = mix(key, table.counts[SALT]) & mask
@@ -52,14 +56,14 @@ def _slot(table: Table, key: int) -> int:
 
 
 @compiled
-def find(table: Table, key: int, now: int) -> int:
+def find(table: Table, key: Whole, now: int) -> int:
     """The number of the live row with this key, or -1."""
     number = table.slots[_slot(table, key)] - 1
     return number if number >= 0 and table.rows[number].expires > now else -1
 
 
 @compiled
-def touch(table: Table, key: int, now: int, expires: int) -> int:
+def touch(table: Table, key: Whole, now: int, expires: int) -> int:
     """The number of the row with this key, which is all zeros if it is new."""
     slot = _slot(table, key)
     number = table.slots[slot] - 1

@@ -49,12 +49,23 @@ def watch_verdicts(segment: Row, windows: Table, excuses: Table, view: Row) -> b
             view.usual = segment.flagged_share
             return True
     if flagged:
-        excuse = excuses.rows[touch(excuses, view.service, view.now, view.now + MEMORY)]
+        excuse = excuses.rows[touch(excuses, _mistake(view), view.now, view.now + MEMORY)]
         if view.now >= excuse.spell_ends:
             excuse.spells += 1
             excuse.spell_ends = view.now + SPELL_SECONDS
+        # A burst counts once, or the start of each attack would raise the bar for the next.
+        burst = view.sender == segment.suspect or view.receiver == segment.victim
+        burst &= view.now - segment.suspected < MINUTE
+        segment.suspected, segment.suspect, segment.victim = view.now, view.sender, view.receiver
+        if burst:
+            return False
     _calibrate(segment, int(score), view.now)
     return False
+
+
+@compiled
+def _mistake(view: Row) -> int:
+    return mix(view.service, view.shape << 8 | view.category)
 
 
 @compiled
@@ -65,7 +76,7 @@ def _is_excused(excuses: Table, view: Row) -> bool:
             return True
         if view.known_peer and view.mature:
             return True
-    number = find(excuses, view.service, view.now)
+    number = find(excuses, _mistake(view), view.now)
     return number >= 0 and excuses.rows[number].spells >= EXCUSED_SPELLS
 
 

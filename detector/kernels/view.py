@@ -51,7 +51,7 @@ def read_flow(view: Row, flow: Row, home: np.ndarray, offset: int) -> None:
     view.bytes, view.back_bytes = flow.sbytes * scale, flow.dbytes * scale
     view.payload, view.back_payload = flow.src_payload * scale, flow.dst_payload * scale
     view.flags, view.back_flags = flow.src_flags, flow.dst_flags
-    if flow.missing & (Missing.PAYLOAD.value | Missing.TCP_FLAGS.value):
+    if flow.missing:
         _fill_gaps(view, flow)
     radio = flow.family != Family.IP.value
     view.ipv4 = not radio and view.sender_hi == 0 and view.sender_lo >> 32 == 0xFFFF
@@ -70,6 +70,8 @@ def read_flow(view: Row, flow: Row, home: np.ndarray, offset: int) -> None:
         if _is_backwards(view):
             turn(view)
         view.shape = _shape(view, flow)
+        if view.shape == Shape.TALK.value and not flow.src_flags & SYN and flow.dst_flags & SYN:
+            view.flags &= ~SYN  # only a server's side was captured, and it opened nothing
     view.answered = view.back_packets > 0
     name_service(view)
 
@@ -100,7 +102,7 @@ def turn(view: Row) -> None:
 def _fill_gaps(view: Row, flow: Row) -> None:
     """Stand-ins for the rules, where the record's source gave no payload sizes or no flags."""
     if flow.missing & Missing.PAYLOAD.value:
-        headers = 60 if flow.proto == Proto.TCP.value else 28
+        headers = (60 if flow.proto == Proto.TCP.value else 28) + 20 * (flow.src_hi != 0)
         view.payload = max(view.bytes - headers * view.packets, 0)
         view.back_payload = max(view.back_bytes - headers * view.back_packets, 0)
     if flow.missing & Missing.TCP_FLAGS.value and flow.proto == Proto.TCP.value:

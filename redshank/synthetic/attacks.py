@@ -173,6 +173,18 @@ def _refused_login(connection: Connection, service: str, password: bytes, rng: r
     return connection.answer(b"HTTP/1.1 401 Unauthorized\r\nContent-Length: 0\r\n\r\n")
 
 
+def fuzzing(
+    time: float, client: Host, server: Host, port: int, *, count: int = 150, rate: float = 3, seed: int = 0
+) -> list[Packet]:
+    """Random bytes, which the service answers with a reset."""
+    rng = random.Random(seed)
+    packets = []
+    for at, sport in zip(_times(time, count, rate, rng), _ports(rng), strict=False):
+        connection = Connection(at, client, sport, server, port, 0.002, rng.getrandbits(28)).open()
+        packets += connection.ask(rng.randbytes(rng.randint(1000, 9000))).server("RA").packets
+    return sorted(packets)
+
+
 def arp_spoof(
     time: float, spoofer: Host, victim: Host, claimed: Host, *, count: int = 30, rate: float = 0.5
 ) -> list[Packet]:

@@ -1,0 +1,59 @@
+from dataclasses import replace
+
+import pytest
+
+from redshank.synthetic import attacks
+from redshank.synthetic.conversations import arp_lookup
+from redshank.synthetic.packets import Host
+from tests.detector.builders import CAMERA, GATEWAY, LAPTOP, PLUG, START, detect, neighbours, outline
+
+KNOWN = arp_lookup(START, CAMERA, GATEWAY) + arp_lookup(START + 1, LAPTOP, GATEWAY)
+DISGUISED = replace(GATEWAY, mac=LAPTOP.hardware.hex(":"))
+
+
+def announcements(time, host, count, gap):
+    return [packet for n in range(count) for packet in arp_lookup(time + n * gap, host, host, answered=False)]
+
+
+@pytest.mark.parametrize("rate", [1 / 60, 0.1, 10])
+def test_replies_that_nobody_asked_for(rate):
+    (incident,) = detect(KNOWN + attacks.arp_spoof(START + 100, LAPTOP, CAMERA, GATEWAY, rate=rate))
+    assert outline([incident]) == [("arp_spoof", LAPTOP.ip, GATEWAY.ip)]
+    assert incident.device.mac == LAPTOP.hardware.hex(":")
+    assert not incident.src_verified
+
+
+def test_announcements_that_do_not_stop():
+    packets = KNOWN + announcements(START + 100, DISGUISED, 12, 10)
+    assert outline(detect(packets)) == [("arp_spoof", LAPTOP.ip, GATEWAY.ip)]
+
+
+def test_a_man_in_the_middle_who_was_there_before_the_capture_is_one_incident():
+    packets = attacks.arp_spoof(START, LAPTOP, CAMERA, GATEWAY, count=90)
+    packets += attacks.arp_spoof(START, LAPTOP, GATEWAY, CAMERA, count=90)
+    (incident,) = detect(packets)
+    assert (incident.kind, incident.device.mac) == ("arp_spoof", LAPTOP.hardware.hex(":"))
+
+
+def test_the_true_owner_is_not_blamed_when_the_spoofer_spoke_first():
+    packets = attacks.arp_spoof(START, LAPTOP, CAMERA, GATEWAY, count=100)
+    for n in range(6):
+        packets += arp_lookup(START + 20 + 30 * n, GATEWAY, PLUG)
+    assert [incident.device.mac for incident in detect(packets)] == [LAPTOP.hardware.hex(":")]
+
+
+def test_a_failover_and_its_return_raise_nothing():
+    standby = Host("192.168.1.2")
+    active = replace(GATEWAY, mac=standby.hardware.hex(":"))
+    packets = KNOWN + arp_lookup(START + 5, standby, GATEWAY)
+    for time, gateway in ((START + 100, active), (START + 400, GATEWAY)):
+        packets += announcements(time, gateway, 5, 0.1) + announcements(time + 5, gateway, 5, 0.1)
+        for n, device in enumerate(neighbours(100)):
+            packets += arp_lookup(time + 10 + n, device, gateway)
+    assert detect(packets) == []
+
+
+def test_a_lease_that_passes_to_another_device_raises_nothing():
+    heir = replace(CAMERA, mac="02:00:00:00:99:99")
+    packets = KNOWN + announcements(START + 300, heir, 3, 1) + announcements(START + 360, heir, 60, 60)
+    assert detect(packets) == []

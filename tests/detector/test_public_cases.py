@@ -1,0 +1,33 @@
+from benchmarks.cases import Benchmark
+from benchmarks.layers import ALL, run_layers
+from feature_extractor.stage import FeatureExtractor
+from redshank.pipeline import read_features
+from redshank.synthetic import site
+from redshank_core.addresses import PRIVATE_NETWORKS, Networks
+from tests.detector.builders import bundle
+
+
+def test_the_public_cases_meet_their_targets(data):
+    benchmark = Benchmark(data, bundle())
+    benchmark.public()
+    assert benchmark.missed == []
+
+
+def test_attacks_merged_into_a_real_week_are_all_found(data):
+    benchmark = Benchmark(data, bundle())
+    benchmark.attacks()
+    assert benchmark.missed == []
+
+
+def test_a_real_flood_has_the_models_category_with_the_default_home_networks(data):
+    batches = read_features([str(data / "attack/hcrl/dos-synflooding-3-dec.pcap")])
+    (incident,) = run_layers(bundle(), Networks(PRIVATE_NETWORKS), batches)[ALL].incidents.values()
+    assert (incident.kind, incident.dest_ip, incident.category) == ("flood", "192.168.0.13", "DoS")
+
+
+def test_a_site_raises_one_incident_for_each_change_to_its_fleet():
+    batches = map(FeatureExtractor().process, site.Site(devices=100, days=9).batches())
+    incidents = run_layers(bundle(), Networks([site.HOME]), batches)[ALL].incidents.values()
+    # The backups' two targets, the firmware's server, and the service that the new firmware uses.
+    assert sorted(incident.evidence.dest_port for incident in incidents) == [22, 443, 443, 5671]
+    assert all(incident.src_ip is None and incident.severity.rank < 2 for incident in incidents)

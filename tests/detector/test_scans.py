@@ -1,0 +1,142 @@
+import pytest
+
+from redshank.synthetic import attacks
+from redshank.synthetic.conversations import Connection, arp_lookup, datagrams, ping
+from redshank.synthetic.packets import Host
+from tests.detector.builders import (
+    CAMERA,
+    GATEWAY,
+    LAPTOP,
+    LATER,
+    ROUTER_MAC,
+    START,
+    STRANGER,
+    call,
+    detect,
+    neighbours,
+    outline,
+    outside,
+    polling,
+    sent_by,
+)
+
+
+@pytest.mark.parametrize("rate", [1 / 30, 2000])
+@pytest.mark.parametrize("probe", attacks.PROBES)
+def test_a_sweep_is_one_scan(probe, rate):
+    packets = attacks.scan(START, CAMERA, neighbours(60), [23], probe=probe, rate=rate)
+    assert outline(detect(packets)) == [("scan", CAMERA.ip, None)]
+
+
+@pytest.mark.parametrize(("rate", "ports"), [(1 / 30, 30), (5000, 3000)])
+@pytest.mark.parametrize("probe", ["syn", "connect", "ack", "udp"])
+def test_a_port_scan_is_one_scan_and_no_flood(probe, rate, ports):
+    packets = attacks.scan(START, STRANGER, [CAMERA], range(1, ports + 1), probe=probe, rate=rate, alive=1)
+    (incident,) = detect(packets)
+    assert outline([incident]) == [("scan", STRANGER.ip, CAMERA.ip)]
+    assert (incident.severity, incident.device.ip) == ("high", CAMERA.ip)
+
+
+def test_the_summary_counts_every_probe_and_compares_with_the_usual():
+    sweep = attacks.scan(LATER, CAMERA, neighbours(212), [23], rate=212 / 240, alive=0)
+    (incident,) = detect(polling(CAMERA) + sweep)
+    assert incident.summary.startswith(
+        "192.168.1.40 tried 212 hosts on port 23 in 4 minutes; it usually talks to 1"
+    )
+    assert (incident.flow_count, incident.severity, incident.src_verified) == (212, "critical", True)
+    assert incident.first_seen.timestamp() == pytest.approx(sweep[0].time)
+    assert incident.evidence.technique.id == "T1046"
+
+
+@pytest.mark.parametrize("rate", [1 / 30, 100])
+def test_a_worm_is_a_scan_and_not_also_a_new_service(rate):
+    worm = attacks.scan(LATER, CAMERA, attacks.strangers(60, ROUTER_MAC), [2323], rate=rate, alive=0.05)
+    assert outline(detect(polling(CAMERA) + worm)) == [("scan", CAMERA.ip, None)]
+
+
+def test_a_slow_sweep_with_data_is_not_also_a_new_service():
+    packets = polling(CAMERA)
+    for n, host in enumerate(attacks.strangers(60, ROUTER_MAC)):
+        packets += datagrams(LATER + 30 * n, CAMERA, 40_000, host, 6881, bytes(60))
+    assert outline(detect(packets)) == [("scan", CAMERA.ip, None)]
+
+
+def test_unanswered_time_servers_are_no_scan():
+    packets = []
+    for n, host in enumerate(attacks.strangers(40, ROUTER_MAC)):
+        packets += datagrams(START + 20 * n, CAMERA, 123, host, 123, bytes(48))
+    assert detect(packets) == []
+
+
+def test_a_sweep_followed_by_a_port_scan_is_one_incident_on_that_host():
+    packets = attacks.scan(START, LAPTOP, neighbours(250), [0], probe="arp", alive=0.05)
+    packets += attacks.scan(START + 10, LAPTOP, [CAMERA], range(1, 1001), rate=500, alive=1)
+    assert outline(detect(packets)) == [("scan", LAPTOP.ip, CAMERA.ip)]
+
+
+def test_a_scan_over_ipv6():
+    scanner, target = Host("2001:db8::1"), Host("2001:db8::2")
+    (incident,) = detect(attacks.scan(START, scanner, [target], range(1, 100)))
+    assert outline([incident]) == [("scan", scanner.ip, target.ip)]
+    assert "ipv6.addr == 2001:db8::1" in incident.evidence.wireshark_filter
+
+
+def test_the_answers_of_a_scanned_host_point_at_the_scanner():
+    packets = attacks.scan(START, STRANGER, [CAMERA], range(1, 2000), rate=1000, alive=1)
+    assert outline(detect(sent_by(packets, CAMERA))) == [("scan", STRANGER.ip, CAMERA.ip)]
+
+
+@pytest.mark.parametrize("one_way", [False, True])
+def test_browsing_is_no_scan(one_way):
+    sites = attacks.strangers(300, ROUTER_MAC)
+    packets = [packet for n, site in enumerate(sites) for packet in call(START + n / 10, LAPTOP, site)]
+    assert detect(sent_by(packets, LAPTOP) if one_way else packets) == []
+
+
+def test_a_phone_with_its_uplink_down_is_no_scan():
+    assert (
+        detect(attacks.scan(START, LAPTOP, attacks.strangers(40, ROUTER_MAC), [443], rate=2, alive=0)) == []
+    )
+
+
+def test_a_poller_whose_devices_all_go_down_is_no_scan():
+    plcs = neighbours(50)
+    packets = [packet for n, plc in enumerate(plcs) for packet in call(START + n, LAPTOP, plc, 502)]
+    packets += attacks.scan(START + 600, LAPTOP, plcs, [502], alive=0)
+    assert detect(packets) == []
+
+
+def test_a_device_that_tries_its_clouds_whole_pool_is_no_scan():
+    pool = [outside(f"52.9.{n}.7") for n in range(24)]
+    packets = polling(CAMERA, port=8883, end=START + 7200)
+    assert detect(packets + attacks.scan(START + 7300, CAMERA, pool, [8883], rate=1, alive=0)) == []
+
+
+def test_a_monitor_that_pings_live_hosts_is_no_scan():
+    assert (
+        detect([p for n, host in enumerate(neighbours(200)) for p in ping(START + n / 50, LAPTOP, host)])
+        == []
+    )
+
+
+def test_a_routers_arp_requests_for_an_outside_scanner_are_not_its_own_scan():
+    packets = call(START, CAMERA, STRANGER)
+    for n, host in enumerate(neighbours(100)):
+        packets += arp_lookup(START + 30 + n / 10, GATEWAY, host, answered=False)
+    assert detect(packets) == []
+
+
+def test_answers_to_discovery_and_traceroute_are_no_port_scan():
+    packets = []
+    for n in range(60):
+        packets += datagrams(START + n, CAMERA, 41_000, LAPTOP, 50_000 + n, bytes(320))
+        packets += datagrams(START + n, LAPTOP, 42_000, STRANGER, 33_434 + n, bytes(2))
+    assert detect(packets) == []
+
+
+def test_a_small_stack_whose_client_ports_are_below_its_servers_is_no_scan():
+    packets = []
+    for n in range(100):
+        connection = Connection(START + 5 * n, CAMERA, 1025 + n, STRANGER, 8883).open()
+        packets += connection.ask(b"hello").answer(b"ok").close().packets[3:]
+    assert detect(packets) == []
