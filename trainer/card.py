@@ -10,7 +10,8 @@ from redshank_core.model.manifest import TRAINING
 _CARD = """# Redshank model, `{profile}` profile
 
 It gives each network flow a probability for Normal and for UNSW-NB15's nine attack classes. The hybrid has
-{parameters:,} parameters and reads {inputs} features; a small student distilled from it settles the easy flows.
+{parameters:,} parameters and reads {inputs} features.
+A small student, distilled from it, settles the easy flows.
 
 ## Training
 
@@ -30,7 +31,7 @@ and the calibration, so the figures are hopeful; `redshank evaluate` measures on
 
 | Binary accuracy | False positives | Missed attacks | Ten-class accuracy | Macro-F1 |
 |---|---|---|---|---|
-| {binary[accuracy]:.1%} | {binary[fpr]:.1%} | {binary[fnr]:.1%} | {multiclass[accuracy]:.1%} | {macro_f1:.3f} |
+| {binary[accuracy]:.1%} | {binary[fpr]:.1%} | {binary[fnr]:.1%} | {ten_class:.1%} | {macro_f1:.3f} |
 
 ## Limits
 
@@ -39,7 +40,7 @@ and the calibration, so the figures are hopeful; `redshank evaluate` measures on
 - {limit}
 """
 _LIMITS = {
-    "paper": "It reads TTLs, which identify UNSW-NB15's traffic generator. Use it for research, not on a network.",
+    "paper": "It reads TTLs, which identify UNSW-NB15's traffic generator. It is for research only.",
     "field": "Its probabilities assume even odds of an attack. Real attacks are far rarer.",
 }
 
@@ -63,7 +64,7 @@ def model_card(training: dict[str, Any], validation: dict[str, Any], parent: Bun
         held=validation["rows"],
         repeated=training["validation_rows_also_in_training"],
         binary=validation["binary"],
-        multiclass=validation["multiclass"],
+        ten_class=validation["multiclass"]["accuracy"],
         macro_f1=validation["multiclass"]["macro_f1"],
         limit=_LIMITS[recipe["profile"]],
     )

@@ -8,11 +8,11 @@ _TREES, _DEPTH = 48, 6
 _ROWS_PER_TREE = 10_000
 _FEATURES_PER_LEVEL = 5
 # Telling two attacks apart, against telling an attack from benign traffic.
-_CATEGORY_WORTH = 0.25
+_CATEGORY_WORTH = 0.6
 
 
 def cut_worth(levels: np.ndarray, category: np.ndarray, seed: int) -> np.ndarray:
-    """`levels` is (rows, features) of small whole numbers. Entry [f, i] is the worth of a cut above level i."""
+    """`levels` is (rows, features) of whole numbers. Entry [f, i] is the worth of a cut above level i."""
     random = np.random.default_rng(seed)
     features, width = levels.shape[1], int(levels.max()) + 1
     worth = np.zeros((features, width))

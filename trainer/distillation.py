@@ -28,7 +28,7 @@ def distil(fitted: Fitted, rows: Rows, training: np.ndarray, recipe: Recipe, pro
     torch.manual_seed(recipe.seed)
     steps = recipe.student.steps_per_epoch * recipe.epochs
     progress("Student", 0, steps)
-    scaled = _transfer_set(fitted.preprocess(rows.values[training[:_TRANSFER_ROWS]]), recipe, random)
+    scaled = _transfer_set(fitted.preprocess(rows.take(training[:_TRANSFER_ROWS])), recipe, random)
     features, taught = torch.from_numpy(scaled), fitted.calibration.probabilities(fitted.logits([scaled]))
     student = Student(scaled.shape[1], recipe.student.widths)
     optimizer = torch.optim.Adam(student.parameters(), _LEARNING_RATE, fused=True)

@@ -48,6 +48,8 @@ class Fitted:
     network: Hybrid
     preprocess: Preprocessor
     histogram: np.ndarray
+    # How many of the first epochs are kept only until a later one exists.
+    settling: int = 0
     calibration: Calibration = field(init=False)
     history: list[dict[str, Any]] = field(default_factory=list)
 
@@ -55,7 +57,7 @@ class Fitted:
     def best_epoch(self) -> int:
         scores = [epoch["binary_accuracy"] + epoch["macro_f1"] for epoch in self.history]
         # Of equal epochs the later has trained more.
-        return len(scores) - int(np.argmax(scores[::-1]))
+        return len(scores) - int(np.argmax((scores[self.settling :] or scores[-1:])[::-1]))
 
     def logits(self, chunks: Iterable[np.ndarray]) -> Tensor:
         """For scaled rows, seen through an entropy window as in the detector."""
@@ -99,7 +101,9 @@ class Fitting:
             self.known |= start.known
         bins = recipe.network.entropy_bins
         seen = np.sum([histogram(preprocess(part), bins) for part in rows.chunks(split.training)], axis=0)
-        self.fitted = Fitted(network.to(device), preprocess, seen)
+        self.fitted = Fitted(
+            network.to(device), preprocess, seen, int((recipe.settling_share or 0) * recipe.epochs)
+        )
         self.optimizer = torch.optim.Adam(network.parameters(), recipe.learning_rate, fused=True)
         self.steps = math.ceil(len(split.training) / recipe.batch_size)
 
@@ -131,7 +135,7 @@ class Fitting:
         batches = np.array_split(random.permutation(self.split.training), self.steps)
         for step, batch in enumerate(batches, start=epoch * self.steps):
             progress(f"Epoch {epoch + 1} of {recipe.epochs}", step, total_steps)
-            scaled = preprocess(self.rows.values[batch])
+            scaled = preprocess(self.rows.take(batch))
             scaled = as_from_zeek(scaled, preprocess.features, recipe.zeek_share, random)
             entropy = (
                 varied_entropy(scaled, bins, random) if recipe.varied_windows else batch_entropy(scaled, bins)

@@ -20,6 +20,9 @@ class Recipe(Section):
     network: NetworkSettings
     student: StudentSettings
     epochs: int = 100
+    # The share of the epochs that pass before one may be kept. Validation macro-F1 is noisy, and an
+    # early epoch that wins by luck has not yet learnt to bear corruption.
+    settling_share: float | None = None
     batch_size: int = 512
     learning_rate: float = 1e-3
     consistency_weight: float = 0.5
@@ -42,7 +45,8 @@ class Recipe(Section):
 _PROFILES: dict[str, dict[str, Any]] = {
     "paper": {},
     "field": {
-        "epochs": 30,
+        "epochs": 40,
+        "settling_share": 0.75,
         "batch_size": 256,
         "learning_rate": 3e-3,
         "anchor_weight": 2.0,

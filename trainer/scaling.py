@@ -57,7 +57,7 @@ def _min_max_scaling(rows: Rows, training: np.ndarray, recipe: Recipe) -> Scalin
 
 
 def _quantile_scaling(rows: Rows, sample: np.ndarray, recipe: Recipe) -> Scaling:
-    values, category = rows.values[sample], rows.category[sample]
+    values, category = rows.take(sample), rows.category[sample]
     ladders = [_ladder(name, values[:, COLUMN[name]], category != NORMAL) for name in recipe.inputs]
     worth = cut_worth(np.column_stack([ladder.levels for ladder in ladders]), category, recipe.seed)
     curves = []

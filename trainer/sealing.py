@@ -44,9 +44,9 @@ def seal(
     parent: Bundle | None,
     command: str,
 ) -> Bundle:
-    files = _graphs(fitted, student, fitted.preprocess(rows.values[split.training[:_EXAMPLE_ROWS]]), recipe)
+    files = _graphs(fitted, student, fitted.preprocess(rows.take(split.training[:_EXAMPLE_ROWS])), recipe)
     weights = fitted.calibration.category_weights
-    held, truth = fitted.preprocess(rows.values[split.validation]), rows.category[split.validation]
+    held, truth = fitted.preprocess(rows.take(split.validation)), rows.category[split.validation]
     of_hybrid, of_student = (
         fitted.verdicts([held]),
         decide(Graph(files[layout.STUDENT])(features=held), weights),
@@ -122,7 +122,7 @@ def _made_up_rows(scaling: Scaling) -> np.ndarray:
 
 def _reference(fitted: Fitted, rows: Rows, split: Split, benign_verdicts: Verdicts) -> Reference:
     chosen = split.training[rows.category[split.training] == NORMAL][:_REFERENCE_ROWS]
-    benign = fitted.preprocess(rows.values[chosen])
+    benign = fitted.preprocess(rows.take(chosen))
     return Reference(
         histogram=fitted.histogram.tolist(),
         benign_histogram=histogram(benign, fitted.histogram.shape[1]).tolist(),

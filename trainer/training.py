@@ -49,7 +49,9 @@ def train(
 
 
 def run_id(rows: Rows, recipe: Recipe, *more: str) -> str:
-    return hashlib.sha256("\n".join((rows.digest(), recipe.model_dump_json(), *more)).encode()).hexdigest()
+    return hashlib.sha256(
+        "\n".join((rows.digest(), recipe.model_dump_json(exclude_none=True), *more)).encode()
+    ).hexdigest()
 
 
 def _inherit(recipe: Recipe, parent: Bundle) -> tuple[Recipe, Start]:

@@ -80,6 +80,7 @@ def _summarise(bundle: Bundle) -> None:
     notify(
         f"Kept epoch {record['best_epoch']}. On {figures['rows']:,} validation rows "
         f"({record['validation_rows_also_in_training']:,} shared with the training rows): "
-        f"binary accuracy {figures['binary']['accuracy']:.1%}, false positives {figures['binary']['fpr']:.1%}, "
+        f"binary accuracy {figures['binary']['accuracy']:.1%}, "
+        f"false positives {figures['binary']['fpr']:.1%}, "
         f"macro-F1 {figures['multiclass']['macro_f1']:.3f}."
     )

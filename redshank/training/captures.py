@@ -55,7 +55,7 @@ def _label_flows(path: Path, entry: Captures, notify: Callable[[str], None]) -> 
             undecided &= ~matched
             hits[number] += matched.sum()
         kept = category != IGNORED
-        labelled += kept.sum()
+        labelled += int(kept.sum())
         yield batch.values[kept], category[kept]
     for number in np.flatnonzero(hits == 0):
         if entry.rule[number].label == IGNORED:

@@ -1,6 +1,5 @@
 """A label file: TOML that names captures and says which of their flows are what."""
 
-import glob
 import os
 import tomllib
 from pathlib import Path
@@ -115,17 +114,17 @@ class Captures(Section):
     def paths(self, folder: Path) -> list[Path]:
         found = []
         for pattern in self.files:
-            expanded = os.path.expanduser(os.path.expandvars(pattern))  # noqa: PTH111
+            path = Path(os.path.expandvars(pattern)).expanduser()
             # A relative path in a variable is meant from the working folder.
-            base = Path() if pattern.startswith("$") else folder
-            names = (
-                [expanded]
-                if (base / expanded).is_file()
-                else glob.glob(expanded, root_dir=base, recursive=True)
-            )
-            if not names:
-                raise InputError(f"no file matches {base / expanded}")
-            found += [base / name for name in sorted(names)]
+            base = Path(path.anchor) if path.anchor or pattern.startswith("$") else folder
+            if any("**" in part and part != "**" for part in path.parts):
+                raise InputError(f"{pattern}: ** must stand alone between slashes")
+            if (base / path).is_file():
+                found.append(base / path)
+            elif path.name and (matches := sorted(base.glob(str(path.relative_to(path.anchor))))):
+                found += matches
+            else:
+                raise InputError(f"no file matches {base / path}")
         return found
 
 

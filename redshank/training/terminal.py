@@ -17,7 +17,7 @@ Data = Annotated[
     list[Path],
     typer.Argument(
         metavar="DATA...",
-        help="UNSW-NB15 files, output of `redshank features` with a label column, .toml label files, or captures.",
+        help="UNSW-NB15 files, labelled output of `redshank features`, .toml label files, or captures.",
     ),
 ]
 Label = Annotated[

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from redshank_core.features import CATEGORICAL, UNKNOWN_CODE
+from redshank_core.features import CATEGORICAL, FRACTIONAL, UNKNOWN_CODE
 from redshank_core.vocabulary import CATEGORIES, NORMAL
 
 # The raw UNSW-NB15 files have no header; this is their order, in the train/test CSVs' spelling.
@@ -70,7 +70,7 @@ def codes(feature: str, cells: Sequence[Any]) -> np.ndarray:
     return _convert(cells, lambda text: known.get(text.strip().lower(), UNKNOWN_CODE))
 
 
-def numbers(cells: Sequence[Any], decimal_comma: bool) -> np.ndarray:
+def numbers(feature: str, cells: Sequence[Any], decimal_comma: bool) -> np.ndarray:
     """A blank is NaN: unknown."""
 
     def number(text: str) -> float:
@@ -85,6 +85,11 @@ def numbers(cells: Sequence[Any], decimal_comma: bool) -> np.ndarray:
         values = _convert(cells, number)
     for index in np.flatnonzero((values < 0) | (values >= _LARGEST))[:1]:
         raise BadCellError(index, f"{values[index]:g} is out of range")
+    if decimal_comma and feature not in FRACTIONAL:
+        for index in np.flatnonzero(values % 1 > 0)[:1]:
+            raise BadCellError(
+                index, f"{cells[index]} is not a whole number; save it without thousands separators"
+            )
     return values
 
 

@@ -1,7 +1,9 @@
 """Labelled feature rows, in memory or spooled to disk."""
 
 import hashlib
+import os
 import tempfile
+import weakref
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -14,6 +16,7 @@ from redshank_core.vocabulary import CATEGORIES
 
 NO_GROUP = -1
 CHUNK_ROWS = 16_384
+_MAPPED_BYTES = 32 * 2**20
 
 
 class Source(Document):
@@ -44,15 +47,25 @@ class Rows:
     category: np.ndarray
     group: np.ndarray
     sources: list[Source] = field(default_factory=list)
+    # The open file that `values` maps, where it is too large to let stay in memory.
+    spool: int | None = None
 
     def __len__(self) -> int:
         return len(self.category)
 
+    def take(self, index: np.ndarray) -> np.ndarray:
+        """`values[index]`. Reading a large spool through its mapping would make all of it resident."""
+        if self.spool is None:
+            return self.values[index]
+        size = self.values.strides[0]
+        content = b"".join([os.pread(self.spool, size, row * size) for row in index.tolist()])
+        return np.frombuffer(content, np.float32).reshape(-1, len(FEATURE_NAMES))
+
     def chunks(self, index: np.ndarray | None = None) -> Iterator[np.ndarray]:
         """The values of all rows, or of those in `index`, a few at a time."""
         for at in range(0, len(self if index is None else index), CHUNK_ROWS):
-            part = slice(at, at + CHUNK_ROWS)
-            yield self.values[part if index is None else index[part]]
+            end = min(at + CHUNK_ROWS, len(self))
+            yield self.take(np.arange(at, end) if index is None else index[at : at + CHUNK_ROWS])
 
     def digest(self) -> str:
         digest = hashlib.sha256(self.category.tobytes() + self.group.tobytes())
@@ -87,10 +100,13 @@ def collect(parts: Iterable[Part]) -> Rows:
             raise InputError("the data holds no labelled rows")
         spool.flush()
         values = np.asarray(np.memmap(spool, np.float32, mode="r")).reshape(-1, len(FEATURE_NAMES))
+        descriptor = os.dup(spool.fileno()) if values.nbytes > _MAPPED_BYTES else None
+    if descriptor is not None:
+        weakref.finalize(values, os.close, descriptor)
     counted = [
         each.model_copy(update={"counts": named_counts(counts[name])}) for name, each in sources.items()
     ]
-    return Rows(values, np.concatenate(categories), np.concatenate(groups), counted)
+    return Rows(values, np.concatenate(categories), np.concatenate(groups), counted, descriptor)
 
 
 def sample(rows: Rows, limit: int | None, seed: int = 0) -> Rows:
@@ -98,4 +114,4 @@ def sample(rows: Rows, limit: int | None, seed: int = 0) -> Rows:
     if limit is None or len(rows) <= limit:
         return rows
     kept = np.sort(np.random.default_rng(seed).choice(len(rows), limit, replace=False))
-    return Rows(rows.values[kept], rows.category[kept], rows.group[kept], rows.sources)
+    return Rows(rows.take(kept), rows.category[kept], rows.group[kept], rows.sources)

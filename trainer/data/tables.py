@@ -29,13 +29,14 @@ def read_table(path: Path, notify: Callable[[str], None], label: int | None = No
     try:
         for block in read_blocks(path):
             values, category = _values(block), _categories(block, label)
-            unnamed += np.count_nonzero(category == UNNAMED_ATTACK)
+            unnamed += int((category == UNNAMED_ATTACK).sum())
             category[category == UNNAMED_ATTACK] = GENERIC
             audit.add(values, category)
             if "community_id" in block.columns:
                 yield Part(values, category, Source(name=path.name), group=str(path))
             else:
-                yield Part(values, category, Source.model_validate({"name": path.name, **_UNSW_NB15}))
+                credit = _UNSW_NB15 if "attack_cat" in block.columns else {}
+                yield Part(values, category, Source.model_validate({"name": path.name, **credit}))
         audit.refuse_bad_data()
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
@@ -57,7 +58,7 @@ def _values(block: Block) -> np.ndarray:
             column = (
                 columns.codes(name, cells)
                 if name in CATEGORICAL
-                else columns.numbers(cells, block.decimal_comma)
+                else columns.numbers(name, cells, block.decimal_comma)
             )
         except BadCellError as error:
             raise _at(block, error.index, f"column {name}: {error}") from error

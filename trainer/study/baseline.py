@@ -41,7 +41,7 @@ def lightgbm_answers(training: Rows, test: Rows, order: np.ndarray, recipe: Reci
         category = training.category[index]
         weight = weights[category] / weights[category].mean()
         return lightgbm.Dataset(
-            inputs(training.values[index]), category, weight=weight, categorical_feature=categorical
+            inputs(training.take(index)), category, weight=weight, categorical_feature=categorical
         )
 
     model = lightgbm.train(

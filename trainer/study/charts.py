@@ -118,7 +118,7 @@ def _attention(weights: dict[str, float]) -> Figure:
     figure = Figure((11, 4.2), layout="constrained")
     axes = figure.add_subplot()
     axes.bar(ranked, [weights[name] for name in ranked], color=_COLOURS[0])
-    axes.axhline(np.mean(list(weights.values())), color=_CLAIM, linestyle="--", label="Even attention")
+    axes.axhline(sum(weights.values()) / len(weights), color=_CLAIM, linestyle="--", label="Even attention")
     axes.tick_params(axis="x", rotation=90)
     axes.set(ylabel="Mean weight")
     axes.margins(x=0.01)
