@@ -35,6 +35,11 @@ class SensorSettings(Section):
         None, description="Its name in `status`. Default: the host's and the interface's."
     )
     interface: str | None = Field(None, min_length=1, description="The interface to capture on.")
+    follow: Path | None = Field(None, description="A Zeek conn.log to follow, instead of capturing.")
+    netflow: str | None = Field(None, description="HOST:PORT to collect NetFlow and IPFIX on, instead.")
+    netflow_exporters: Annotated[tuple[str, ...], NoDecode] = Field(
+        (*PRIVATE_NETWORKS, "127.0.0.0/8", "::1/128"), description="Exports from other addresses are refused."
+    )
     capture_filter: str = Field("", description="Capture only what this pcap filter accepts.")
     capture_buffer_mib: int = Field(
         16, ge=1, le=2048, description="The kernel's buffer for packets not yet read."
@@ -53,7 +58,7 @@ class SensorSettings(Section):
         shared = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state")
         return (self.state_dir or shared / "redshank").expanduser()
 
-    @field_validator("home_net", mode="before")
+    @field_validator("home_net", "netflow_exporters", mode="before")
     @classmethod
     def _read_ranges(cls, value: object) -> object:
         entries = [value] if isinstance(value, str) else value

@@ -8,16 +8,17 @@ from dataclasses import asdict, dataclass, field
 from prometheus_client import Counter
 
 from detector.service.control import Control
+from detector.service.device_reports import DeviceReports
 from detector.stage import Detector
 from redshank_core.features import FeatureBatch
 from redshank_core.flows import BEFORE_INPUT, END_OF_INPUT
 from redshank_core.kafka.alerts import alert_message
 from redshank_core.kafka.batches import Batch, FeatureHeader, decode_features
-from redshank_core.kafka.gaps import as_gaps, note_gap, take_once
+from redshank_core.kafka.gaps import as_gaps, is_repeat, note_gap
 from redshank_core.kafka.lateness import bring_forward
 from redshank_core.kafka.records import Outgoing, Record
 from redshank_core.kafka.sequence import Sequence
-from redshank_core.kafka.status import SegmentStatus
+from redshank_core.kafka.status import SegmentStatus, Status
 from redshank_core.state import State
 
 _REMEMBERED_STREAMS = 8
@@ -47,6 +48,7 @@ class DetectorStage:
         self._partition = partition
         self._controls = {control.name: control for control in controls}
         self._inputs: dict[str, _Input] = {}
+        self._devices = DeviceReports()
 
     @property
     def model_version(self) -> str:
@@ -62,7 +64,7 @@ class DetectorStage:
             del seen.sequences[next(iter(seen.sequences))]
         note_gap(sequence, seen.gaps, seen.watermark, batch, record)
         is_latest = header.sequence == sequence.next
-        if not take_once(sequence, header.sequence):
+        if is_repeat(sequence, header.sequence):
             return
         # A replayed batch must not leave open a segment that had ended, nor end one that has gone on.
         watermark = header.watermark if is_latest else seen.watermark
@@ -71,6 +73,8 @@ class DetectorStage:
             watermark = max(watermark, seen.watermark)
         features = FeatureBatch(batch.flows, batch.values, watermark)
         incidents = self._detector.process(header.segment, header.home, features).incidents
+        # Only now, so that a batch on which the detector failed can be replayed.
+        sequence.take(header.sequence)
         seen.watermark, seen.last_seen = watermark, record.time
         seen.flows_scored += len(features)
         _measure(header, len(features))
@@ -86,8 +90,9 @@ class DetectorStage:
         self._controls[change["control"]].apply(self._detector, change["change"])
         return ()
 
-    def statuses(self, segment: str) -> Iterator[SegmentStatus]:
+    def statuses(self, segment: str) -> Iterator[Status]:
         seen = self._inputs[segment]
+        yield from self._devices.due(self._detector, segment, ended=seen.watermark == END_OF_INPUT)
         yield SegmentStatus(
             name=segment,
             last_seen=seen.last_seen,

@@ -12,7 +12,7 @@ import numpy as np
 from feature_extractor.service.stream import Stream
 from redshank_core.flows import BEFORE_INPUT, END_OF_INPUT, FlowBatch, concat, no_flows
 from redshank_core.kafka.batches import SENT_MS, Batch, FlowHeader
-from redshank_core.kafka.gaps import note_gap, take_once
+from redshank_core.kafka.gaps import is_repeat, note_gap
 from redshank_core.kafka.lateness import bring_forward
 from redshank_core.kafka.records import Record, UnreadableError
 from redshank_core.state import State
@@ -56,8 +56,10 @@ class Merge:
         self._pass_time(stream, record.time)
         note_gap(stream.sequence, stream.gaps, stream.watermark, batch, record)
         is_latest = header.sequence == stream.sequence.next
-        if (len(batch.flows) or header.last) and not take_once(stream.sequence, header.sequence):
-            return
+        if len(batch.flows) or header.last:
+            if is_repeat(stream.sequence, header.sequence):
+                return
+            stream.sequence.take(header.sequence)
         trusted = sent is not None and abs(sent / 1000 - record.time) < FAR_SECONDS
         stream.hold(batch.flows, min((sent or 0) / 1000, record.time) if trusted else record.time)
         if is_latest:

@@ -2,7 +2,8 @@
 
 import signal
 from contextlib import closing
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
@@ -14,11 +15,14 @@ from redshank_core.first_run import announce_compilation
 from redshank_core.kafka.connection import Connection
 from redshank_core.service.logs import log
 from redshank_core.service.running import run_service
+from sensors.service.collector import Collector
 from sensors.service.files import FileSource
+from sensors.service.followed_log import FollowedLog
 from sensors.service.live import LiveCapture
 from sensors.service.run import run_sensor
 
 app = new_app()
+_LIVE_SOURCES: dict[str, Any] = {"interface": LiveCapture, "follow": FollowedLog, "netflow": Collector}
 
 
 @app.command()
@@ -31,6 +35,12 @@ def sensor(
         typer.Option(
             metavar="FILE", help="Deliver a file instead, and exit; repeatable. - is standard input."
         ),
+    ] = None,
+    follow: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Follow a Zeek conn.log instead.")
+    ] = None,
+    netflow: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Collect NetFlow and IPFIX instead.")
     ] = None,
     brokers: Brokers = None,
     segment: Segment = None,
@@ -49,6 +59,8 @@ def sensor(
     """Capture on a segment and publish its flows. SIGTERM or Ctrl-C sends the open ones too."""
     flags = {
         "interface": interface,
+        "follow": follow,
+        "netflow": netflow,
         "segment": segment,
         "home_net": home_net,
         "capture_filter": capture_filter,
@@ -59,18 +71,22 @@ def sensor(
     settings = load_settings(
         config, sensor=flags, kafka={"brokers": brokers}, monitoring={"port": monitoring_port}
     )
-    if read and (interface or capture_filter):
-        raise InputError("--interface and --filter are for live capture; give neither with --read")
-    if not (read or settings.sensor.interface):
-        raise InputError("give --interface IF or --read FILE")
+    live = {"interface": interface, "follow": follow, "netflow": netflow}
+    # A flag picks the source, whichever the settings name.
+    sources = [kind for kind, value in (live | {"read": read}).items() if value]
+    sources = sources or [kind for kind in live if getattr(settings.sensor, kind)]
+    if len(sources) != 1:
+        raise InputError("give one of --interface IF, --read FILE, --follow FILE and --netflow HOST:PORT")
+    if capture_filter and sources != ["interface"]:
+        raise InputError("--filter is for live capture, with --interface")
     with run_service("sensor", settings.monitoring) as service:
         connection = Connection(settings.kafka, service)
         announce_compilation(log.info)
         if not read:
-            with closing(
-                LiveCapture(settings.sensor.interface or "", settings.sensor, service.stop)
-            ) as capture:
-                run_sensor(service, connection, settings.sensor, capture)
+            kind = sources[0]
+            source = _LIVE_SOURCES[kind](getattr(settings.sensor, kind), settings.sensor, service.stop)
+            with closing(source):
+                run_sensor(service, connection, settings.sensor, source)
             return
         # There is nothing to flush: the same command goes on where this one stopped.
         signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -33,10 +33,10 @@ def note_gap(
     log.warning("gap in sequence", segment=header.segment, source=source, **gaps[-1])
 
 
-def take_once(sequence: Sequence, number: int) -> bool:
-    new = sequence.take(number)
-    _REPEATS.inc(not new)
-    return new
+def is_repeat(sequence: Sequence, number: int) -> bool:
+    repeat = not sequence.lacks(number)
+    _REPEATS.inc(repeat)
+    return repeat
 
 
 def as_gaps(gaps: list[State]) -> tuple[Gap, ...]:

@@ -35,7 +35,11 @@ def read_statuses(cluster: Cluster) -> list[Status]:
 
 
 def read_overview(cluster: Cluster) -> Overview:
-    statuses, now = read_statuses(cluster), time.time()
+    return overview_of(cluster, read_statuses(cluster))
+
+
+def overview_of(cluster: Cluster, statuses: list[Status]) -> Overview:
+    now = time.time()
     sensors = [each for each in statuses if isinstance(each, SensorStatus)]
     segments = [each for each in statuses if isinstance(each, SegmentStatus)]
     workers = [each for each in statuses if isinstance(each, WorkerStatus)]

@@ -19,18 +19,19 @@ class Sequence:
             self.next = number
         return lost
 
-    def take(self, number: int) -> bool:
-        """False for a repeat. Call `skip_to` first."""
-        if number == self.next:
-            self.next += 1
-            return True
+    def lacks(self, number: int) -> bool:
+        """False for a repeat."""
+        return number >= self.next or any(first <= number <= last for first, last in self.missing)
+
+    def take(self, number: int) -> None:
+        self.skip_to(number)
+        self.next = max(self.next, number + 1)
         for place, (first, last) in enumerate(self.missing):
             if first <= number <= last:
                 rest = [[first, number - 1], [number + 1, last]]
                 self.missing[place : place + 1] = [gap for gap in rest if gap[0] <= gap[1]]
                 del self.missing[:-_REMEMBERED_GAPS]
-                return True
-        return False
+                return
 
     @property
     def lost(self) -> int:

@@ -1,7 +1,7 @@
 """The status topic: the latest word of every sensor, segment and worker. Times are epoch seconds."""
 
 from collections.abc import Iterable
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
@@ -73,6 +73,19 @@ class SegmentStatus(_Report):
         return f"segment/{self.name}"
 
 
+class DevicesStatus(_Report):
+    """One page of a segment's device baselines. Pages from page 0's `pages` on are left over from before."""
+
+    kind: Literal["devices"] = "devices"
+    page: int
+    pages: int
+    profiles: tuple[dict[str, Any], ...]
+
+    @property
+    def key(self) -> str:
+        return f"devices/{self.name}/{self.page}"
+
+
 class PartitionStatus(_Part):
     partition: int
     position: int
@@ -98,7 +111,7 @@ class WorkerStatus(_Report):
         return f"{self.role}/{self.name}"
 
 
-Status = SensorStatus | SegmentStatus | WorkerStatus
+Status = SensorStatus | SegmentStatus | DevicesStatus | WorkerStatus
 _ANY_STATUS: TypeAdapter[Status] = TypeAdapter(Annotated[Status, Field(discriminator="kind")])
 
 

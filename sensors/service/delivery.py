@@ -96,6 +96,8 @@ class Delivery:
             return False
         if described.error:
             raise InputError(f"the topic {self._topic} cannot be used: {described.error.str()}")
+        if 0 < self._partitions < len(described.partitions):
+            log.info("partitions added", partitions=len(described.partitions))
         self._partitions = len(described.partitions)
         if self._pinned is not None and self._pinned >= self._partitions:
             raise InputError(

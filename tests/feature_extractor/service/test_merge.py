@@ -1,0 +1,124 @@
+import pytest
+
+from feature_extractor.service import merge as merging
+from feature_extractor.service.merge import Merge
+from redshank_core.flows import END_OF_INPUT
+from redshank_core.kafka.records import UnreadableError
+from redshank_core.state import decode_state, encode_state
+from tests.redshank_core.kafka.builders import flow_batch, record
+
+
+class Segment:
+    """Saved and restored before every message, so that each test proves that too."""
+
+    def __init__(self):
+        self.merge = Merge(silence_seconds=5)
+
+    def hear(self, sensor, time, sequence, watermark, *seconds, **fields):
+        state, self.merge = decode_state(encode_state(self.merge.snapshot())), Merge(silence_seconds=5)
+        self.merge.restore(state)
+        batch = flow_batch(sequence, watermark, *seconds, sensor=sensor, **fields)
+        return plain(self.merge.add(batch, record(time)))
+
+
+def plain(released):
+    return [(each.batch.flows["released"].tolist(), each.batch.watermark) for each in released]
+
+
+@pytest.fixture
+def two():
+    """Sensors a and b, both at second 100."""
+    segment = Segment()
+    segment.hear("a", 0, 0, 100)
+    segment.hear("b", 0, 0, 100)
+    return segment
+
+
+def test_flows_wait_for_the_slower_sensor_and_leave_in_order(two):
+    assert two.hear("a", 1, 0, 104, 101, 104) == []
+    assert two.hear("b", 1, 0, 102, 102) == [([101, 102], 102)]
+    assert two.hear("b", 2, 1, 110) == [([104], 104)]
+
+
+def test_a_repeat_changes_nothing():
+    segment = Segment()
+    assert segment.hear("a", 0, 0, 100, 100) == [([100], 100)]
+    assert segment.hear("a", 1, 0, 100, 100) == []
+    assert segment.merge.streams["a/one"].flows_in == 1
+
+
+def test_only_the_last_sensor_to_end_ends_the_segment(two):
+    assert two.hear("a", 1, 0, 105, 105, last=True) == []
+    assert two.hear("b", 1, 0, 103, 103, last=True) == [([103, 105], END_OF_INPUT)]
+
+
+def test_a_silent_sensor_stops_holding_back_and_its_late_flows_still_count(two):
+    released = [two.hear("a", second, second - 1, 100 + second, 100 + second) for second in range(1, 7)]
+    assert released == [[]] * 5 + [[([101, 102, 103, 104, 105, 106], 106)]]
+    assert two.hear("b", 7, 0, 107, 102) == []
+    assert two.hear("a", 7, 6, 107) == [([107], 107)]
+    assert two.merge.streams["b/one"].late_flows == 1
+
+
+def test_an_outage_of_kafka_makes_no_sensor_silent(two):
+    assert two.hear("a", 3600, 0, 2000, 1000, 2000) == []
+    assert two.hear("b", 3601, 0, 1500, 500) == [([500, 1000], 1500)]
+
+
+def test_a_restarted_sensor_is_not_waited_for_under_its_old_boot():
+    segment = Segment()
+    segment.hear("a", 0, 0, 100)
+    assert segment.hear("a", 1, 0, 103, 103, boot="two") == [([103], 103)]
+
+
+def test_a_sensor_that_restarts_with_its_clock_set_back_starts_the_segment_again():
+    segment = Segment()
+    segment.hear("a", 0, 0, 5000)
+    assert segment.hear("a", 1, 0, 100, 100, boot="two") == [([], END_OF_INPUT), ([100], 100)]
+
+
+def test_a_second_sensor_an_hour_behind_does_not_stall_the_segment():
+    segment = Segment()
+    segment.hear("a", 0, 0, 5000)
+    assert segment.hear("b", 0, 0, 1400, 1400) == []
+    assert segment.hear("a", 1, 0, 5001) == [([5001], 5001)]
+
+
+def test_a_second_sensor_an_hour_ahead_is_followed_after_a_minute(two):
+    out = []
+    for second in range(1, 70):
+        out += two.hear("b", second, second - 1, 3700 + second, 3700 + second)
+        out += two.hear("a", second, second - 1, 100 + second, 100 + second)
+    seconds = [second for flows, _ in out for second in flows]
+    assert seconds == sorted(seconds)
+    assert len(seconds) == 2 * 69 - 1
+
+
+def test_waiting_flows_are_bounded(two, monkeypatch):
+    monkeypatch.setattr(merging, "MAX_WAITING_FLOWS", 3)
+    assert two.hear("a", 1, 0, 103, 101, 102, 103) == []
+    assert two.hear("a", 1, 1, 104, 104) == [([101, 102, 103, 104], 103)]
+
+
+def test_a_heartbeat_shows_a_gap_at_the_end():
+    segment = Segment()
+    segment.hear("a", 0, 0, 100, 100)
+    segment.hear("a", 9, 3, 109)
+    assert segment.merge.streams["a/one"].gaps == [{"messages": 2, "noticed": 9, "after": 100, "before": 109}]
+
+
+def test_a_dead_sensor_is_given_up_once_the_other_has_ended(two):
+    assert not two.merge.waits_for_the_silent
+    two.hear("a", 1, 0, 105, 105, last=True)
+    assert two.merge.waits_for_the_silent
+    assert plain(two.merge.give_up_on_the_silent()) == [([105], END_OF_INPUT)]
+    assert not two.merge.waits_for_the_silent
+
+
+def test_sensors_are_bounded_and_finished_ones_make_room():
+    merge = Merge(silence_seconds=5)
+    for number in range(200):
+        list(merge.add(flow_batch(0, 1, sensor=f"s{number}", last=number < 136), record(0)))
+    assert len(merge.streams) == merging.MAX_STREAMS
+    with pytest.raises(UnreadableError, match="64 sensors"):
+        list(merge.add(flow_batch(0, 1, sensor="another"), record(0)))

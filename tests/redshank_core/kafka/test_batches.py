@@ -1,0 +1,107 @@
+import json
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from redshank_core.features import FEATURE_NAMES
+from redshank_core.flows import FLOW, no_flows
+from redshank_core.kafka import batches
+from redshank_core.kafka.arrow import write_columns
+from redshank_core.kafka.batches import FeatureHeader, decode_features, decode_flows, encode_batch
+from redshank_core.kafka.records import UnreadableError
+from redshank_core.kafka.topics import MAX_VALUE_BYTES
+from tests.redshank_core.kafka.builders import HOME, flow_header, flows_at
+
+HEADER = flow_header().model_dump_json().encode()
+VALID = encode_batch(flow_header(), flows_at(*range(40)))
+
+
+def noise(rows):
+    """Flows that do not compress."""
+    flows = np.frombuffer(np.random.default_rng(0).bytes(rows * FLOW.itemsize), FLOW).copy()
+    for name in ("start", "end", "spkts", "dpkts", "sbytes", "dbytes"):
+        flows[name] &= 2**62 - 1
+    for name in ("released", "family", "proto", "service", "state"):
+        flows[name] = 0
+    return flows
+
+
+def same(left, right):
+    return all(left[name].tobytes() == right[name].tobytes() for name in FLOW.names)
+
+
+def columns_of(flows):
+    return {name: flows[name] for name in FLOW.names}
+
+
+def test_the_largest_batches_fit_in_a_message_and_come_back_whole():
+    flows = noise(batches.MAX_FLOW_ROWS)
+    value = encode_batch(flow_header(), flows)
+    assert len(value) < MAX_VALUE_BYTES
+    assert same(decode_flows(value).flows, flows)
+
+    flows = flows[: batches.MAX_FEATURE_ROWS]
+    values = np.random.default_rng(0).random((len(flows), len(FEATURE_NAMES)))
+    values[0, 0] = np.nan
+    header = FeatureHeader(segment="home", boot="b", sequence=7, watermark=3, home_net=HOME, left_sensor=1)
+    value = encode_batch(header, flows, values)
+    assert len(value) < MAX_VALUE_BYTES
+    batch = decode_features(value)
+    assert batch.header == header
+    assert same(batch.flows, flows)
+    np.testing.assert_array_equal(batch.values, values)
+
+
+def test_any_arrow_reader_can_read_a_batch_and_a_heartbeat_is_small():
+    table = pa.ipc.open_stream(VALID).read_all()
+    assert table["released"].to_pylist() == list(range(40))
+    assert json.loads(table.schema.metadata[b"redshank"])["segment"] == "home"
+    heartbeat = encode_batch(flow_header(), no_flows())
+    assert len(heartbeat) < 1000
+    assert len(decode_flows(heartbeat).flows) == 0
+
+
+def test_columns_and_header_fields_of_a_later_release_are_ignored():
+    header = json.dumps(json.loads(HEADER) | {"novelty": 1}).encode()
+    flows = flows_at(1, 2)
+    assert same(decode_flows(write_columns(header, columns_of(flows) | {"new": np.ones(2)})).flows, flows)
+
+
+@pytest.mark.parametrize(
+    ("header", "columns", "reason"),
+    [
+        (b"", {}, "without Redshank's header"),
+        (b"[" * 30_000, {}, "without Redshank's header"),
+        (b" " * 40_000, {}, "header is larger"),
+        (HEADER.replace(b'"version":1', b'"version":9'), {}, "format version 9"),
+        (HEADER.replace(b'"home"', b'"../x"'), {}, "field segment"),
+        (HEADER.replace(b"192.168.0.0/16", b"nowhere"), {}, "field home_net"),
+        (HEADER.replace(b'"watermark":0', b'"watermark":%d' % 2**62), {}, "watermark"),
+        (HEADER, {"start": np.zeros(2, "i4")}, "no column start"),
+        (HEADER, columns_of(flows_at(2, 1)), "out of order"),
+        (HEADER, columns_of(flows_at(1)) | {"state": np.array([200], "u1")}, "column state"),
+        (HEADER, columns_of(flows_at(1)) | {"spkts": np.array([-1])}, "negative"),
+        (HEADER, columns_of(flows_at(*[1] * 5000)), "5,000 rows"),
+        (HEADER, {"start": np.zeros(5_000_000, "i8")}, "unpacks to 40,000,000 bytes"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_message_is_refused_with_its_reason(header, columns, reason):
+    with pytest.raises(UnreadableError, match=reason):
+        decode_flows(write_columns(header, columns))
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(st.tuples(st.integers(0, len(VALID) - 1), st.integers(0, 255)), max_size=6), st.integers(0, 200)
+)
+def test_damage_anywhere_is_refused_or_harmless(changes, cut):
+    value = bytearray(VALID)
+    for at, byte in changes:
+        value[at] = byte
+    with suppress(UnreadableError):
+        assert decode_flows(bytes(value[: len(value) - cut // 100 * cut])).flows.dtype == FLOW

@@ -1,0 +1,49 @@
+import pytest
+
+from redshank_core.kafka.batches import SensorCounters
+from redshank_core.kafka.problems import Lag, sensor_problems, worker_problems
+from redshank_core.kafka.status import SensorStatus, WorkerStatus, latest_statuses, status_message
+from tests.redshank_core.kafka.builders import record
+
+NOW = 1000
+
+
+def sensor(counters=None, **fields):
+    usual = {"name": "a", "segment": "home", "last_seen": NOW, "partition": 0, "live": True, "ended": False}
+    usual |= {"flows_in": 0, "late_flows": 0, "clock_skew_seconds": 0, "lost_messages": 0, "gaps": ()}
+    return SensorStatus(counters=SensorCounters(**counters or {}), **usual | fields)
+
+
+@pytest.mark.parametrize(
+    ("status", "kinds"),
+    [
+        (sensor(), []),
+        (sensor(last_seen=NOW - 100), ["silent"]),
+        (sensor(last_seen=NOW - 100, ended=True), ["stopped"]),
+        (sensor(last_seen=NOW - 100, ended=True, live=False), []),
+        (sensor({"idle_seconds": 400}), ["no_packets"]),
+        (sensor({"one_way_share": 0.9}), ["one_way"]),
+        (sensor({"problem": "the interface is gone"}), ["not_capturing"]),
+        (sensor({"kernel_drops": 1, "spool_drops": 2}), ["kernel_drops", "spool_drops"]),
+        (sensor(clock_skew_seconds=-40), ["clock_skew"]),
+    ],
+)
+def test_a_blind_sensor_is_told_from_a_quiet_one(status, kinds):
+    assert [problem.kind for problem in sensor_problems(status, NOW, None)] == kinds
+
+
+def test_a_sensor_is_not_blamed_for_the_extractors_lag():
+    relay = Lag(role="extractor", partition=0, messages=90, seconds=95, retention_seconds=None, owned=True)
+    assert not list(sensor_problems(sensor(last_seen=NOW - 100), NOW, relay))
+
+
+def test_a_worker_that_is_alive_and_stuck_is_a_problem():
+    stuck = WorkerStatus(role="detector", name="a", last_seen=NOW, stalled=("partition 1",))
+    assert [problem.text for problem in worker_problems(stuck, NOW)] == ["no progress in partition 1"]
+
+
+def test_the_last_word_of_a_key_counts():
+    old, new = (record(value=status_message(sensor(flows_in=count)).value) for count in (1, 2))
+    assert [status.flows_in for status in latest_statuses([old, new])] == [2]
+    assert latest_statuses([new, record(value=None)]) == []
+    assert latest_statuses([record(value=b'{"kind": "novelty"}')]) == []
