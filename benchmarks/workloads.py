@@ -2,6 +2,7 @@
 
 import bisect
 import random
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -114,4 +115,15 @@ def flood(folder: Path, packets: int) -> Path:
     with write_whole(path) as stream:
         stream.write(pcap_header())
         stream.write(raw.data)
+    return path
+
+
+def public(folder: Path, data: Path) -> Path:
+    """The public captures of real networks, merged by time."""
+    path = folder / "public.pcap"
+    if not path.exists():
+        captures = sorted(
+            file for part in ("home", "benign", "attack") for file in (data / part).rglob("*.pcap*")
+        )
+        subprocess.run(["mergecap", "-F", "pcap", "-w", path, *captures], check=True)
     return path

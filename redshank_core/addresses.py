@@ -8,6 +8,9 @@ import numpy as np
 from redshank_core.errors import InputError
 
 IPV4_PREFIX = 0xFFFF << 32
+# The high half of a radio's address, taken from the IPv6 block that is reserved for discarding.
+RADIO_LONG = 0x0100 << 48 | 1  # the low half is an EUI-64, or a Bluetooth address
+RADIO_SHORT = 0x0100 << 48 | 2  # the low half is a PAN id and a 16-bit address
 _HALF = (1 << 64) - 1
 
 PRIVATE_NETWORKS = (
@@ -28,6 +31,10 @@ def parse_address(text: str) -> tuple[int, int]:
 
 
 def format_address(hi: int, lo: int) -> str:
+    if hi == RADIO_LONG:
+        return format_mac(lo)
+    if hi == RADIO_SHORT:
+        return f"0x{int(lo) >> 16:04x}/0x{int(lo) & 0xFFFF:04x}"
     address = ipaddress.IPv6Address(int(hi) << 64 | int(lo))
     return str(address.ipv4_mapped or address)
 

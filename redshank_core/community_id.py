@@ -6,7 +6,6 @@ from hashlib import sha1
 import numpy as np
 
 from redshank_core.addresses import is_ipv4
-from redshank_core.flows import Family
 from redshank_core.icmp import ICMP6_REPLIES, ICMP_REPLIES
 from redshank_core.vocabulary import Proto
 
@@ -21,7 +20,7 @@ def community_ids(flows: np.ndarray) -> list[str | None]:
 def community_id_column(flows: np.ndarray) -> np.ndarray:
     """ASCII, and empty for a flow that is not IP."""
     column = np.zeros(len(flows), f"S{_ID_BYTES}")
-    is_ip = (flows["family"] == Family.IP) & (flows["proto"] < Proto.ARP)
+    is_ip = flows["proto"] < Proto.ARP
     ipv4 = is_ipv4(flows["src_hi"], flows["src_lo"]) & is_ipv4(flows["dst_hi"], flows["dst_lo"])
     has_ports = np.isin(flows["proto"], _WITH_PORTS)
     messages = _messages(flows)

@@ -16,7 +16,7 @@ def read_packets(source: Input, decoder: Decoder, problems: Problems) -> Generat
         ending: Exception | None = None
         try:
             while ending is None:
-                added, ending = fill(stream, parser.space())
+                added, ending = fill(source, stream, parser.space())
                 source.note_progress()
                 for frames in parser.parse(added):
                     count += len(frames.rows)

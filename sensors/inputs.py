@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import select
 import stat
 import sys
 import zlib
@@ -18,6 +19,7 @@ STANDARD_INPUT = "-"
 GZIP_DAMAGE = (gzip.BadGzipFile, zlib.error)
 _GZIP_MAGIC = b"\x1f\x8b"
 _START_BYTES = 4096
+_PAUSE_SECONDS = 0.01
 
 
 class _Rejoined(io.RawIOBase):
@@ -61,6 +63,10 @@ class Input:
         if self.size is not None:
             self.bytes_read = self._file.tell()
 
+    def has_paused(self) -> bool:
+        """Whether a pipe's writer, such as a live tcpdump, has nothing more for now."""
+        return self.size is None and not select.select([self._file], [], [], _PAUSE_SECONDS)[0]
+
     def _open(self) -> io.RawIOBase:
         try:
             source = sys.stdin.fileno() if self._path == STANDARD_INPUT else Path(self._path)
@@ -77,11 +83,11 @@ class Input:
         return _Rejoined(self.start, stream)
 
 
-def fill(stream: io.RawIOBase, space: memoryview) -> tuple[int, Exception | None]:
+def fill(source: Input, stream: io.RawIOBase, space: memoryview) -> tuple[int, Exception | None]:
     """The bytes read, and what ended the stream if something did: StopIteration for its proper end."""
     filled = 0
     try:
-        while filled < len(space):
+        while filled < len(space) and not (filled and source.has_paused()):
             added = stream.readinto(space[filled:])
             if not added:
                 return filled, StopIteration()

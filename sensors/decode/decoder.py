@@ -1,15 +1,25 @@
 """The decoder as Python sees it: frames in, packet rows out, and every other frame counted."""
 
+import shutil
+from typing import TYPE_CHECKING
+
 import numpy as np
 
+from redshank_core.flows import concat
 from sensors.capture.parser import Frames
 from sensors.decode.frames import decode_frames
 from sensors.decode.http import OPEN_HEADER_SLOTS
 from sensors.decode.layers import SKIP_REASONS, Layer
-from sensors.packet_layout import PACKET
+from sensors.packet_layout import FRAME, PACKET
 from sensors.tally import Tally
 
+if TYPE_CHECKING:
+    from sensors.dissect.dissector import Dissector
+
 UNKNOWN_LINK = "unknown link type"
+# Each takes a tshark process of its own.
+MAX_DISSECTED_LINK_TYPES = 4
+_RAW_IP = 101
 
 
 class Decoder:
@@ -18,23 +28,51 @@ class Decoder:
         self._open_tunnels = open_tunnels
         self._open_headers = np.zeros(OPEN_HEADER_SLOTS, np.uint64)
         self._blank = np.zeros(1, PACKET)
+        self._dissectors: dict[int, Dissector] = {}
 
     def decode(self, frames: Frames) -> np.ndarray:
+        packets, outcomes = self._decode(frames)
+        self._tally.packets += len(outcomes)
+        if len(packets) == len(outcomes):
+            return packets
+        totals = np.bincount(outcomes, minlength=len(Layer))
+        for outcome, reason in SKIP_REASONS.items():
+            self._tally.skip(reason, totals[outcome])
+        return self._with_dissected(frames, packets, outcomes) if totals[Layer.UNKNOWN_LINK] else packets
+
+    def _decode(self, frames: Frames) -> tuple[np.ndarray, np.ndarray]:
         packets = np.empty(len(frames.rows), PACKET)
         outcomes = np.empty(len(frames.rows), np.uint8)
         count = decode_frames(
             frames.data, frames.rows, self._open_tunnels, self._open_headers, self._blank, packets, outcomes
         )
-        self._tally.packets += len(frames.rows)
-        if count < len(frames.rows):
-            self._count_skipped(frames, outcomes)
-        return packets[:count]
+        return packets[:count], outcomes
 
-    def _count_skipped(self, frames: Frames, outcomes: np.ndarray) -> None:
-        totals = np.bincount(outcomes, minlength=len(Layer))
-        for outcome, reason in SKIP_REASONS.items():
-            self._tally.skip(reason, totals[outcome])
-        if totals[Layer.UNKNOWN_LINK]:
-            unknown = frames.rows["link_type"][outcomes == Layer.UNKNOWN_LINK]
-            for link_type, count in zip(*np.unique(unknown, return_counts=True), strict=True):
-                self._tally.skip(f"{UNKNOWN_LINK} {link_type}", count)
+    def _with_dissected(self, frames: Frames, packets: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
+        parts, places = [packets], np.flatnonzero(outcomes == Layer.DONE).tolist()
+        for link_type in np.unique(frames.rows["link_type"][outcomes == Layer.UNKNOWN_LINK]).tolist():
+            chosen = np.flatnonzero(frames.rows["link_type"] == link_type)
+            dissector = self._dissector(link_type)
+            understood = (
+                list(dissector.rows(Frames(frames.data, frames.rows[chosen]), self._decode_ip))
+                if dissector
+                else []
+            )
+            parts += [row for _, row in understood if row is not None]
+            places += [chosen[index] for index, row in understood if row is not None]
+            advice = "" if shutil.which("tshark") else " (install tshark to read it)"
+            self._tally.skip(f"{UNKNOWN_LINK} {link_type}{advice}", len(chosen) - len(understood))
+        return concat(parts).take(np.argsort(places))
+
+    def _dissector(self, link_type: int) -> "Dissector | None":
+        has_room = len(self._dissectors) < MAX_DISSECTED_LINK_TYPES
+        if link_type not in self._dissectors and has_room and shutil.which("tshark"):
+            from sensors.dissect.dissector import Dissector
+
+            self._dissectors[link_type] = Dissector(link_type, self._tally)
+        return self._dissectors.get(link_type)
+
+    def _decode_ip(self, start: bytes, length: int) -> np.ndarray | None:
+        frame = np.array([(0, 0, len(start), max(length, len(start)), _RAW_IP)], FRAME)
+        packets, _ = self._decode(Frames(np.frombuffer(bytearray(start), np.uint8), frame))
+        return packets if len(packets) else None

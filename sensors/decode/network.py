@@ -108,7 +108,7 @@ def arp(data: np.ndarray, at: int, end: int, wire_end: int, packet: Row) -> Step
     _set_ipv4_addresses(packet, be32(data, at + 14), be32(data, at + 24))
     packet["proto"] = Proto.ARP
     packet["subject_mac"] = be48(data, at + 8)
-    packet["signature"] = packet["subject_mac"]
+    packet["signature"] = mix(mix(mix(0, be64(data, at + 6)), be64(data, at + 14)), be64(data, at + 20))
     packet["length"] = min(wire_end - at, _LARGEST_PACKET)
     packet["payload"] = packet["ttl"] = 0
     # As ports, the operations pair a reply with its request, and keep "A asks B" apart from "B asks A".

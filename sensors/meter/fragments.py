@@ -4,6 +4,8 @@ Fragments that come after it borrow them. Those that come before it wait in a fl
 first fragment then takes over; if it never comes, that flow is their record.
 """
 
+from typing import Any
+
 import numpy as np
 
 from redshank_core.flows import SECOND
@@ -36,7 +38,9 @@ def borrow_ports(table: Table, packet: Row, time: int) -> bool:
 
 @compiled
 def adopt_early_fragments(table: Table, slot: int, which: int, packet: Row, zone: np.uint64) -> None:
-    tag, no_port = zone ^ packet["datagram"], np.uint16(0)
+    tag = zone ^ packet["datagram"]
+    # Of a port's type, so that Numba compiles the lookup only once.
+    no_port: Any = np.uint16(0)
     waiting, _ = find(table, bucket_of(table, packet, no_port, no_port, tag), packet, no_port, no_port, tag)
     if waiting == NONE:
         return

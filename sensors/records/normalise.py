@@ -3,13 +3,13 @@
 import numpy as np
 
 from redshank_core.addresses import GROUP_ADDRESSES
-from redshank_core.flows import Trait
+from redshank_core.flows import FLOW, Missing, Trait
 from redshank_core.icmp import ICMP6_REPLIES, ICMP_REPLIES
 from redshank_core.jit import kernel
-from redshank_core.vocabulary import Proto
-from sensors.port_layout import service_by_port
+from redshank_core.vocabulary import FlowState, Proto
+from sensors.port_layout import sender_serves, service_by_port
 
-_SIDES = (
+SIDES = (
     ("src_hi", "dst_hi"),
     ("src_lo", "dst_lo"),
     ("sport", "dport"),
@@ -19,6 +19,15 @@ _SIDES = (
     ("src_payload", "dst_payload"),
     ("src_flags", "dst_flags"),
 )
+
+
+def blank_flows(count: int) -> np.ndarray:
+    """Marked as lacking what it takes the packets themselves to know."""
+    flows = np.zeros(count, FLOW)
+    flows["sampling"] = 1
+    flows["missing"] = Missing.TTL | Missing.LOSS | Missing.GAPS | Missing.WINDOW | Missing.SEQUENCE
+    flows["missing"] |= Missing.HANDSHAKE | Missing.APPLICATION
+    return flows
 
 
 def pair_icmp_types(flows: np.ndarray) -> np.ndarray:
@@ -41,13 +50,28 @@ def orient(flows: np.ndarray, source_answers: np.ndarray) -> None:
     to_group = GROUP_ADDRESSES.contains(flows["dst_hi"], flows["dst_lo"])
     from_group = GROUP_ADDRESSES.contains(flows["src_hi"], flows["src_lo"])
     rows = np.flatnonzero((source_answers | from_group) & ~to_group)
-    for ours, theirs in _SIDES:
+    for ours, theirs in SIDES:
         flows[ours][rows], flows[theirs][rows] = flows[theirs][rows], flows[ours][rows]
 
 
+def complete(flows: np.ndarray) -> None:
+    """Fill in what follows from the rest, once the direction is settled."""
+    flows["missing"][(flows["src_mac"] == 0) & (flows["dst_mac"] == 0)] |= Missing.MACS.value
+    is_tcp, answered = flows["proto"] == Proto.TCP, (flows["spkts"] > 0) & (flows["dpkts"] > 0)
+    flows["missing"][is_tcp & (flows["src_flags"] | flows["dst_flags"] == 0)] |= Missing.TCP_FLAGS.value
+    flows["state"][~is_tcp] = np.where(answered, FlowState.CON, FlowState.INT)[~is_tcp]
+    _name_services_by_port(flows)
+
+
 @kernel
-def name_services_by_port(flows: np.ndarray) -> None:
+def _name_services_by_port(flows: np.ndarray) -> None:
     for index in range(len(flows)):
         flow = flows[index]
         if not flow["traits"] & Trait.SERVICE_SEEN:
             flow["service"] = service_by_port(flow["proto"], flow["sport"], flow["dport"])
+
+
+@kernel
+def find_serving_sources(flows: np.ndarray, serves: np.ndarray) -> None:
+    for index in range(len(flows)):
+        serves[index] = sender_serves(flows[index]["sport"], flows[index]["dport"])

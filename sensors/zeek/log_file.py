@@ -20,7 +20,7 @@ def read_log(source: Input, tally: Tally, problems: Problems) -> Generator[np.nd
         ending: Exception | None = None
         try:
             while ending is None:
-                added, ending = fill(stream, space)
+                added, ending = fill(source, stream, space)
                 source.note_progress()
                 for flows in chain(parser.feed(bytes(space[:added])), _last_line(parser, ending)):
                     count += len(flows)

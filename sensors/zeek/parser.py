@@ -34,6 +34,16 @@ class LogParser:
         self._separator = ""
         self._places: dict[str, int] = {}
 
+    @property
+    def unparsed_bytes(self) -> int:
+        return len(self._partial)
+
+    def resume(self, head: bytes) -> None:
+        """Take the header from a file's first bytes, to go on somewhere in the middle of it."""
+        for line in head.decode("utf-8-sig", errors="replace").splitlines():
+            if line.startswith("#fields"):
+                self._read_header(line)
+
     def feed(self, data: bytes) -> Iterator[np.ndarray]:
         whole, newline, self._partial = (self._partial + data).rpartition(b"\n")
         if newline:

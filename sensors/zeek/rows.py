@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from redshank_core.addresses import is_ipv4, parse_address
-from redshank_core.flows import FLOW, SECOND, Missing, TcpFlag, Trait
+from redshank_core.flows import SECOND, Missing, TcpFlag, Trait
 from redshank_core.vocabulary import PROTO_NAMES, SERVICE_NAMES, FlowState, Proto, Service
 from sensors.packet_layout import LATEST_TIME
-from sensors.records.normalise import name_services_by_port, orient, pair_icmp_types
+from sensors.records.normalise import blank_flows, complete, orient, pair_icmp_types
 
 Columns = Mapping[str, pa.Array]
 
@@ -23,15 +23,6 @@ _OPTIONAL = (
 )
 FIELDS = frozenset((*REQUIRED, *_OPTIONAL.split()))
 
-_NEVER_LOGGED = (
-    Missing.TTL
-    | Missing.LOSS
-    | Missing.GAPS
-    | Missing.WINDOW
-    | Missing.SEQUENCE
-    | Missing.HANDSHAKE
-    | Missing.APPLICATION
-)
 _UNSET = pa.array(["-", "", "(empty)"])
 _HISTORY_FLAGS = {
     "S": TcpFlag.SYN,
@@ -58,8 +49,7 @@ def to_flows(columns: Columns) -> np.ndarray:
     for name in _IN_EVERY_ROW:
         if name not in columns or columns[name].null_count:
             raise ValueError(f"no {name}")
-    flows = np.zeros(len(columns["ts"]), FLOW)
-    flows["sampling"], flows["missing"] = 1, _NEVER_LOGGED
+    flows = blank_flows(len(columns["ts"]))
     flows["start"] = _times(columns["ts"])
     lasted = np.rint(_numbers(columns, "duration", LATEST_TIME // SECOND) * 1e6).astype(np.int64) * 1000
     flows["end"] = np.minimum(flows["start"] + lasted, LATEST_TIME)
@@ -69,6 +59,7 @@ def to_flows(columns: Columns) -> np.ndarray:
     _read_state(columns, flows)
     orient(flows, began_with_reply)
     _read_service(columns, flows)
+    complete(flows)
     return flows
 
 
@@ -77,7 +68,6 @@ def _read_ends(columns: Columns, flows: np.ndarray) -> None:
         flows[f"{ours}_hi"], flows[f"{ours}_lo"] = _each(columns, f"id.{theirs}_h", parse_address).T
         flows[port] = _numbers(columns, f"id.{theirs}_p", 0xFFFF)
         flows[f"{ours}_mac"] = _each(columns, f"{theirs}_l2_addr", _mac)
-    flows["missing"][(flows["src_mac"] == 0) & (flows["dst_mac"] == 0)] |= Missing.MACS.value
     inner = _numbers(columns, "inner_vlan", 4095)
     flows["vlan"] = np.where(inner > 0, inner, _numbers(columns, "vlan", 4095))
     named, numbered = _each(columns, "proto", _proto), _numbers(columns, "ip_proto", 0xFFFF)
@@ -91,6 +81,10 @@ def _read_volume(columns: Columns, flows: np.ndarray) -> None:
     # Zeek takes TCP payload from sequence numbers, which can be far apart.
     flows["src_payload"] = np.minimum(_numbers(columns, "orig_bytes", np.inf), flows["sbytes"])
     flows["dst_payload"] = np.minimum(_numbers(columns, "resp_bytes", np.inf), flows["dbytes"])
+    # It logs none for a flow of one datagram, whose headers have a known size.
+    headers = np.where(is_ipv4(flows["src_hi"], flows["src_lo"]), 28, 48)
+    lone = (flows["proto"] == Proto.UDP) & (flows["spkts"] == 1) & (flows["src_payload"] == 0)
+    flows["src_payload"][lone] = np.maximum(flows["sbytes"] - headers, 0)[lone]
     if "orig_bytes" not in columns:
         flows["missing"] |= Missing.PAYLOAD.value
 
@@ -101,7 +95,6 @@ def _read_history(columns: Columns, flows: np.ndarray) -> np.ndarray:
     ours, theirs, has_handshake, reversed_ = _each(columns, "history", _history).T * is_tcp
     flows["src_flags"], flows["dst_flags"] = ours, theirs
     flows["traits"][has_handshake > 0] |= Trait.ORIENTED.value
-    flows["missing"][is_tcp & (ours | theirs == 0)] |= Missing.TCP_FLAGS.value
     return reversed_ > 0
 
 
@@ -121,15 +114,13 @@ def _read_state(columns: Columns, flows: np.ndarray) -> None:
     syn_ack = TcpFlag.SYN | TcpFlag.ACK
     half_open = ((flags[0] == syn_ack) | (flags[1] == syn_ack)) & ~both_acknowledged
     tcp_state[half_open & (tcp_state == FlowState.CON)] = FlowState.ACC
-    other_state = np.where((flows["spkts"] > 0) & (flows["dpkts"] > 0), FlowState.CON, FlowState.INT)
-    flows["state"] = np.where(flows["proto"] == Proto.TCP, tcp_state, other_state)
+    flows["state"] = tcp_state
 
 
 def _read_service(columns: Columns, flows: np.ndarray) -> None:
     flows["service"] = _each(columns, "service", _service)
     flows["service"][(flows["service"] == Service.DNS) & (flows["dport"] == _MDNS_PORT)] = Service.MDNS
     flows["traits"][flows["service"] != Service.NONE] |= Trait.SERVICE_SEEN.value
-    name_services_by_port(flows)
 
 
 def _service(names: str) -> int:

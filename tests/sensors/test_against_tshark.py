@@ -8,7 +8,7 @@ from collections import Counter
 import pyshark
 import pytest
 
-from redshank_core.flows import Family, Trait, concat
+from redshank_core.flows import Trait, concat
 from redshank_core.vocabulary import Proto
 from sensors.meter.stage import DUPLICATE
 from sensors.replay import Replay
@@ -78,7 +78,6 @@ def test_http_facts_match(data):
 def test_every_ordinary_capture_reads_whole(data):
     with (data / "formats.tsv").open() as listing:
         cases = [case for case in csv.DictReader(listing, delimiter="\t") if ".pcap" in case["file"]]
-    cases = [case for case in cases if not case["file"].startswith(("link-802", "link-ble"))]
     assert len(cases) > 30
     for case in cases:
         replay, flows = read(data / "formats" / case["file"])
@@ -87,7 +86,7 @@ def test_every_ordinary_capture_reads_whole(data):
             case
         )
         assert not replay.problems.warnings + replay.problems.errors, case
-        over_ip = (flows["proto"] != Proto.ARP) & (flows["family"] == Family.IP)
+        over_ip = flows["proto"] < Proto.ARP
         assert 0 <= int(case["ip_frames"]) - packets[over_ip].sum() <= replay.tally.skipped[DUPLICATE], case
         connections = (flows["proto"] == Proto.TCP) & (flows["traits"] & Trait.CONTINUES == 0)
         assert connections.sum() == int(case["tcp_streams"]), case

@@ -161,6 +161,11 @@ def test_mirrored_copies_count_once_and_a_real_retransmission_still_counts():
     assert tally.skipped == {DUPLICATE: len(clean)}
 
 
+def test_a_fast_arp_sweep_is_not_taken_for_mirroring():
+    sweep = [arp_lookup(T0, CAMERA, Host(f"192.168.1.{last}"), answered=False)[0] for last in range(100, 200)]
+    assert len(flows_of(sweep)) == 100
+
+
 def test_a_flood_of_identical_packets_is_not_taken_for_mirroring():
     frame = udp_frame(CLOUD, 5000, CAMERA, 6000)
     assert one_flow([Packet(T0 + n / 1e5, frame) for n in range(10_000)])["spkts"] >= 5000

@@ -1,0 +1,135 @@
+"""Redshank beside its peers, on the same captures in the same run, in CPU seconds on one core.
+
+Start-up is a tool's cost on a capture of ten packets. The rates leave it out.
+"""
+
+import argparse
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks import workloads
+from benchmarks.contenders import ARGUS, Contender, ours_and_argus, slower_peers
+from benchmarks.measure import Cost, measure
+from benchmarks.speed_chart import draw_chart
+
+PACKETS = 3_000_000
+
+
+@dataclass(frozen=True)
+class Bench:
+    folder: Path
+    repeats: int
+
+    def cost(self, contender: Contender, capture: Path, *, one_core: bool = True) -> Cost:
+        """The best of the repeats: other work on the machine only ever adds to a cost."""
+        return min(
+            measure(contender.command(capture), one_core=one_core, env=contender.env)
+            for _ in range(self.repeats)
+        )
+
+    def front(self, capture: Path, packets: int | None) -> Path:
+        if packets is None:
+            return capture
+        path = self.folder / f"{capture.stem}-first-{packets}.pcap"
+        if not path.exists():
+            subprocess.run(["editcap", "-F", "pcap", "-r", capture, path, f"1-{packets}"], check=True)
+        return path
+
+
+def count_packets(capture: Path) -> int:
+    return int(subprocess.check_output(["capinfos", "-c", "-M", "-T", "-r", capture]).split()[-1])
+
+
+def compare(
+    bench: Bench, contenders: list[Contender], captures: dict[str, Path]
+) -> dict[str, dict[str, float]]:
+    """Prints the table, and returns the packets per CPU second by workload and tool."""
+    tiny = bench.front(captures["Ordinary"], 10)
+    for contender in contenders:
+        measure(contender.command(tiny), env=contender.env)  # compiles, and warms the caches
+    start_up = {contender.name: bench.cost(contender, tiny).cpu_seconds for contender in contenders}
+    rates: dict[str, dict[str, float]] = {workload: {} for workload in captures}
+    costs: dict[tuple[str, str], Cost] = {}
+    for workload, capture in captures.items():
+        packets = count_packets(capture)
+        for contender in contenders:
+            print(f"{workload}: {contender.name}", file=sys.stderr)
+            cost = costs[workload, contender.name] = bench.cost(
+                contender, bench.front(capture, contender.most_packets)
+            )
+            read = min(packets, contender.most_packets or packets)
+            rates[workload][contender.name] = read / max(cost.cpu_seconds - start_up[contender.name], 1e-3)
+    print(f"| Thousand packets a CPU second (times Argus) | Start-up | {' | '.join(captures)} |")
+    print("|---" * (len(captures) + 2) + "|")
+    for name, seconds in start_up.items():
+        cells = (
+            f"{rate[name] / 1000:,.{1 if rate[name] < 1e4 else 0}f} ({rate[name] / rate[ARGUS]:.2g})"
+            for rate in rates.values()
+        )
+        print(f"| {name} | {seconds:.2f} s | {' | '.join(cells)} |")
+    print(
+        f"\n| Whole run: CPU seconds, peak memory | {' | '.join(captures)} |\n"
+        + "|---" * (len(captures) + 1)
+        + "|"
+    )
+    for name in (name for name in start_up if name.startswith(("Redshank", ARGUS))):
+        cells = (
+            f"{costs[load, name].cpu_seconds:.1f} s, {costs[load, name].peak_megabytes:.0f} MB"
+            for load in captures
+        )
+        print(f"| {name} | {' | '.join(cells)} |")
+    return rates
+
+
+def scaling(bench: Bench, scan: Contender, captures: dict[str, Path]) -> None:
+    """`scan` on each workload, and on one a tenth of its size."""
+    start_up = bench.cost(scan, bench.front(captures["Ordinary"], 10))
+    tenths = {
+        "packets": ("Ordinary", bench.front(captures["Ordinary"], PACKETS // 10)),
+        "flows": ("Flood", bench.front(captures["Flood"], PACKETS // 10)),
+        "devices": ("10,000 devices", workloads.ordinary(bench.folder, PACKETS // 10, 1000)),
+    }
+    print("\n| `scan` on ten times the | Time, without start-up | Peak memory |\n|---|---|---|")
+    for what, (workload, tenth) in tenths.items():
+        small, large = bench.cost(scan, tenth), bench.cost(scan, captures[workload])
+        ratio = (large.cpu_seconds - start_up.cpu_seconds) / (small.cpu_seconds - start_up.cpu_seconds)
+        print(f"| {what} | {ratio:.1f} times | {small.peak_megabytes:.0f} to {large.peak_megabytes:.0f} MB |")
+    both = bench.cost(scan, captures["Flood"], one_core=False)
+    print(
+        f"\nThe flood on all cores: {both.wall_seconds:.1f} s on the clock for {both.cpu_seconds:.1f} of CPU."
+    )
+    small = bench.cost(scan, bench.front(captures["Ordinary"], 5000), one_core=False)
+    print(f"A warm scan of 5,000 packets: {small.wall_seconds:.2f} s on the clock.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--folder", type=Path, default=Path("build/benchmarks"), help="keeps 5 GB of captures"
+    )
+    parser.add_argument("--data", type=Path, help="the folder of public captures, as a fourth workload")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--quick", action="store_true", help="only Argus, and only ordinary traffic")
+    parser.add_argument("--chart", type=Path, help="draw the rates into this SVG or PNG file")
+    options = parser.parse_args()
+    bench = Bench(options.folder.resolve(), options.repeats)
+    bench.folder.mkdir(parents=True, exist_ok=True)
+    contenders = ours_and_argus(bench.folder)
+    captures = {"Ordinary": workloads.ordinary(bench.folder, PACKETS, 500)}
+    if not options.quick:
+        contenders += slower_peers(bench.folder)
+        captures["Flood"] = workloads.flood(bench.folder, PACKETS)
+        captures["10,000 devices"] = workloads.ordinary(bench.folder, PACKETS, 10_000)
+    if options.data:
+        captures["Public captures"] = workloads.public(bench.folder, options.data)
+    rates = compare(bench, contenders, captures)
+    if options.chart:
+        draw_chart(rates, options.chart)
+    if not options.quick:
+        scaling(bench, next(each for each in contenders if each.name.endswith("incidents")), captures)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,126 @@
+"""Export datagrams to one-way flows, in bounded memory whatever is sent."""
+
+import struct
+from collections import OrderedDict, defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from redshank_core.flows import SECOND, concat, no_flows
+from sensors.netflow.fields import V5, Context, Element, Records, one_way_flows
+from sensors.netflow.templates import ExportError, Template, read_templates
+from sensors.tally import Tally
+
+# Past these, the one that was used longest ago is forgotten. Exporters send their templates again.
+MAX_EXPORTERS = 128
+MAX_TEMPLATES = 32
+_FIRST_DATA_SET = 256
+_ADDRESSES = (Element.SRC_IPV4, Element.SRC_IPV6)
+# Addresses, a count and a protocol do not fit in less.
+_SMALLEST_RECORD = 10
+
+
+@dataclass
+class _Exporter:
+    templates: OrderedDict[int, Template] = field(default_factory=OrderedDict)
+    sampling: int = 1
+    boot_milliseconds: int | None = None
+
+
+class ExportReader:
+    """`add` is cheap. `take` does the work for all the datagrams since the last one."""
+
+    def __init__(self, tally: Tally) -> None:
+        self.waiting = 0
+        self._tally = tally
+        self._exporters: OrderedDict[tuple[str, int], _Exporter] = OrderedDict()
+        self._sets: dict[Template, list[tuple[bytes, Context]]] = defaultdict(list)
+
+    def add(self, sender: str, datagram: bytes) -> None:
+        try:
+            (version,) = struct.unpack_from("!H", datagram)
+            if version == 5:
+                self._read_v5(datagram)
+            elif version == 9:
+                uptime, seconds, domain = struct.unpack_from("!4xII4xI", datagram)
+                self._read_sets(self._exporter(sender, domain), datagram[20:], seconds, uptime)
+            elif version == 10:
+                length, seconds, domain = struct.unpack_from("!2xHI4xI", datagram)
+                self._read_sets(self._exporter(sender, domain), datagram[16:length], seconds, None)
+            else:
+                raise ExportError("neither NetFlow v5, v9 nor IPFIX")
+        except struct.error:
+            self._tally.skip("malformed export")
+        except ExportError as error:
+            self._tally.skip(str(error))
+
+    def take(self) -> np.ndarray:
+        parts = [no_flows()]
+        for template, sets in self._sets.items():
+            bodies, contexts = zip(*sets, strict=True)
+            counts = [len(body) // template.size for body in bodies]
+            records = Records(template, b"".join(bodies))
+            self._tally.records += records.count
+            if records.has(*_ADDRESSES):
+                parts.append(one_way_flows(records, np.repeat(contexts, counts, axis=0)))
+            else:
+                self._tally.skip("record without addresses", records.count)
+        self._sets.clear()
+        self.waiting = 0
+        return concat(parts)
+
+    def _read_v5(self, datagram: bytes) -> None:
+        count, uptime, seconds, nanoseconds, sampling = struct.unpack_from("!2xHIII6xH", datagram)
+        (body,) = struct.unpack_from(f"{count * V5.size}s", datagram, 24)
+        self._keep(V5, body, Context(seconds * SECOND + nanoseconds, uptime, sampling & 0x3FFF))
+
+    def _read_sets(self, exporter: _Exporter, sets: bytes, seconds: int, uptime: int | None) -> None:
+        ipfix, at = uptime is None, 0
+        while at + 4 <= len(sets):
+            identifier, length = struct.unpack_from("!HH", sets, at)
+            if length < 4 or at + length > len(sets):
+                raise ExportError("malformed export")
+            body, at = sets[at + 4 : at + length], at + length
+            if identifier >= _FIRST_DATA_SET:
+                self._read_data(exporter, identifier, body, seconds, uptime)
+            elif identifier // 2 == ipfix:
+                for number, template in read_templates(body, ipfix=ipfix, is_options=identifier % 2 == 1):
+                    exporter.templates.pop(number, None)
+                    if template:
+                        exporter.templates[number] = template
+                    if len(exporter.templates) > MAX_TEMPLATES:
+                        exporter.templates.popitem(last=False)
+
+    def _read_data(
+        self, exporter: _Exporter, number: int, body: bytes, seconds: int, uptime: int | None
+    ) -> None:
+        template = exporter.templates.get(number)
+        if template is None:
+            self._tally.skip("set before its template")
+            return
+        exporter.templates.move_to_end(number)
+        if template.is_options:
+            options = Records(template, template.records(body))
+            exporter.sampling = int(options.sampling().max(initial=0)) or exporter.sampling
+            boot = int(options.bounded(Element.BOOT_MILLISECONDS).max(initial=0))
+            exporter.boot_milliseconds = boot or exporter.boot_milliseconds
+        elif template.size < _SMALLEST_RECORD:
+            self._tally.skip("record without addresses")
+        else:
+            if uptime is None:
+                boot_time = exporter.boot_milliseconds
+                uptime = -1 if boot_time is None else (seconds * 1000 - boot_time) % 2**32
+            self._keep(template, template.records(body), Context(seconds * SECOND, uptime, exporter.sampling))
+
+    def _keep(self, template: Template, records: bytes, context: Context) -> None:
+        if records:
+            self._sets[template].append((records, context))
+            self.waiting += len(records) // template.size
+
+    def _exporter(self, sender: str, domain: int) -> _Exporter:
+        self._exporters[sender, domain] = exporter = (
+            self._exporters.pop((sender, domain), None) or _Exporter()
+        )
+        if len(self._exporters) > MAX_EXPORTERS:
+            self._exporters.popitem(last=False)
+        return exporter

@@ -1,0 +1,78 @@
+"""NetFlow and IPFIX exporters as a sensor's source."""
+
+import ipaddress
+import socket
+import sys
+import time
+from collections.abc import Iterator
+
+from redshank_core.errors import InputError
+from redshank_core.flows import FlowBatch
+from redshank_core.kafka.settings import split_address
+from redshank_core.service.stop import Stop
+from sensors.netflow.messages import ExportReader
+from sensors.netflow.pairing import MAX_WAITING, Pairing
+from sensors.records.arrivals import Arrivals
+from sensors.service.source import Condition
+from sensors.settings import SensorSettings
+
+_ROUND_SECONDS = 0.4
+_LARGEST_DATAGRAM = 65_535
+# Linux's SO_RXQ_OVFL: each datagram comes with the count of those that the socket has dropped.
+_REPORT_DROPS = 40
+
+
+class Collector:
+    live = True
+    fingerprint: str | None = None
+
+    def __init__(self, address: str, settings: SensorSettings, stop: Stop) -> None:
+        self.condition = Condition()
+        self._stop = stop
+        self._exporters = [ipaddress.ip_network(cidr) for cidr in settings.netflow_exporters]
+        self._reader = ExportReader(self.condition.tally)
+        try:
+            host, port = split_address(address)
+            family, *_, place = socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM)[0]
+            self._socket = socket.socket(family, socket.SOCK_DGRAM)
+            self._socket.bind(place)
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot listen for flow exports on {address}: {error}") from error
+        self.name = f"netflow-{port}"
+        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, settings.capture_buffer_mib * 2**20 - 1)
+        if sys.platform == "linux":
+            self._socket.setsockopt(socket.SOL_SOCKET, _REPORT_DROPS, 1)
+        self._socket.settimeout(_ROUND_SECONDS / 4)
+
+    def batches(self) -> Iterator[FlowBatch]:
+        pairing, arrivals = Pairing(), Arrivals(self.condition.tally)
+        stopping = False
+        while not stopping:
+            # One more round after the request, for what the socket still holds.
+            stopping = self._stop.requested
+            self._receive(time.monotonic() + _ROUND_SECONDS)
+            yield arrivals.add(pairing.add(self._reader.take(), time.monotonic_ns()), time.time_ns())
+        yield arrivals.add(pairing.finish(), time.time_ns())
+        yield arrivals.finish()
+
+    def close(self) -> None:
+        self._socket.close()
+
+    def _receive(self, until: float) -> None:
+        while time.monotonic() < until and self._reader.waiting < MAX_WAITING // 2:
+            try:
+                datagram, notes, _, (sender, *_) = self._socket.recvmsg(
+                    _LARGEST_DATAGRAM, socket.CMSG_SPACE(4)
+                )
+            except TimeoutError:
+                continue
+            for _, _, dropped in notes:
+                self.condition.kernel_drops = int.from_bytes(dropped, sys.byteorder)
+            if self._is_exporter(sender):
+                self._reader.add(sender, datagram)
+            else:
+                self.condition.tally.skip("export from outside netflow_exporters")
+
+    def _is_exporter(self, sender: str) -> bool:
+        address = ipaddress.ip_address(sender.removeprefix("::ffff:"))
+        return any(address in network for network in self._exporters)

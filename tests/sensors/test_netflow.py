@@ -1,0 +1,148 @@
+import struct
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from redshank_core.flows import SECOND, Missing, Trait, concat
+from redshank_core.vocabulary import FlowState, Service
+from sensors.netflow.messages import MAX_EXPORTERS, MAX_TEMPLATES, ExportReader
+from sensors.netflow.pairing import WAIT, Pairing
+from sensors.tally import Tally
+from tests.sensors.builders import CAMERA, CAMERA6, CLOUD, HUB6, T0, counts, ends
+
+NOW = int(T0)
+PUBLIC = bytes([198, 51, 100, 1])
+SYN, SYN_ACK, WHOLE = 0x02, 0x12, 0x1B
+
+
+def number(value, size):
+    return value.to_bytes(size, "big")
+
+
+def record(src=CAMERA, sport=50_000, dst=CLOUD, dport=443, flags=WHOLE, start=0, proto=6, packets=5):
+    """By element number. Times are milliseconds of an uptime that is 100,000 at NOW."""
+    v6 = ":" in src.ip
+    return {
+        **{
+            27 if v6 else 8: src.address,
+            28 if v6 else 12: dst.address,
+            7: number(sport, 2),
+            11: number(dport, 2),
+        },
+        **{4: number(proto, 1), 6: number(flags, 1), 2: number(packets, 4), 1: number(100 * packets, 3)},
+        **{22: number(90_000 + start, 4), 21: number(91_000, 4)},
+    }
+
+
+def flow_set(identifier, body):
+    return struct.pack("!HH", identifier, 4 + len(body)) + body
+
+
+def export(version, *records, template=256, domain=0, described=True):
+    def specifier(element, value):
+        if element > 0xFFFF:
+            return struct.pack("!HHI", 0x8000 | element & 0xFFFF, len(value), 29305)
+        return struct.pack("!HH", element, 0xFFFF if element == 82 else len(value))
+
+    fields = b"".join(specifier(*field) for field in records[0].items())
+    sets = flow_set(2 * (version == 10), struct.pack("!HH", template, len(records[0])) + fields) * described
+    sets += flow_set(template, b"".join(b"".join(each.values()) for each in records) + b"\0\0")
+    if version == 9:
+        return struct.pack("!HHIIII", 9, len(records), 100_000, NOW, 1, domain) + sets
+    return struct.pack("!HHIII", 10, 16 + len(sets), NOW, 1, domain) + sets
+
+
+def collect(*datagrams, tally=None):
+    reader, pairing = ExportReader(tally or Tally()), Pairing()
+    for datagram in datagrams:
+        reader.add("10.0.0.1", datagram)
+    return concat([pairing.add(reader.take(), 0), pairing.finish()])
+
+
+REPLY = record(CLOUD, 443, CAMERA, 50_000, start=20, packets=4)
+
+
+@pytest.mark.parametrize(
+    "records", [(record(), REPLY), (REPLY, record()), (REPLY | {22: record()[22]}, record())]
+)
+def test_the_two_directions_become_one_flow_from_the_client(records):
+    (flow,) = collect(export(9, *records))
+    assert (ends(flow), counts(flow), flow["dbytes"]) == ((CAMERA.ip, 50_000, CLOUD.ip, 443), (5, 4), 400)
+    assert (flow["start"], flow["end"]) == ((NOW - 10) * SECOND, (NOW - 9) * SECOND)
+    assert (flow["state"], flow["service"]) == (FlowState.FIN, Service.SSL)
+    assert flow["missing"] & Missing.TTL
+
+
+def test_a_record_waits_for_its_other_direction_but_not_for_ever():
+    reader, pairing = ExportReader(Tally()), Pairing()
+    released = []
+    for now, records in ((0, [record(), record(dport=23, flags=SYN)]), (WAIT // 2, [REPLY]), (WAIT, [])):
+        for each in records:
+            reader.add("10.0.0.1", export(9, each))
+        released.append([(counts(flow), flow["state"]) for flow in pairing.add(reader.take(), now)])
+    assert released == [[], [((5, 4), FlowState.FIN)], [((5, 0), FlowState.REQ)]]
+
+
+def test_a_half_open_connection_and_a_ping_pair_up():
+    syn, syn_ack = record(flags=SYN, dport=40_000), record(CLOUD, 40_000, CAMERA, 50_000, SYN_ACK)
+    request, reply = record(sport=0, dport=8 << 8, proto=1), record(CLOUD, 0, CAMERA, 0, proto=1, packets=3)
+    flows = collect(export(9, syn_ack, reply, syn, request))
+    assert sorted((ends(flow), counts(flow), flow["state"]) for flow in flows) == [
+        ((CAMERA.ip, 8, CLOUD.ip, 0), (5, 3), FlowState.CON),
+        ((CAMERA.ip, 50_000, CLOUD.ip, 40_000), (5, 5), FlowState.ACC),
+    ]
+
+
+def test_nat_fields_give_the_devices_own_address_both_ways():
+    outbound = record() | {225: PUBLIC, 227: number(61_000, 2), 226: CLOUD.address, 228: number(443, 2)}
+    inbound = (
+        outbound | REPLY | {12: PUBLIC, 11: number(61_000, 2), 226: CAMERA.address, 228: number(50_000, 2)}
+    )
+    (flow,) = collect(export(9, outbound, inbound))
+    assert (ends(flow), counts(flow)) == ((CAMERA.ip, 50_000, CLOUD.ip, 443), (5, 4))
+
+
+def test_ipfix_with_ipv6_reverse_counts_absolute_times_and_a_variable_field():
+    times = {152: number(NOW * 1000 - 1500, 8), 153: number(NOW * 1000, 8)}
+    fields = {82: b"\x04eth0"} | record(CAMERA6, dst=HUB6, flags=0x18) | times
+    (flow,) = collect(export(10, fields | {0x10002: number(7, 8), 0x10006: b"\0\x10"}))
+    assert (ends(flow), counts(flow)) == ((CAMERA6.ip, 50_000, HUB6.ip, 443), (5, 7))
+    assert (flow["end"] - flow["start"], flow["traits"] & Trait.CONTINUES) == (1.5 * SECOND, Trait.CONTINUES)
+
+
+def test_sampling_comes_from_the_exporters_options():
+    options = flow_set(1, struct.pack("!7H", 300, 4, 4, 1, 4, 34, 4)) + flow_set(
+        300, struct.pack("!II", 1, 128)
+    )
+    (flow,) = collect(export(9, record())[:20] + options, export(9, record()))
+    assert (flow["sampling"], flow["spkts"]) == (128, 5)
+
+
+def test_templates_and_exporters_are_bounded_and_what_cannot_be_read_is_counted():
+    tally = Tally()
+    floods = (
+        [export(9, record(), template=257 + n) for n in range(MAX_TEMPLATES)],
+        [export(9, record(), domain=1 + n) for n in range(MAX_EXPORTERS)],
+    )
+    for flood in floods:
+        collect(export(9, record()), *flood, export(9, record(), described=False), tally=tally)
+    collect(
+        b"GET / HTTP/1.1", export(9, record())[:-9], export(9, dict.fromkeys(range(300), b"x")), tally=tally
+    )
+    assert tally.skipped == {
+        "set before its template": 2,
+        "neither NetFlow v5, v9 nor IPFIX": 1,
+        "malformed export": 1,
+        "template with too many fields": 1,
+    }
+
+
+@given(st.sampled_from([9, 10]), st.lists(st.tuples(st.integers(0, 120), st.integers(0, 255)), max_size=6))
+def test_a_mangled_export_gives_sane_flows_or_none(version, edits):
+    mangled = bytearray(export(version, record(), REPLY))
+    for at, value in edits:
+        mangled[at] = value
+    flows = collect(bytes(mangled))
+    assert np.all((flows["start"] >= 0) & (flows["start"] <= flows["end"]) & (flows["spkts"] >= 0))
