@@ -1,0 +1,221 @@
+"""Each target takes a random generator, tries some damaged inputs, and returns how many.
+
+Anything that it raises is a finding. Compiled code is bounds-checked, so a read outside a buffer raises too.
+"""
+
+import functools
+import json
+from contextlib import suppress
+
+import numpy as np
+
+from detector.settings import DetectorSettings
+from detector.stage import Detector
+from feature_extractor.stage import FeatureExtractor
+from redshank.output.flow_table import flow_table
+from redshank.synthetic.conversations import Connection, arp_lookup, datagrams, ping
+from redshank.synthetic.packets import Packet, pcap
+from redshank_core.addresses import PRIVATE_NETWORKS, Networks
+from redshank_core.errors import InputError
+from redshank_core.features import FeatureBatch
+from redshank_core.flows import END_OF_INPUT, FlowBatch, concat, no_flows
+from redshank_core.kafka import batches
+from redshank_core.kafka.records import UnreadableError
+from redshank_core.model import manifest
+from redshank_core.model.bundle import Bundle, load_bundle
+from redshank_core.model.scoring import Scorer
+from sensors.capture.parser import CaptureError, CaptureParser, Frames
+from sensors.decode.decoder import Decoder
+from sensors.netflow.messages import ExportReader
+from sensors.netflow.pairing import Pairing
+from sensors.packet_layout import FRAME
+from sensors.records.reorder import Reorder
+from sensors.tally import Tally
+from sensors.zeek.parser import LogError, LogParser
+from tests.fuzz.mutate import mutate
+from tests.sensors import test_decode, test_netflow, test_replay, test_services, test_zeek
+from tests.sensors.builders import CAMERA, CAMERA6, HUB, HUB6, T0, decode, meter
+from tests.sensors.test_flow_situations import fragments
+
+HOME = Networks(PRIVATE_NETWORKS)
+
+
+@functools.cache
+def field():
+    return load_bundle("field")
+
+
+def damaged(chance, seeds, count):
+    return [mutate(chance, chance.choice(seeds), seeds) for _ in range(count)]
+
+
+def detect(batch):
+    """Whatever a parser lets through, the later stages must take."""
+    detection = Detector(field(), DetectorSettings()).process("fuzz", HOME, batch)
+    assert np.isfinite(detection.verdicts.attack_probability).all()
+    assert len(flow_table(batch, detection.verdicts)) == len(batch)
+    return [incident.model_dump_json() for incident in detection.incidents]
+
+
+def detect_flows(flows):
+    assert ((flows["start"] <= flows["end"]) & (flows["spkts"] >= 0) & (flows["dbytes"] >= 0)).all()
+    batch = FeatureExtractor().process(FlowBatch(flows, END_OF_INPUT))
+    assert not np.isinf(batch.values).any()
+    detect(batch)
+
+
+def detect_records(parts):
+    reorder = Reorder()
+    reorder.add(concat([no_flows(), *parts]))
+    detect_flows(reorder.release_until(END_OF_INPUT).flows)
+
+
+@functools.cache
+def frame_seeds():
+    packets = arp_lookup(T0, CAMERA, HUB)
+    for client, server in ((CAMERA, HUB), (CAMERA6, HUB6)):
+        packets += ping(T0, client, server) + [Packet(T0, frame[:120]) for frame in fragments(client, server)]
+        talk = Connection(T0, client, 50_000, server, 23).open()
+        for _, payload in test_services.STREAMS:
+            talk.client("PA", payload)
+        talk.server("PA", b"HTTP/1.1 401 No\r\n\r\nx").server("PA", b"227 (1,2,3,4,5,6)\r\n")
+        packets += talk.server("PA", b"Login incorrect").close().packets
+        for _, payload in test_services.DATAGRAMS:
+            packets += datagrams(T0, client, 50_000, server, 53, payload)
+    return [(1, frame) for _, frame in packets] + list(test_decode.WRAPPED.values())
+
+
+def packets(chance):
+    """The frames are decoded twice, with other bytes between them: reading past a frame's end would show."""
+    others = [frame for _, frame in frame_seeds()]
+    chosen = [(link, mutate(chance, frame, others)) for link, frame in chance.choices(frame_seeds(), k=4000)]
+    rows, offset = np.zeros(len(chosen), FRAME), 0
+    for index, (link, frame) in enumerate(chosen):
+        wire = len(frame) + chance.choice((0, 0, 1400))
+        rows[index] = (int(T0 * 1e9) + index * 10**8, offset, len(frame), wire, link)
+        offset += len(frame) + 16
+    decoded = []
+    for filler in (b"\0" * 16, chance.randbytes(16)):
+        tally, data = Tally(), bytearray(filler.join(frame for _, frame in chosen))
+        decoded.append(Decoder(tally).decode(Frames(np.frombuffer(data, np.uint8), rows)))
+    assert decoded[0].tobytes() == decoded[1].tobytes()
+    flows = meter(decoded[1], tally, chance.choice((16, 4096)))
+    assert flows["spkts"].sum() + flows["dpkts"].sum() + tally.skipped.total() == len(chosen)
+    detect_flows(flows)
+    return len(chosen)
+
+
+def captures(chance):
+    short = [Packet(time, frame[:60]) for time, frame in test_replay.TALK[:3]]
+    seeds = [pcap(short), test_replay.big_endian_nanoseconds(short), test_replay.pcapng(short, ">", 9)]
+    seeds.append(test_replay.pcapng(short) + seeds[0])
+    for capture in damaged(chance, seeds, 500):
+        parser, chunk = CaptureParser(), chance.choice((7, 1000))
+        with suppress(CaptureError):
+            for at in range(0, len(capture), chunk):
+                piece = capture[at : at + chunk]
+                parser.space()[: len(piece)] = piece
+                for data, rows in parser.parse(len(piece)):
+                    assert (rows["offset"] + rows["captured"] <= len(data)).all()
+                    assert ((rows["time"] >= 0) & (rows["time"] < 2**62) & (rows["captured"] >= 0)).all()
+    return 500
+
+
+def zeek_logs(chance):
+    iso = test_zeek.json_lines(test_zeek.ROWS, lambda _: "2026-01-01T00:00:00.5Z")
+    seeds = [
+        text.encode()
+        for text in (test_zeek.TSV, test_zeek.json_lines(test_zeek.ROWS), iso, test_zeek.export(";"))
+    ]
+    parts = []
+    for text in damaged(chance, seeds, 40):
+        parser = LogParser(Tally())
+        with suppress(LogError):
+            parts += [*parser.feed(text), *parser.finish()]
+    detect_records(parts)
+    return 40
+
+
+def flow_exports(chance):
+    record, export = test_netflow.record, test_netflow.export
+    varied = {82: b"\x04eth0", 152: bytes(8), 155: b"\xee" * 8, 305: b"\1", 306: b"\7", 0x10002: b"\3"}
+    seeds = [export(version, record(), test_netflow.REPLY) for version in (9, 10)]
+    seeds += [export(10, varied | record(CAMERA6, dst=HUB6)), b"\0\5\0\2" + bytes(range(116))]
+    seeds.append(
+        export(9, record())[:20]
+        + bytes.fromhex("00010012012c000400040001000400220004012c000c0000000100000080")
+    )
+    reader, pairing = ExportReader(Tally()), Pairing()
+    for datagram in damaged(chance, seeds, 300):
+        reader.add("10.0.0.1", datagram)
+    detect_records([pairing.add(reader.take(), 0), pairing.finish()])
+    return 300
+
+
+@functools.cache
+def small_batch():
+    flows = meter(decode(pcap([Packet(T0, frame) for link, frame in frame_seeds() if link == 1])))
+    return FeatureExtractor().process(FlowBatch(flows, END_OF_INPUT))
+
+
+def messages(chance):
+    """Damages the message's bytes, and apart from that the values inside a well-formed one."""
+    batch = small_batch()
+    common = {"segment": "a", "boot": "b", "sequence": 1, "watermark": 5, "home_net": HOME.cidrs}
+    headers = (
+        batches.FlowHeader(**common, sensor="s", live=True),
+        batches.FeatureHeader(**common, left_sensor=0),
+    )
+    flows, values = (
+        np.frombuffer(bytearray(part.tobytes()), np.uint8) for part in (batch.flows, batch.values)
+    )
+    for part in (flows, values):
+        part[chance.sample(range(len(part)), 30)] = list(chance.randbytes(30))
+    flows, values = flows.view(batch.flows.dtype), values.view(float).reshape(batch.values.shape)
+    flows["released"] = batch.flows["released"]
+    sent = [batches.encode_batch(headers[0], flows), batches.encode_batch(headers[1], flows, values)]
+    for message in sent + damaged(chance, sent, 50):
+        with suppress(UnreadableError):
+            read = batches.decode_flows(message)
+            features = FeatureExtractor().process(FlowBatch(read.flows, END_OF_INPUT))
+            if message is sent[0]:
+                detect(features)
+        with suppress(UnreadableError):
+            read = batches.decode_features(message)
+            if message is sent[1]:
+                detect(FeatureBatch(read.flows, read.values, END_OF_INPUT))
+    return 52
+
+
+def _with_changed_value(chance, node):
+    if isinstance(node, dict | list) and node and chance.random() < 0.9:
+        key = chance.choice(list(node)) if isinstance(node, dict) else chance.randrange(len(node))
+        if chance.random() < 0.1:
+            del node[key]
+        else:
+            node[key] = _with_changed_value(chance, node[key])
+        return node
+    return chance.choice([0, -1, 1, 0.5, 41, 2**31, 2**63, 1e308, None, "", "proto", [], [0], [[]], {}])
+
+
+def bundles(chance):
+    """The hashes are made to fit, as whoever writes a bundle can, so that the parsers behind them are reached."""
+    files = {name: field().files[name] for name in (*manifest.REQUIRED_FILES, manifest.MANIFEST)}
+    name = chance.choice(sorted(files))
+    if name.endswith(".json") and chance.random() < 0.8:
+        files[name] = json.dumps(_with_changed_value(chance, json.loads(files[name]))).encode()
+    else:
+        files[name] = mutate(chance, files[name], [files[name]])
+    with suppress(InputError):
+        bundle = (
+            Bundle(field().files | {name: files[name]})
+            if name == manifest.MANIFEST
+            else Bundle.seal(field().manifest, files)
+        )
+        assert len(Scorer(bundle).score(small_batch().values).category) == len(small_batch())
+    return 1
+
+
+TARGETS = {
+    target.__name__: target for target in (captures, packets, zeek_logs, flow_exports, messages, bundles)
+}
