@@ -3,16 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from detector.settings import DetectorSettings
 from detector.stage import Detector
 from redshank_core.addresses import Networks
 from redshank_core.features import FeatureBatch
 from redshank_core.incident import Incident, Layer
 from redshank_core.model.bundle import Bundle
-from redshank_core.model.scoring import Scorer
-from redshank_core.model.verdicts import Verdicts
 
 ALL = "all"
 SETUPS = {layer.value: frozenset({layer}) for layer in Layer} | {ALL: frozenset(Layer)}
@@ -34,24 +30,13 @@ class Outcome:
         ]
 
 
-class _SharedScorer(Scorer):
-    _latest: tuple[np.ndarray, Verdicts] | None = None
-
-    def score(self, values: np.ndarray) -> Verdicts:
-        if self._latest is None or self._latest[0] is not values:
-            self._latest = values, super().score(values)
-        return self._latest[1]
-
-
 def run_layers(bundle: Bundle, home: Networks, batches: Iterable[FeatureBatch]) -> dict[str, Outcome]:
-    scorer = _SharedScorer(bundle)
     detectors = {name: Detector(bundle, DetectorSettings(layers=layers)) for name, layers in SETUPS.items()}
     outcomes = {name: Outcome() for name in SETUPS}
-    for detector in detectors.values():
-        detector.scorer = scorer
     for batch in batches:
+        verdicts = detectors[ALL].score(batch)
         for name, detector in detectors.items():
-            detection, outcome = detector.process("benchmark", home, batch), outcomes[name]
+            detection, outcome = detector.process("benchmark", home, batch, verdicts), outcomes[name]
             for incident, second in zip(detection.incidents, detection.told_at, strict=True):
                 earlier = outcome.incidents.get(incident.id)
                 if earlier is None or earlier.kind != incident.kind:

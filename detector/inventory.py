@@ -59,7 +59,7 @@ def _parse(text: str, path: Path) -> Inventory:
         raise InputError(f"{path}: no header with `mac` or `ip` beside `name`, `owner` or `criticality`")
     inventory = Inventory()
     for row in rows:
-        cells = {name: row[at].strip() for name, at in columns.items() if at < len(row) and row[at].strip()}
+        cells = {name: text for name, at in columns.items() if at < len(row) and (text := _plain(row[at]))}
         mac, ip = cells.pop("mac", None), cells.pop("ip", None)
         if "criticality" in cells:
             cells["criticality"] = cells["criticality"].lower()
@@ -71,6 +71,10 @@ def _parse(text: str, path: Path) -> Inventory:
         except ValueError as error:
             raise InputError(f"{path}, line {rows.line_num}: {error}") from error
     return inventory
+
+
+def _plain(cell: str) -> str:
+    return "".join(filter(str.isprintable, " ".join(cell.split())))
 
 
 def _header(row: list[str]) -> dict[str, int]:

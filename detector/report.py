@@ -53,6 +53,9 @@ class Reporter:
         if not told.id:
             seed = json.dumps([segment, wording.kind, src_ip, dest_ip, finding.port, finding.first_ns])
             told.id = hashlib.sha256(seed.encode()).hexdigest()[:24]
+        summary = re.sub("^(some|many) ", lambda found: found[0].capitalize(), wording.summary)
+        if finding.row["overflow"]:
+            summary = f"Too many incidents are open, so this one holds all others of its kind. {summary}"
         category, certainty = _verdict(finding)
         layers = {wording.layer, *([Layer.CLASSIFIER] if category else [])}
         return Incident(
@@ -72,7 +75,7 @@ class Reporter:
             first_seen=packet_time(finding.first_ns),
             last_seen=packet_time(max(finding.last_ns, finding.first_ns)),
             flow_count=finding.flows,
-            summary=re.sub("^(some|many) ", lambda found: found[0].capitalize(), wording.summary),
+            summary=summary,
             evidence=Evidence(
                 layers=tuple(layer for layer in Layer if layer in layers),
                 rule=finding.rule.name.lower(),

@@ -30,11 +30,12 @@ TABLES = {
     "hosts": (layouts.HOST, 65_536),
     "profiles": (layouts.PROFILE, 16_384),
     "excuses": (layouts.EXCUSE, 4096),
+    "grants": (layouts.CLAIM, 65_536),
     "claims": (layouts.CLAIM, 65_536),
     "findings": (layouts.FINDING, 4096),
 }
 # What outlasts the end of an input.
-_LEARNT = ("bindings", "hosts", "profiles", "excuses")
+_LEARNT = ("bindings", "hosts", "profiles", "excuses", "grants")
 # Any other kind of array would have the kernel compiled again.
 _PLAIN: tuple[Literal["C", "A", "W"], ...] = ("C", "A", "W")
 _LAYER_BITS = {
@@ -87,13 +88,9 @@ class Segment:
             for store in self.stores.values():
                 store.rebuild(now)
 
-    def accept(self, incident_id: str) -> bool:
-        number = self.ledger.number_of(incident_id)
-        finding = None if number is None else self.stores["findings"].get(number, self.clock)
-        if finding is not None:
-            finding["accepted"], finding["due"] = True, self.clock + 1
-            self._state["next_review"] = np.minimum(self._state["next_review"], self.clock + 1)
-        return finding is not None
+    def review_soon(self, finding: np.void) -> None:
+        finding["due"] = self.clock + 1
+        self._state["next_review"] = np.minimum(self._state["next_review"], self.clock + 1)
 
     def forget_model(self) -> None:
         """What was learnt about one model's mistakes says nothing of another's."""

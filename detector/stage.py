@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from detector import acceptance
 from detector.devices import Directory, Profile
 from detector.inventory import Inventory, read_inventory
 from detector.report import Reporter
@@ -43,11 +44,16 @@ class Detector:
     def segments(self) -> list[str]:
         return list(self._segments)
 
-    def process(self, segment: str, home: Networks, batch: FeatureBatch) -> Detection:
-        """The watermark END_OF_INPUT closes the segment's windows and incidents; its baselines stay."""
+    def process(
+        self, segment: str, home: Networks, batch: FeatureBatch, verdicts: Verdicts | None = None
+    ) -> Detection:
+        """The watermark END_OF_INPUT closes the segment's windows and incidents; its baselines stay.
+
+        Pass `verdicts` if the batch has been through `score` already.
+        """
         if segment not in self._segments:
             self._segments[segment] = Segment(self._settings)
-        verdicts = self._score(batch)
+        verdicts = self.score(batch) if verdicts is None else verdicts
         directory = self._directory(segment)
         detection = Detection([], verdicts, [])
         for revision in self._segments[segment].process(home, batch, verdicts):
@@ -64,8 +70,15 @@ class Detector:
                 segment.forget_model()
 
     def accept(self, segment: str, incident_id: str) -> bool:
-        """Learn what an open incident's devices do from now on, and close it. False if it is not open."""
-        return segment in self._segments and self._segments[segment].accept(incident_id)
+        """Close an open incident, and take its devices' change as normal. False if it is not open.
+
+        What a window or the classifier found is passed over only until it stops.
+        """
+        return segment in self._segments and acceptance.accept(self._segments[segment], incident_id)
+
+    def retract(self, segment: str, incident_id: str) -> bool:
+        """Undo `accept`, so that the behaviour raises an incident again. False if nothing was accepted."""
+        return segment in self._segments and acceptance.retract(self._segments[segment], incident_id)
 
     def profiles(self, segment: str) -> list[Profile]:
         return self._directory(segment).profiles() if segment in self._segments else []
@@ -94,7 +107,7 @@ class Detector:
     def _directory(self, segment: str) -> Directory:
         return Directory(self._segments[segment], self._inventory)
 
-    def _score(self, batch: FeatureBatch) -> Verdicts:
+    def score(self, batch: FeatureBatch) -> Verdicts:
         over_ip = batch.flows["family"] == Family.IP
         if len(batch) and over_ip.all():
             return self.scorer.score(batch.values)

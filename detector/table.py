@@ -6,6 +6,7 @@ import numpy as np
 
 from detector.kernels.tables import ROOM, SALT, USED, Table, fill_slots
 from redshank_core.errors import InputError
+from redshank_core.flows import concat
 from redshank_core.state import State
 
 # No flow adds more rows than this to one table.
@@ -51,6 +52,11 @@ class Store:
                 lifetimes = self.rows["seen"][kept] - self.rows["born"][kept]
                 kept = np.sort(kept[np.argsort(-lifetimes, kind="stable")[: self._limit]])
         self._install(self.rows.take(kept))
+
+    def put(self, rows: np.ndarray, now: int) -> None:
+        """Add rows from Python, in place of any with their keys."""
+        self.rebuild(now)
+        self._install(concat([self.rows[~np.isin(self.rows["key"], rows["key"])], rows]))
 
     def clear(self) -> None:
         self._additions_left = self._limit // 4

@@ -138,3 +138,4 @@ class Incident(_Part):
     summary: str
     evidence: Evidence
     model_version: str
+    suppressed_by: str | None = Field(None, description="The feedback action that hides it.")

@@ -64,6 +64,7 @@ def judge(profile: Row, hosts: Table, view: Row, flow: Row) -> bool:
         return True
     else:
         return False
+    view.hold = HOLD_CHANGE
     view.key, view.parent_key = mix(view.shared_key, view.device), service_key
     if view.rule == Rule.ODD_CHANNEL.value and channel.failures * 2 < channel.attempts:
         # Most of these are a maker's own protocol, which is worth one look however its servers move.
@@ -87,9 +88,9 @@ def _is_new_service(profile: Row, view: Row) -> bool:
 def _is_upload(profile: Row, channel: Row, view: Row, service: int) -> bool:
     sent = uploaded(view)
     if not view.mature or sent == 0:
-        return False
-    # Cameras upload clips when something moves, so one day's peak says little below some megabytes.
-    least = (5 if service >= 0 else 2) * MEGABYTE
+        return view.at < channel.uploading and not view.fresh
+    # Cameras upload clips when something moves, so the first days' peak says little below some megabytes.
+    least = (5 if service >= 0 and profile.day < 3 else 2) * MEGABYTE
     to_stranger = min(max(least, 30 * profile.peak), max(20 * MEGABYTE, 4 * profile.peak))
     in_all = max(25 * MEGABYTE, 10 * profile.peak)
     volume = faded(profile.volume, view.until - profile.volume_at) + sent
@@ -128,7 +129,7 @@ def _judge_neighbour(profile: Row, hosts: Table, view: Row, service: int) -> boo
 
 @compiled
 def learn(profile: Row, view: Row, accepted: bool) -> None:
-    """Take a judged flow as normal: nothing was wrong with it, or an operator accepted its finding."""
+    """Take a judged flow as normal: nothing was wrong with it, or an operator accepted its new service."""
     # The first probes of a scan come here too, so a failed attempt teaches nothing until it is repeated.
     failed = view.shape == Shape.SYN.value and not accepted
     if view.receiver_home:
@@ -148,11 +149,9 @@ def learn(profile: Row, view: Row, accepted: bool) -> None:
     profile.volume = faded(profile.volume, view.until - profile.volume_at) + uploaded(view)
     profile.volume_at = max(profile.volume_at, view.until)
     profile.day_peak = max(profile.day_peak, profile.volume)
-    if accepted or not view.mature:
-        profile.peak = max(profile.peak, profile.volume, channel.volume)
-    if accepted:
-        channel.accepted, channel.rule, channel.uploading = True, 0, 0.0
-    if accepted or channel.last - channel.first > 2 * DAY:
+    if not view.mature:
+        profile.peak = max(profile.peak, profile.volume)
+    if channel.last - channel.first > 2 * DAY and channel.uploading == 0:
         channel.novel = False
     if (failed and channel.flows < 3) or view.shape == Shape.ERROR.value or view.shape == Shape.REPLY.value:
         return

@@ -78,7 +78,7 @@ def _find_channel(profile: Row, view: Row) -> Row:
     channel.flows = channel.attempts = channel.failures = channel.gaps = channel.rule = channel.told = 0
     channel.period = channel.jitter = channel.held = channel.bytes = channel.volume = channel.uploading = 0.0
     channel.early, channel.novel = not view.mature, view.mature and not view.known_peer
-    channel.named = channel.accepted = False
+    channel.named = False
     return channel
 
 
@@ -107,7 +107,7 @@ def judge_channel(profile: Row, channel: Row, view: Row, flow: Row, service: int
     """The rule that the channel breaks, or 0. `service` is its place in the profile, or -1."""
     age = channel.last - channel.first
     tcp = view.proto == Proto.TCP.value
-    if channel.accepted or channel.bytes > CALL_BYTES * max(channel.flows, age / MINUTE):
+    if channel.bytes > CALL_BYTES * max(channel.flows, age / MINUTE):
         return 0
     named = flow.traits & Trait.SERVICE_SEEN.value != 0
     chat = flow.service == Service.IRC.value or flow.service == Service.TELNET.value

@@ -21,7 +21,7 @@ _LINK_LOCAL = 0xA9FE
 @compiled
 def identify(tables: Tables, view: Row, learning: int) -> None:
     """Look the sender up, and change nothing. A host's key is its MAC, or its address's hash."""
-    view.device, view.host, view.profile = 0, -1, -1
+    view.device, view.profile = 0, -1
     view.known = view.known_peer = view.known_service = view.mature = view.routed = False
     if not view.sender_home and (view.ipv4 or view.sender_mac == 0):
         return
@@ -39,7 +39,7 @@ def identify(tables: Tables, view: Row, learning: int) -> None:
         leased = lease >= 0 and tables.bindings.rows[lease].leased
         device = tables.bindings.rows[lease].owner.mac if leased else view.sender
         number = find(tables.hosts, device, view.now)
-    view.device, view.host = device, number
+    view.device = device
     if number < 0:
         return
     host = tables.hosts.rows[number]

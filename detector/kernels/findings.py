@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from detector.kernels.habits import service_code
 from detector.kernels.layouts import EXACT_COUNT, EXACT_SLOTS, REGISTERS
-from detector.kernels.rules import NEVER, TOGETHER, Rule
+from detector.kernels.rules import GRANT, NEVER, TOGETHER, Rule
 from detector.kernels.scans import SECONDS as SCAN_SECONDS
 from detector.kernels.tables import Table, Tables, Whole, find, fingerprint, mix, touch
 from detector.kernels.view import SYN, Shape
@@ -51,8 +52,29 @@ def finding_for(segment: Row, claims: Table, findings: Table, view: Row) -> Row:
     for n in range(3):
         if links[n]:
             lasts = min(TOGETHER, view.idle) if n == 1 else view.idle
-            claims.rows[touch(claims, links[n], now, now + lasts + 1)].finding = finding.key
+            claim = claims.rows[touch(claims, links[n], now, now + lasts + 1)]
+            claim.finding = finding.key
+            if n == 0 and Rule.NEW_SERVICE.value <= view.rule <= Rule.UPLOAD.value:
+                _note_change(claim, view)
     return finding
+
+
+@compiled
+def is_granted(grants: Table, view: Row, accepted: Whole) -> bool:
+    """Did an operator accept this change of the device's? With `accepted`, one just has."""
+    if not accepted and find(grants, view.key, view.now) < 0:
+        return False
+    grant = grants.rows[touch(grants, view.key, view.now, view.now + GRANT)]
+    if accepted:
+        grant.finding = accepted
+        _note_change(grant, view)
+    return True
+
+
+@compiled
+def _note_change(claim: Row, view: Row) -> None:
+    claim.device = view.device
+    claim.service = service_code(view) if view.rule == Rule.NEW_SERVICE.value else 0
 
 
 @compiled

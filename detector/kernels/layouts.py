@@ -42,7 +42,7 @@ VIEW = _record(
     i8="""now start_ns shape proto service port sender_port role
     sender sender_hi sender_lo sender_mac receiver receiver_hi receiver_lo receiver_mac
     packets bytes payload flags back_packets back_bytes back_payload back_flags
-    device host profile channel sweep category
+    device profile channel sweep category
     rule key shared_key parent_key hold idle earlier_flows earlier_packets first_ns""",
     f8="at until probability observed usual",
     flags="""sender_home receiver_home ipv4 fresh oriented answered closed
@@ -91,7 +91,7 @@ _CHANNEL = _record(
     i8="key first_ns",
     f8="first last beat uploading",
     f4="period jitter held bytes volume",
-    flags="early novel named accepted",
+    flags="early novel named",
 )
 PROFILE = _record(
     ("services", _SERVICE, SERVICES),
@@ -107,8 +107,9 @@ PROFILE = _record(
 # A service that the classifier flags outside any incident.
 EXCUSE = _record(i8=_ROW + "spells spell_ends")
 
-# Leads from what a rule matched to its finding.
-CLAIM = _record(i8=_ROW + "finding")
+# Leads from what a rule matched to its finding, or in `grants` to the incident that an operator accepted.
+# `device` is set where that was a change of one device, and `service` where the change was a new service.
+CLAIM = _record(i8=_ROW + "finding device service")
 
 # The commonest of some values, and how many different ones there were.
 TALLY = _record(
@@ -124,7 +125,10 @@ FINDING = _record(
     ("categories", "i8", len(CATEGORIES)),
     # The features of the flow that the classifier was surest of.
     ("features", "f8", len(FEATURE_NAMES)),
-    i8=_ROW + "rule due idle first_ns last_ns flows packets bytes sampled proto sender_mac usual_peers",
+    # `accepted` is 0, or stands for the id of its incident.
+    i8=_ROW
+    + "rule due idle first_ns last_ns flows packets bytes sampled proto "
+    + "sender_mac usual_peers accepted",
     f8="observed usual surest probability_sum",
-    flags="sender_home receiver_home many_senders verified routine accepted overflow",
+    flags="sender_home receiver_home many_senders verified routine overflow",
 )

@@ -5,10 +5,10 @@ import numpy as np
 from detector.kernels.arp import watch_arp
 from detector.kernels.baselines import judge, learn
 from detector.kernels.devices import enrol, identify, note_dhcp
-from detector.kernels.findings import add_flow, claimed, finding_for
+from detector.kernels.findings import add_flow, claimed, finding_for, is_granted
 from detector.kernels.floods import bot_key, victim_key, watch_floods
 from detector.kernels.guessing import watch_logins
-from detector.kernels.rules import BASELINES, CLASSIFIER, WINDOWS
+from detector.kernels.rules import BASELINES, CLASSIFIER, WINDOWS, Rule
 from detector.kernels.scans import probe_weight, scan_key, watch_scans
 from detector.kernels.tables import ROOM, Tables, find
 from detector.kernels.verdicts import watch_verdicts
@@ -75,12 +75,14 @@ def _decide(segment: Row, tables: Tables, view: Row, flow: Row, features: np.nda
         hit = judge(tables.profiles.rows[view.profile], tables.hosts, view, flow)
         if hit and not segment.layers & BASELINES:
             return
-    if hit:
+    if hit and not (profiled and is_granted(tables.grants, view, np.int64(0))):
         finding = finding_for(segment, tables.claims, tables.findings, view)
         if not finding.accepted:
             add_flow(tables, finding, view, flow, features)
             return
-    if profiled:
+        if profiled:
+            is_granted(tables.grants, view, finding.accepted)
+    if profiled and (not hit or view.rule == Rule.NEW_SERVICE.value):
         learn(tables.profiles.rows[view.profile], view, hit)
 
 
@@ -133,4 +135,5 @@ def _is_flooding(tables: Tables, view: Row) -> bool:
 def _is_crowded(tables: Tables) -> bool:
     learnt = min(tables.bindings.counts[ROOM], tables.hosts.counts[ROOM], tables.profiles.counts[ROOM])
     recent = min(tables.windows.counts[ROOM], tables.sweeps.counts[ROOM], tables.excuses.counts[ROOM])
-    return min(learnt, recent, tables.claims.counts[ROOM], tables.findings.counts[ROOM]) <= 0
+    told = min(tables.grants.counts[ROOM], tables.claims.counts[ROOM], tables.findings.counts[ROOM])
+    return min(learnt, recent, told) <= 0

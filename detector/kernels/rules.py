@@ -49,3 +49,5 @@ IDLE_CHANGE = np.int64(8 * DAY)
 TOGETHER = 6 * HOUR
 # A device or address that is silent for this long is forgotten.
 MEMORY = 45 * DAY
+# What an operator accepted is forgotten after this long without use.
+GRANT = 400 * DAY

@@ -26,6 +26,7 @@ class Tables(NamedTuple):
     hosts: Table
     profiles: Table
     excuses: Table
+    grants: Table
     claims: Table
     findings: Table
 

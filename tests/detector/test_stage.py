@@ -167,6 +167,7 @@ def test_past_the_limit_further_attacks_share_one_incident():
         packets += attacks.scan(START, scanner, [victim], range(1, 18), alive=0)
     incidents = detect(packets)
     assert len(incidents) == MAX_OPEN + 1
+    assert sum(incident.summary.startswith("Too many") for incident in incidents) == 1
     assert sum(incident.flow_count for incident in incidents) == 17 * (MAX_OPEN + 30)
 
 
@@ -184,6 +185,33 @@ def test_an_accepted_behaviour_closes_its_incident_and_is_learnt():
     assert [(each.id, each.status) for each in later] == [(incident.id, "closed")]
     (profile,) = detector.profiles("lab")
     assert (profile.device.ip, profile.services) == (CAMERA.ip, ("tcp/443", "tcp/4444"))
+
+
+@pytest.mark.parametrize("retracted", [False, True])
+@pytest.mark.parametrize(
+    "behaviour",
+    [
+        lambda time: call(time, CAMERA, STRANGER, 4444),
+        lambda time: call(time, CAMERA, PLUG, 502),
+        lambda time: attacks.beacon(time, CAMERA, STRANGER, count=12),
+        lambda time: attacks.upload(time, CAMERA, STRANGER, megabytes=6),
+    ],
+)
+def test_an_acceptance_lasts_until_it_is_retracted(behaviour, retracted):
+    packets = polling(CAMERA, end=START + 21 * DAY, period=2 * HOUR)
+    batch = metered(packets + [packet for day in (2, 4, 20) for packet in behaviour(START + day * DAY)])
+    first, second, *rest = cut(
+        batch, batch.flows["released"].searchsorted([START + 3 * DAY, START + 5 * DAY])
+    )
+    detector = new_detector()
+    (incident,) = final(detector.process("lab", HOME, first).incidents)
+    assert detector.accept("lab", incident.id)
+    assert [each.status for each in detector.process("lab", HOME, second).incidents] == ["closed"]
+    detector = revived(detector)
+    if retracted:
+        assert detector.retract("lab", incident.id)
+    later = final(each for part in rest for each in detector.process("lab", HOME, part).incidents)
+    assert outline(later) == outline([incident] * retracted)
 
 
 @pytest.mark.parametrize("today", [START + 2 * DAY, START + 400 * DAY, START - 9 * DAY])
