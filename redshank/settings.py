@@ -16,10 +16,14 @@ from pydantic_settings import (
 
 from detector.settings import DetectorSettings
 from feature_extractor.settings import ExtractorSettings
+from redshank.console.settings import ConsoleSettings
+from redshank.forward.settings import ForwardSettings
 from redshank_core.errors import InputError
 from redshank_core.kafka.settings import KafkaSettings, WorkerSettings
+from redshank_core.rollout.settings import ModelSettings
 from redshank_core.service.settings import MonitoringSettings
 from sensors.settings import SensorSettings
+from trainer.service.settings import RetrainerSettings
 from trainer.settings import TrainerSettings
 
 PREFIX = "REDSHANK_"
@@ -36,6 +40,10 @@ class Settings(BaseSettings):
     extractor: ExtractorSettings = ExtractorSettings()
     detector: DetectorSettings = DetectorSettings()
     trainer: TrainerSettings = TrainerSettings()
+    models: ModelSettings = ModelSettings()
+    retrainer: RetrainerSettings = RetrainerSettings()
+    forward: ForwardSettings = ForwardSettings()
+    console: ConsoleSettings = ConsoleSettings()
     kafka: KafkaSettings = KafkaSettings()
     worker: WorkerSettings = WorkerSettings()
     monitoring: MonitoringSettings = MonitoringSettings()

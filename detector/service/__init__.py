@@ -1,4 +1,5 @@
 """The detector service: a worker whose `stage` runs the same detector as `redshank scan`.
 
-Whatever changes its decisions from outside is a `control`.
+Three things change its decisions from `outside`: roll-out orders, `feedback` and overload. The worker saves
+each change with its offset before it is applied, so a replay decides the same.
 """

@@ -1,8 +1,11 @@
 """The detector's process."""
 
+from detector.rollout.supply import Supply
+from detector.service.outside import Outside
 from detector.service.stage import DetectorStage
 from detector.settings import DetectorSettings
 from detector.stage import Detector
+from redshank_core.feedback.topic import FeedbackLog
 from redshank_core.kafka.connection import Connection
 from redshank_core.kafka.settings import KafkaSettings, WorkerSettings
 from redshank_core.kafka.topics import Topic
@@ -10,20 +13,37 @@ from redshank_core.kafka.worker.context import Context
 from redshank_core.kafka.worker.group import consume
 from redshank_core.kafka.worker.worker import Worker
 from redshank_core.model.bundle import load_bundle
+from redshank_core.rollout.settings import ModelSettings
+from redshank_core.rollout.signing import read_trusted_keys
 from redshank_core.service.running import Service
 
 
+class _Worker(Worker):
+    """It follows the orders and the feedback even while it has no partition."""
+
+    def __init__(self, settings: DetectorSettings, outside: Outside) -> None:
+        super().__init__(outside.context, lambda partition: DetectorStage(settings, partition, outside))
+        self._outside = outside
+
+    def tick(self) -> None:
+        self._outside.poll()
+        super().tick()
+
+
 def run_detector(
-    service: Service, kafka: KafkaSettings, working: WorkerSettings, settings: DetectorSettings
+    service: Service,
+    kafka: KafkaSettings,
+    working: WorkerSettings,
+    settings: DetectorSettings,
+    models: ModelSettings,
 ) -> None:
-    connection = Connection(kafka, service)
+    connection, trusted = Connection(kafka, service), read_trusted_keys(models)
     bundle = load_bundle(settings.model)
-
-    def new_stage(partition: int) -> DetectorStage:
-        return DetectorStage(Detector(bundle, settings), partition)
-
     # A bad inventory is reported now, not at the first assignment.
-    new_stage(0)
+    Detector(bundle, settings)
     context = Context(service, connection, working, Topic.FEATURES, Topic.ALERTS)
+    context.cluster.partitions(Topic.SUPPRESSED)
+    feedback = FeedbackLog(context.cluster, examples=False)
+    supply = Supply(context.cluster, trusted, bundle, context.notes)
     service.announce(name=service.name, model_version=bundle.version)
-    consume(Worker(context, new_stage))
+    consume(_Worker(settings, Outside(context, supply, feedback, models.overload_seconds)))

@@ -1,33 +1,29 @@
 """Feature messages in, incidents out, for the segments of one partition."""
 
-import time
 from collections.abc import Iterable, Iterator
-from collections.abc import Sequence as Several
 from dataclasses import asdict, dataclass, field
 
-from prometheus_client import Counter
-
-from detector.service.control import Control
+from detector.drift import DriftWatch
+from detector.rollout.lineup import Lineup
+from detector.service import metrics
 from detector.service.device_reports import DeviceReports
-from detector.stage import Detector
+from detector.service.feedback import Feedback
+from detector.service.outside import Changes, Outside
+from detector.settings import DetectorSettings
 from redshank_core.features import FeatureBatch
 from redshank_core.flows import BEFORE_INPUT, END_OF_INPUT
-from redshank_core.kafka.alerts import alert_message
+from redshank_core.incident import Incident
 from redshank_core.kafka.batches import Batch, FeatureHeader, decode_features
 from redshank_core.kafka.gaps import as_gaps, is_repeat, note_gap
 from redshank_core.kafka.lateness import bring_forward
 from redshank_core.kafka.records import Outgoing, Record
 from redshank_core.kafka.sequence import Sequence
-from redshank_core.kafka.status import SegmentStatus, Status
+from redshank_core.kafka.status import FallbackStatus, SegmentStatus, Status, status_message
+from redshank_core.rollout.messages import Order
+from redshank_core.service.logs import log
 from redshank_core.state import State
 
 _REMEMBERED_STREAMS = 8
-_SCORED = Counter("redshank_flows_scored", "Flows scored by this process.", ["segment"])
-_INCIDENTS = Counter("redshank_incident_revisions", "Revisions published.", ["kind", "severity", "status"])
-_SCORED_WITHIN = Counter(
-    "redshank_flows_scored_within", "Flows scored at most this long after leaving their sensor.", ["seconds"]
-)
-_DELAY_LIMITS = (0.1, 0.25, 0.5, 1, 2, 5, 30)
 
 
 @dataclass
@@ -40,25 +36,33 @@ class _Input:
     watermark: int = BEFORE_INPUT
     flows_scored: int = 0
     last_seen: float = 0
+    announced: list[str] = field(default_factory=list)
 
 
 class DetectorStage:
-    def __init__(self, detector: Detector, partition: int, controls: Several[Control] = ()) -> None:
-        self._detector = detector
+    """A partition with no saved state starts from the newest order and all the feedback."""
+
+    def __init__(self, settings: DetectorSettings, partition: int, outside: Outside) -> None:
         self._partition = partition
-        self._controls = {control.name: control for control in controls}
+        self._lineup = Lineup(settings, outside.supply.bundle)
+        self._lineup.follow(outside.supply.order)
+        self._feedback = Feedback(outside.feedback)
+        self._changes = Changes(outside, partition)
         self._inputs: dict[str, _Input] = {}
+        self._drift: dict[str, DriftWatch] = {}
         self._devices = DeviceReports()
+        self._reported = metrics.Reported()
 
     @property
     def model_version(self) -> str:
-        return self._detector.scorer.bundle.version
+        return ", ".join(sorted(self._lineup.versions))
 
     def decode(self, value: bytes | None) -> Batch[FeatureHeader]:
         return decode_features(value)
 
     def process(self, batch: Batch[FeatureHeader], record: Record) -> Iterator[Outgoing]:
         header, seen = batch.header, self._inputs[batch.header.segment]
+        self._changes.note(record)
         sequence = seen.sequences.setdefault(header.boot, Sequence())
         if len(seen.sequences) > _REMEMBERED_STREAMS:
             del seen.sequences[next(iter(seen.sequences))]
@@ -71,68 +75,100 @@ class DetectorStage:
         if seen.watermark != END_OF_INPUT:
             bring_forward(batch.flows, seen.watermark + 1)
             watermark = max(watermark, seen.watermark)
-        features = FeatureBatch(batch.flows, batch.values, watermark)
-        incidents = self._detector.process(header.segment, header.home, features).incidents
+        incidents, notices = self._detect(header, FeatureBatch(batch.flows, batch.values, watermark), record)
         # Only now, so that a batch on which the detector failed can be replayed.
         sequence.take(header.sequence)
         seen.watermark, seen.last_seen = watermark, record.time
-        seen.flows_scored += len(features)
-        _measure(header, len(features))
+        seen.flows_scored += len(batch.flows)
+        metrics.count_scored(header, len(batch.flows))
+        yield from notices
         for number, incident in enumerate(incidents):
-            _INCIDENTS.labels(incident.kind, incident.severity, incident.status).inc()
-            yield alert_message(incident, f"{header.segment}/{header.boot}/{header.sequence}/{number}")
+            metrics.INCIDENTS.labels(incident.kind, incident.severity, incident.status).inc()
+            origin = f"{header.segment}/{header.boot}/{header.sequence}/{number}"
+            yield from self._feedback.route(incident, seen.announced, origin, record)
 
     def changes_due(self, idle_seconds: float) -> list[State]:
-        due = {name: control.due(self._detector) for name, control in self._controls.items()}
-        return [{"control": name, "change": change} for name, change in due.items() if change is not None]
+        return self._changes.due(self._lineup, self._feedback.offset, idle=idle_seconds > 0)
 
     def apply(self, change: State) -> Iterable[Outgoing]:
-        self._controls[change["control"]].apply(self._detector, change["change"])
+        match change:
+            case {"order": fields}:
+                self._lineup.follow(order := Order.model_validate(fields))
+                log.info("order applied", partition=self._partition, order=order.describe(), by=order.by)
+            case {"feedback": offset}:
+                self._feedback.advance(offset, self._lineup)
+                log.info("feedback applied", partition=self._partition, offset=offset)
+            case {"student_only": True}:
+                self._lineup.use_student(True)
+                log.error("cannot keep up; scoring with the student alone", partition=self._partition)
+            case {"student_only": False}:
+                self._lineup.use_student(False)
+                log.info("caught up; scoring with the whole model", partition=self._partition)
         return ()
 
     def statuses(self, segment: str) -> Iterator[Status]:
-        seen = self._inputs[segment]
-        yield from self._devices.due(self._detector, segment, ended=seen.watermark == END_OF_INPUT)
-        yield SegmentStatus(
+        seen, detector = self._inputs[segment], self._lineup.detector_of(segment)
+        bundle, entropy = detector.scorer.bundle, detector.scorer.window.current.astype(float).round(3)
+        yield from self._devices.due(detector, segment, ended=seen.watermark == END_OF_INPUT)
+        status = self._reported.segments[segment] = SegmentStatus(
             name=segment,
             last_seen=seen.last_seen,
             partition=self._partition,
             flows_scored=seen.flows_scored,
             packet_time=None if seen.watermark in (BEFORE_INPUT, END_OF_INPUT) else seen.watermark,
-            model_version=self.model_version,
+            model_version=bundle.version,
             lost_messages=sum(sequence.lost for sequence in seen.sequences.values()),
             gaps=as_gaps(seen.gaps),
+            student_only=self._lineup.student_only,
+            trial=self._lineup.trial_of(segment),
+            drift=self._drift[segment].report,
+            entropy=dict(zip(bundle.preprocess.features, entropy.tolist(), strict=True)),
         )
+        yield status
 
     def snapshot(self) -> State:
-        controls = {name: control.snapshot() for name, control in self._controls.items()}
-        return {"window": self._detector.snapshot_window(), "controls": controls}
+        return {
+            "lineup": self._lineup.snapshot(),
+            "feedback": self._feedback.offset,
+            "position": self._changes.position,
+        }
 
     def restore(self, state: State) -> None:
-        for name, control in self._controls.items():
-            if name in state["controls"]:
-                control.restore(self._detector, state["controls"][name])
-        self._detector.restore_window(state["window"])
+        self._lineup.restore(state["lineup"])
+        self._feedback.restore(state["feedback"])
+        self._changes.expect_replay(state["position"])
 
     def snapshot_segment(self, name: str) -> State:
-        return {"input": asdict(self._inputs[name]), "detector": self._detector.snapshot_segment(name)}
+        ours = {"input": asdict(self._inputs[name]), "drift": self._drift[name].snapshot()}
+        return ours | self._lineup.snapshot_segment(name)
 
     def restore_segment(self, name: str, state: State | None) -> None:
-        self._inputs[name] = _Input()
+        self._inputs[name], self._drift[name] = _Input(), DriftWatch()
         if state is not None:
-            self._detector.restore_segment(name, state["detector"])
+            self._lineup.restore_segment(name, state)
+            self._drift[name].restore(state["drift"])
             sequences = {boot: Sequence(**saved) for boot, saved in state["input"]["sequences"].items()}
             self._inputs[name] = _Input(**state["input"] | {"sequences": sequences})
 
     def drop_segment(self, name: str) -> None:
-        del self._inputs[name]
-        self._detector.drop_segment(name)
+        del self._inputs[name], self._drift[name]
+        self._reported.segments.pop(name, None)
+        self._lineup.drop_segment(name)
 
-
-def _measure(header: FeatureHeader, flows: int) -> None:
-    """The only use of the clock here, and no result depends on it."""
-    if flows:
-        delay = time.time() - header.left_sensor
-        _SCORED.labels(header.segment).inc(flows)
-        for limit in _DELAY_LIMITS:
-            _SCORED_WITHIN.labels(str(limit)).inc(flows if delay <= limit else 0)
+    def _detect(
+        self, header: FeatureHeader, features: FeatureBatch, record: Record
+    ) -> tuple[list[Incident], list[Outgoing]]:
+        """The revisions, and the record of a fallback if this batch brought one about."""
+        segment, lineup = header.segment, self._lineup
+        sound = (trial := lineup.trial_of(segment)) and not trial.failure
+        detection = lineup.process(segment, header.home, features)
+        bundle = lineup.detector_of(segment).scorer.bundle
+        self._drift[segment].add(features, detection.verdicts.attack_probability, bundle)
+        if not (sound and (trial := lineup.trial_of(segment)) and trial.failure):
+            return detection.incidents, []
+        metrics.FALLBACKS.inc()
+        log.error("candidate withdrawn", segment=segment, candidate=trial.candidate, reason=trial.failure)
+        fallback = FallbackStatus(
+            name=segment, last_seen=record.time, trial=trial, model_version=bundle.version
+        )
+        return detection.incidents, [status_message(fallback)]

@@ -1,6 +1,7 @@
 """`redshank detector`: the features topic to the alerts topic."""
 
 from detector.service.run import run_detector
+from redshank.commands.model_options import Trust
 from redshank.commands.options import Brokers, Config, Model, new_app
 from redshank.commands.service_options import MonitoringPort
 from redshank.settings import load_settings
@@ -15,13 +16,18 @@ app = new_app()
 def detector(
     brokers: Brokers = None,
     model: Model = None,
+    trust: Trust = None,
     monitoring_port: MonitoringPort = None,
     config: Config = None,
 ) -> None:
     """Turn features into incidents. Run as many as you like: they share the partitions."""
     settings = load_settings(
-        config, kafka={"brokers": brokers}, detector={"model": model}, monitoring={"port": monitoring_port}
+        config,
+        kafka={"brokers": brokers},
+        detector={"model": model},
+        models={"trusted_keys": trust},
+        monitoring={"port": monitoring_port},
     )
     with run_service("detector", settings.monitoring) as service:
         announce_compilation(log.info)
-        run_detector(service, settings.kafka, settings.worker, settings.detector)
+        run_detector(service, settings.kafka, settings.worker, settings.detector, settings.models)

@@ -11,11 +11,15 @@ from redshank_core.kafka.topics import Topic
 
 # A Kafka header that is the same when a detector repeats a message after a crash, and only then.
 ORIGIN = "origin"
+# Headers that say which message of the features topic brought the revision about.
+INPUT_PARTITION, INPUT_OFFSET = "input-partition", "input-offset"
 _REMEMBERED_ORIGINS = 100_000
 
 
-def alert_message(incident: Incident, origin: str) -> Outgoing:
-    return Outgoing(Topic.ALERTS, incident.id, incident.model_dump_json().encode(), headers={ORIGIN: origin})
+def alert_message(incident: Incident, origin: str, cause: Record | None = None) -> Outgoing:
+    headers = {INPUT_PARTITION: str(cause.partition), INPUT_OFFSET: str(cause.offset)} if cause else {}
+    headers[ORIGIN] = origin
+    return Outgoing(Topic.ALERTS, incident.id, incident.model_dump_json().encode(), headers=headers)
 
 
 def read_incident(record: Record) -> Incident:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pydantic import BaseModel, Field
 
 from redshank_core.kafka.status import RETENTION_WARNING, Gap, SegmentStatus, SensorStatus, WorkerStatus
+from redshank_core.rollout.reports import MODEL_REFUSED
 
 # A sensor's word is relayed only every few seconds, and clocks differ a little.
 SILENT_AFTER_SECONDS = 30
@@ -78,6 +79,14 @@ def sensor_problems(sensor: SensorStatus, now: float, relay: Lag | None) -> Iter
 
 
 def segment_problems(segment: SegmentStatus) -> Iterator[Problem]:
+    trial, drift = segment.trial, segment.drift
+    for kind, said in {
+        "student_only": segment.student_only and "its detector cannot keep up, and uses the student alone",
+        "fell_back": trial and trial.failure and f"gave up {trial.candidate}: {trial.failure}",
+        "drift": drift and drift.drifting and f"its last day was unlike its past in {drift.moved}",
+    }.items():
+        if said:
+            yield Problem(kind=kind, subject=f"segment {segment.name}", text=str(said), segment=segment.name)
     if segment.lost_messages:
         text = _describe_gaps(segment.lost_messages, segment.gaps)
         yield Problem(
@@ -93,6 +102,8 @@ def worker_problems(worker: WorkerStatus, now: float) -> Iterator[Problem]:
         yield Problem(kind="silent", subject=subject, text=text, current=not worker.partitions)
     elif worker.stalled:
         yield Problem(kind="stalled", subject=subject, text=f"no progress in {', '.join(worker.stalled)}")
+    if (refusal := worker.notes.get(MODEL_REFUSED)) and not (worker.ended or is_silent(worker, now)):
+        yield Problem(kind="model_refused", subject=subject, text=f"refused {refusal}")
     for event, text in (("rejected", "see `redshank rejects list`"), ("expired", "they were never read")):
         if count := worker.counters.get(event):
             yield Problem(

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from redshank_core.kafka.batches import SensorCounters
 from redshank_core.kafka.records import Outgoing, Record
 from redshank_core.kafka.topics import Topic
+from redshank_core.rollout.reports import Drift, Trial
 
 REMEMBERED_GAPS = 10
 # The share of a topic's retention from which lag is reported.
@@ -67,10 +68,26 @@ class SegmentStatus(_Report):
     model_version: str
     lost_messages: int
     gaps: tuple[Gap, ...]
+    student_only: bool = Field(False, description="The detector cannot keep up with the whole model.")
+    trial: Trial | None = None
+    drift: Drift | None = None
+    entropy: dict[str, float] = Field({}, description="Of each feature, in its partition's window.")
 
     @property
     def key(self) -> str:
         return f"segment/{self.name}"
+
+
+class FallbackStatus(_Report):
+    """A segment has given up a candidate. Each has a key of its own, so the record stays."""
+
+    kind: Literal["fallback"] = "fallback"
+    trial: Trial
+    model_version: str = Field(description="What it went back to.")
+
+    @property
+    def key(self) -> str:
+        return f"fallback/{self.trial.serial}/{self.name}"
 
 
 class DevicesStatus(_Report):
@@ -105,13 +122,14 @@ class WorkerStatus(_Report):
     partitions: tuple[PartitionStatus, ...] = ()
     counters: dict[str, int] = Field({}, description="Since the process started.")
     model_version: str | None = None
+    notes: dict[str, str] = Field({}, description="What it has to say of its models, by subject.")
 
     @property
     def key(self) -> str:
         return f"{self.role}/{self.name}"
 
 
-Status = SensorStatus | SegmentStatus | DevicesStatus | WorkerStatus
+Status = SensorStatus | SegmentStatus | FallbackStatus | DevicesStatus | WorkerStatus
 _ANY_STATUS: TypeAdapter[Status] = TypeAdapter(Annotated[Status, Field(discriminator="kind")])
 
 

@@ -13,6 +13,7 @@ class Topic(StrEnum):
     FLOWS = "flows"
     FEATURES = "features"
     ALERTS = "alerts"
+    SUPPRESSED = "suppressed"
     MODELS = "models"
     FEEDBACK = "feedback"
     STATUS = "status"
@@ -43,6 +44,7 @@ REQUIRED: dict[Topic, dict[str, str]] = {
     Topic.FLOWS: _BATCHES,
     Topic.FEATURES: _BATCHES,
     Topic.ALERTS: {},
+    Topic.SUPPRESSED: {},
     Topic.MODELS: _COMPACTED,
     Topic.FEEDBACK: {},
     Topic.STATUS: _COMPACTED,
@@ -54,6 +56,7 @@ DEFAULTS: dict[Topic, dict[str, str]] = {
     Topic.FLOWS: {"retention.ms": str(3 * DAY_MS), "segment.ms": str(DAY_MS // 4)},
     Topic.FEATURES: {"retention.ms": str(3 * DAY_MS), "segment.ms": str(DAY_MS // 4)},
     Topic.ALERTS: {"retention.ms": str(56 * DAY_MS)},
+    Topic.SUPPRESSED: {"retention.ms": str(56 * DAY_MS)},
     Topic.MODELS: {},
     Topic.FEEDBACK: {"retention.ms": "-1"},
     Topic.STATUS: _SHORT_SEGMENTS,

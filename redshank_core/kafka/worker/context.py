@@ -39,6 +39,7 @@ class Context:
         # These two fetch only while they are in use, and a short wait lets them move on sooner.
         self.snapshots = Reader(connection, Topic.STATE, fetch_wait_ms=10)
         self.input = Reader(connection, source, fetch_wait_ms=10)
+        self.notes: dict[str, str] = {}
         self.counters: Counter[str] = Counter()
         for event in _EVENT_NAMES:
             self.count(event, 0)

@@ -35,7 +35,9 @@ class Progress:
         }
         for partition in partitions.values():
             partition.report_segments()
-        versions = {partition.stage.model_version or "" for partition in partitions.values()}
+        versions = {
+            name for each in partitions.values() for name in (each.stage.model_version or "").split(", ")
+        }
         self._send(
             partitions=tuple(self._last.values()),
             stalled=tuple(self._service.health.stalled()),
@@ -84,6 +86,7 @@ class Progress:
             last_seen=time.time(),
             interval_seconds=self._service.settings.status_seconds,
             counters=self._context.counters,
+            notes=self._context.notes,
             **fields,
         )
         self._context.producer.send(status_message(status))

@@ -1,0 +1,6 @@
+"""Changing a running detector's model.
+
+The process's `supply` follows the models topic and has each order's bundles ready. A partition's `lineup`
+holds a detector for the current model and one for the candidate, and gives each segment to one of them.
+While both score a segment, its `watch` compares them and sends the segment back if a limit is broken.
+"""

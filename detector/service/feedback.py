@@ -1,0 +1,52 @@
+"""The feedback log, as far as one partition has applied it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from detector.rollout.lineup import Lineup
+from redshank_core.feedback.suppression import Suppressor
+from redshank_core.feedback.topic import FeedbackLog
+from redshank_core.incident import Incident, Status
+from redshank_core.kafka.alerts import alert_message
+from redshank_core.kafka.records import Outgoing, Record
+from redshank_core.kafka.topics import Topic
+
+
+class Feedback:
+    """The log is kept for ever, so an offset says all that is in force."""
+
+    def __init__(self, log: FeedbackLog) -> None:
+        self._log = log
+        self.restore(log.position)
+
+    def restore(self, offset: int) -> None:
+        if offset > self._log.position:
+            self._log.read_to_end()
+        self.offset, self._suppressor = offset, Suppressor(self._log.actions(before=offset))
+
+    def advance(self, offset: int, lineup: Lineup) -> None:
+        before = self._accepted()
+        self.restore(offset)
+        for segment, incident_id in sorted(before - self._accepted()):
+            lineup.detector_of(segment).retract(segment, incident_id)
+        for segment, incident_id in sorted(self._accepted() - before):
+            lineup.detector_of(segment).accept(segment, incident_id)
+
+    def route(
+        self, incident: Incident, announced: list[str], origin: str, cause: Record
+    ) -> Iterator[Outgoing]:
+        """`announced` has the ids that are open on the alerts topic. Each is closed there, hidden or not."""
+        incident = self._suppressor.apply(incident)
+        message, known = alert_message(incident, origin, cause), incident.id in announced
+        closing = incident.status is Status.CLOSED
+        if incident.suppressed_by:
+            yield replace(message, topic=Topic.SUPPRESSED)
+        if not incident.suppressed_by or (known and closing):
+            yield message
+        if known and closing:
+            announced.remove(incident.id)
+        elif not (known or closing or incident.suppressed_by):
+            announced.append(incident.id)
+
+    def _accepted(self) -> set[tuple[str, str]]:
+        return {(mark.segment, mark.incident) for mark in self._suppressor.marks.values() if mark.accept}

@@ -1,0 +1,184 @@
+"""`redshank alerts mark`, `suppress`, `undo` and `log`.
+
+Kafka's library is imported late, because feedback to a file works without it.
+"""
+
+import re
+import sys
+from datetime import UTC, datetime, timedelta
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from redshank.commands.model_options import By, Note, who
+from redshank.commands.options import Brokers, Config, Segment, new_app
+from redshank.commands.service_options import Format, ListFormat, connect
+from redshank.output.columns import print_columns, printable, utc
+from redshank_core.errors import InputError
+from redshank_core.feedback import actions
+from redshank_core.feedback.actions import Action, Mark, Suppression
+from redshank_core.feedback.file import append_to_file, read_feedback_file
+from redshank_core.incident import Kind
+
+app = new_app()
+File = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE.jsonl", help="Use this file, for `scan --feedback`, and no broker."),
+]
+_UNIT_SECONDS = {"m": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400}
+_SPAN = re.compile(r"(\d{1,4}(?:\.\d+)?) ?(m|mins?|minutes?|h|hours?|d|days?|w|weeks?)")
+
+
+class Verdict(StrEnum):
+    TRUE = "true"
+    FALSE = "false"
+
+
+@app.command()
+def mark(
+    incident: Annotated[str, typer.Argument(metavar="ID", help="The incident's id, or its start.")],
+    verdict: Annotated[Verdict, typer.Argument(case_sensitive=False, help="Was it an attack?")],
+    category: Annotated[str | None, typer.Option(metavar="CLASS", help="Such as DoS or Exploits.")] = None,
+    accept: Annotated[bool, typer.Option("--accept", help="Also learn it into the baselines.")] = False,
+    note: Note = "",
+    by: By = None,
+    brokers: Brokers = None,
+    config: Config = None,
+) -> None:
+    """Confirm an incident, or silence it as a false alarm. The next model learns from its flows."""
+    from redshank_core.feedback.marking import mark_incident
+
+    cluster, attack = connect(config, brokers), verdict is Verdict.TRUE
+    made = mark_incident(
+        cluster, incident, attack=attack, category=category, accept=accept, by=who(by), note=note
+    )
+    _write(made, None, config, brokers)
+
+
+@app.command()
+def suppress(
+    src: Annotated[list[str] | None, typer.Option(metavar="CIDR", help="The attacking address.")] = None,
+    dest: Annotated[list[str] | None, typer.Option(metavar="CIDR", help="The attacked address.")] = None,
+    segment: Segment = None,
+    port: Annotated[list[int] | None, typer.Option(metavar="N", help="The attacked port.")] = None,
+    kind: Annotated[list[Kind] | None, typer.Option(case_sensitive=False)] = None,
+    until: Annotated[
+        str | None,
+        typer.Option(
+            "--until",
+            "--for",
+            metavar="WHEN",
+            help="12h, 7d, 2027-03-01T12:00 (UTC) or never. Default: 30d, or never with --weekly.",
+        ),
+    ] = None,
+    weekly: Annotated[
+        str | None, typer.Option(metavar="WINDOW", help="Only then, as in 'Sat 02:00-04:00 Europe/Oslo'.")
+    ] = None,
+    note: Note = "",
+    by: By = None,
+    file: File = None,
+    brokers: Brokers = None,
+    config: Config = None,
+) -> None:
+    """Hide the incidents that meet all these conditions. Ranges, ports and kinds may be repeated."""
+    made = actions.make(
+        Suppression,
+        src=_ranges(src),
+        dest=_ranges(dest),
+        segment=segment,
+        ports=port or (),
+        kinds=kind or (),
+        until=_expiry(until or ("never" if weekly else "30d")),
+        weekly=weekly,
+        by=who(by),
+        note=note,
+    )
+    _write(made, file, config, brokers)
+
+
+@app.command()
+def undo(
+    name: Annotated[str, typer.Argument(metavar="ID", help="The action's id, or the marked incident's.")],
+    note: Note = "",
+    by: By = None,
+    file: File = None,
+    brokers: Brokers = None,
+    config: Config = None,
+) -> None:
+    """Withdraw a mark or a suppression."""
+    _write(actions.undo(_read(file, config, brokers), name, who(by), note), file, config, brokers)
+
+
+@app.command()
+def log(
+    form: Format = ListFormat.TABLE, file: File = None, brokers: Brokers = None, config: Config = None
+) -> None:
+    """Show every mark, suppression and undo. The JSON form is what `scan --feedback` reads."""
+    entries = _read(file, config, brokers)
+    if form is ListFormat.JSON:
+        sys.stdout.writelines(f"{each.model_dump_json()}\n" for each in entries)
+        return
+    in_force = {each.id for each in actions.standing(entries)}
+    rows = [
+        (
+            each.id,
+            utc(each.time.timestamp()),
+            each.by,
+            each.type,
+            _state(each, in_force),
+            each.describe(),
+            each.note,
+        )
+        for each in entries
+    ]
+    print_columns(("ID", "TIME", "BY", "ACTION", "STATE", "WHAT", "NOTE"), rows)
+
+
+def _state(action: Action, in_force: set[str]) -> str | None:
+    if action.id not in in_force:
+        return "withdrawn" if isinstance(action, Mark | Suppression) else None
+    expired = isinstance(action, Suppression) and action.until and action.until < datetime.now(UTC)
+    return "expired" if expired else "in force"
+
+
+def _ranges(given: list[str] | None) -> list[str]:
+    # An empty one stays, to be refused: dropping it would widen the suppression.
+    return [each for entry in given or () for each in entry.replace(",", " ").split() or [""]]
+
+
+def _expiry(text: str) -> datetime | None:
+    text, now = text.strip(), datetime.now(UTC)
+    if text.lower() == "never":
+        return None
+    if span := _SPAN.fullmatch(text.lower()):
+        return now + timedelta(seconds=float(span[1]) * _UNIT_SECONDS[span[2][0]])
+    try:
+        time = datetime.fromisoformat(text.upper())
+    except ValueError as error:
+        raise InputError(f"--until: cannot read {text!r}; write 12h, 7d, 2027-03-01 or never") from error
+    time = time if time.tzinfo else time.replace(tzinfo=UTC)
+    if time < now:
+        print("warning: that time has passed, so this hides only incidents from before it", file=sys.stderr)
+    return time
+
+
+def _read(file: Path | None, config: Path | None, brokers: str | None) -> list[Action]:
+    if file:
+        return read_feedback_file(file)
+    from redshank_core.feedback.topic import read_feedback
+
+    return read_feedback(connect(config, brokers))
+
+
+def _write(action: Action, file: Path | None, config: Path | None, brokers: str | None) -> None:
+    if file:
+        append_to_file(file, action)
+    else:
+        from redshank_core.feedback.topic import send_action
+
+        send_action(connect(config, brokers), action)
+    more = f", with {len(action.examples)} of its flows" if isinstance(action, Mark) else ""
+    print(action.id)
+    print(printable(f"Recorded ({action.type}): {action.describe()}{more}."), file=sys.stderr)

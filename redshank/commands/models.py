@@ -1,0 +1,136 @@
+"""`redshank models`: keys, versions and their roll-out."""
+
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from redshank.commands.model_options import By, Key, Note, Trust, who
+from redshank.commands.options import Brokers, Config, new_app
+from redshank.commands.service_options import Format, ListFormat, connect
+from redshank.output.model_tables import describe_version, print_summary, print_version
+from redshank.settings import load_settings
+from redshank_core.errors import InputError
+from redshank_core.feedback.actions import Retrain, make
+from redshank_core.feedback.topic import send_action
+from redshank_core.model.bundle import load_bundle
+from redshank_core.rollout.publisher import Publisher
+from redshank_core.rollout.reports import Stage
+from redshank_core.rollout.signing import generate_key
+from redshank_core.rollout.summary import open_catalogue, read_summary
+
+app = new_app()
+Version = Annotated[str, typer.Argument(metavar="VERSION", help="A published version, or its hash's start.")]
+
+
+@app.callback()
+def models() -> None:
+    """Change the model of running detectors."""
+
+
+@app.command()
+def keygen(path: Annotated[Path, typer.Argument(metavar="FILE")] = Path("redshank.key")) -> None:
+    """Write a private key to FILE, readable by you alone, and its public key to FILE.pub."""
+    print(generate_key(path))
+    _say(f"Keep {path} secret. Give detectors the public key, in models.trusted_keys or with --trust.")
+
+
+@app.command()
+def publish(
+    model: Annotated[str, typer.Argument(metavar="DIR|paper|field")],
+    key: Key = None,
+    note: Note = "",
+    by: By = None,
+    brokers: Brokers = None,
+    config: Config = None,
+) -> None:
+    """Sign a bundle and send it to Kafka. Prints its version. No detector runs it until it is promoted."""
+    bundle = load_bundle(model)
+    with _publisher(config, brokers, key, by) as publisher:
+        print(publisher.publish(bundle.files, bundle.version, note).version)
+    _say(f"Try it with: redshank models promote {bundle.version} --to shadow")
+
+
+@app.command()
+def promote(
+    version: Version,
+    to: Annotated[
+        Stage | None, typer.Option(case_sensitive=False, help="Default: canary with --segment, else all.")
+    ] = None,
+    segment: Annotated[list[str] | None, typer.Option(metavar="NAME", help="A canary; repeatable.")] = None,
+    key: Key = None,
+    note: Note = "",
+    by: By = None,
+    brokers: Brokers = None,
+    config: Config = None,
+) -> None:
+    """Have a version score in shadow, decide on canary segments, or decide on all."""
+    stage = to or (Stage.CANARY if segment else Stage.ALL)
+    if (stage is Stage.CANARY) != bool(segment):
+        raise InputError("--segment names the canaries, so it goes with --to canary and with nothing else")
+    with _publisher(config, brokers, key, by) as publisher:
+        print(f"Ordered: {publisher.promote(version, stage, segment or (), note=note).describe()}.")
+
+
+@app.command()
+def rollback(
+    key: Key = None, note: Note = "", by: By = None, brokers: Brokers = None, config: Config = None
+) -> None:
+    """Withdraw the latest version, at whichever stage it is. Each further rollback goes back one more."""
+    with _publisher(config, brokers, key, by) as publisher:
+        print(f"Ordered: {publisher.roll_back(note).describe()}.")
+
+
+@app.command("list")
+def list_versions(
+    form: Format = ListFormat.TABLE, trust: Trust = None, brokers: Brokers = None, config: Config = None
+) -> None:
+    """Show the versions, every step so far, and who runs what."""
+    summary = read_summary(
+        connect(config, brokers), load_settings(config, models={"trusted_keys": trust}).models
+    )
+    if form is ListFormat.JSON:
+        print(summary.model_dump_json())
+    else:
+        print_summary(summary)
+
+
+@app.command()
+def show(
+    version: Version,
+    form: Format = ListFormat.TABLE,
+    trust: Trust = None,
+    brokers: Brokers = None,
+    config: Config = None,
+) -> None:
+    """Show a version's lineage, data and metrics, and where it runs."""
+    cluster, settings = connect(config, brokers), load_settings(config, models={"trusted_keys": trust}).models
+    with closing(open_catalogue(cluster, settings)) as catalogue:
+        release = catalogue.find(version)
+        described = describe_version(
+            release, catalogue.load(release.version), read_summary(cluster, settings)
+        )
+    if form is ListFormat.JSON:
+        print(described.model_dump_json())
+    else:
+        print_version(described)
+
+
+@app.command()
+def retrain(note: Note = "", by: By = None, brokers: Brokers = None, config: Config = None) -> None:
+    """Ask the retrainer for a new candidate now."""
+    send_action(connect(config, brokers), make(Retrain, by=who(by), note=note))
+    _say("Asked. `redshank models list` shows what the retrainer does.")
+
+
+def _publisher(
+    config: Path | None, brokers: str | None, key: Path | None, by: str | None
+) -> closing[Publisher]:
+    settings = load_settings(config, models={"signing_key": key})
+    return closing(Publisher(connect(config, brokers), settings.models, settings.detector.model, who(by)))
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr)

@@ -1,0 +1,73 @@
+"""`redshank retrainer`: new models from a running system's traffic and feedback."""
+
+import functools
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from redshank.commands.model_options import Key
+from redshank.commands.options import Brokers, Config, Model, new_app
+from redshank.commands.service_options import MonitoringPort
+from redshank.settings import load_settings
+from redshank.training.inputs import read_rows
+from redshank_core.first_run import announce_compilation
+from redshank_core.kafka.cluster import Cluster
+from redshank_core.kafka.connection import Connection
+from redshank_core.rollout.publisher import Publisher
+from redshank_core.service.logs import log
+from redshank_core.service.running import run_service
+from trainer.service.run import Retrainer
+
+app = new_app()
+
+_NO_BASE_DATA = (
+    "attacks are rehearsed from generated traffic, a digest of UNSW-NB15 and your marks. To train on that data "
+    "set itself, get UNSW_NB15_training-set.csv from https://research.unsw.edu.au/projects/unsw-nb15-dataset "
+    "and pass it with --base-data"
+)
+
+
+@app.command()
+def retrainer(
+    brokers: Brokers = None,
+    key: Key = None,
+    model: Model = None,
+    base_data: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Labelled data to train on too; repeatable.")
+    ] = None,
+    once: Annotated[
+        bool,
+        typer.Option("--once", help="Read the topic, retrain and exit: with 1 if nothing was published."),
+    ] = False,
+    monitoring_port: MonitoringPort = None,
+    config: Config = None,
+) -> None:
+    """Sample the features topic, retrain, and put each candidate that passes the gate in shadow."""
+    settings = load_settings(
+        config,
+        kafka={"brokers": brokers},
+        models={"signing_key": key},
+        detector={"model": model},
+        retrainer={"base_data": base_data},
+        monitoring={"port": monitoring_port},
+    )
+    own = settings.retrainer
+    with run_service("retrainer", settings.monitoring) as service:
+        cluster = Cluster(Connection(settings.kafka, service))
+        publisher = Publisher(cluster, settings.models, settings.detector.model, by="retrainer")
+        # Imported late, so that a mistake in the settings is reported without the wait for torch.
+        from trainer.service.candidate import Candidates
+
+        folder = (own.state_dir or settings.sensor.state_folder / "retrainer").expanduser()
+        folder /= settings.kafka.topic_prefix
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        worker = Retrainer(
+            service, publisher, folder, own, Candidates(settings.trainer, own.epochs, folder).train
+        )
+        announce_compilation(log.info)
+        if not own.base_data:
+            log.warning("no base data", advice=_NO_BASE_DATA)
+        read_base = functools.partial(read_rows, own.base_data, log.info, generated=True)
+        if not worker.run(read_base, once=once) and once:
+            raise typer.Exit(1)

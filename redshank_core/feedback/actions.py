@@ -1,0 +1,187 @@
+"""The entries of the audit log, as JSON. None is ever changed: an `Undo` withdraws one."""
+
+import ipaddress
+import secrets
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+import numpy as np
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from redshank_core.errors import InputError
+from redshank_core.features import FEATURE_NAMES
+from redshank_core.feedback.weekly import Weekly
+from redshank_core.incident import Kind, Time
+from redshank_core.vocabulary import CATEGORIES, NORMAL
+
+MAX_EXAMPLES = 200
+Text = Annotated[str, Field(min_length=1, max_length=200)]
+Row = Annotated[
+    tuple[Annotated[float, Field(ge=-1, le=1e30)] | None, ...],
+    Field(min_length=len(FEATURE_NAMES), max_length=len(FEATURE_NAMES)),
+]
+
+
+class _Action(BaseModel):
+    # A key that is ignored could only widen a suppression.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
+
+    version: Literal[1] = 1
+    id: Text = Field(default_factory=lambda: secrets.token_hex(6))
+    by: Text
+    time: Time = Field(default_factory=lambda: datetime.now(UTC))
+    note: str = Field("", max_length=2000)
+
+
+class Mark(_Action):
+    """An analyst's verdict on an incident. A later one on the same incident replaces it."""
+
+    type: Literal["mark"] = "mark"
+    incident: Text
+    segment: Text
+    kind: Kind
+    src_ip: Text | None
+    dest_ip: Text | None
+    port: int | None
+    attack: bool
+    category: str | None = Field(None, description="The attack's class. Without one it is not trained on.")
+    accept: bool = Field(False, description="Learn the behaviour into the devices' baselines.")
+    examples: tuple[Row, ...] = Field((), max_length=MAX_EXAMPLES, description="Some of its flows' features.")
+
+    @field_validator("category")
+    @classmethod
+    def _spell(cls, name: str | None) -> str | None:
+        classes = {each.lower(): each for each in CATEGORIES if each != CATEGORIES[NORMAL]}
+        if name is not None and name.strip().lower() not in classes:
+            raise ValueError(
+                f"unknown category {name!r:.40}; the categories are {', '.join(classes.values())}"
+            )
+        return name and classes[name.strip().lower()]
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.attack and self.accept:
+            raise ValueError("only a false alarm can be accepted into the baselines")
+        if self.category and not self.attack:
+            raise ValueError("a false alarm has no attack category")
+        return self
+
+    @property
+    def values(self) -> np.ndarray:
+        return np.array(self.examples, float).reshape(-1, len(FEATURE_NAMES))
+
+    def describe(self) -> str:
+        verdict = f"true ({self.category or 'no category'})" if self.attack else "false"
+        return f"{self.kind} {self.incident} is {verdict}{', accepted' * self.accept}"
+
+
+class Suppression(_Action):
+    """Hides the incidents that meet every condition given. Its times are compared with packet time."""
+
+    type: Literal["suppress"] = "suppress"
+    src: tuple[str, ...] = Field((), max_length=256)
+    dest: tuple[str, ...] = Field((), max_length=256)
+    segment: Text | None = None
+    ports: tuple[Annotated[int, Field(ge=1, le=65535)], ...] = Field((), max_length=256)
+    kinds: tuple[Kind, ...] = Field((), max_length=256)
+    until: Time | None = None
+    weekly: Text | None = None
+
+    @field_validator("src", "dest")
+    @classmethod
+    def _are_ranges(cls, ranges: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(str(ipaddress.ip_network(each.strip(), strict=False)) for each in ranges)
+
+    @model_validator(mode="after")
+    def _is_usable(self) -> Self:
+        if not (self.src or self.dest or self.segment or self.ports or self.kinds):
+            raise ValueError(
+                "name an address range, a segment, a port or a kind, or this would hide everything"
+            )
+        if self.weekly:
+            Weekly(self.weekly)
+        return self
+
+    def describe(self) -> str:
+        terms = {
+            "from": ",".join(self.src),
+            "to": ",".join(self.dest),
+            "port": ",".join(map(str, self.ports)),
+            "on": self.segment,
+            "each": self.weekly,
+            "until": self.until and f"{self.until.astimezone(UTC):%Y-%m-%dT%H:%MZ}",
+        }
+        conditions = (f"{word} {value}" for word, value in terms.items() if value)
+        return " ".join((",".join(self.kinds) or "any kind", *conditions))
+
+
+class Undo(_Action):
+    type: Literal["undo"] = "undo"
+    target: Text
+
+    def describe(self) -> str:
+        return f"withdraws {self.target}"
+
+
+class Retrain(_Action):
+    """A request to the retrainer."""
+
+    type: Literal["retrain"] = "retrain"
+
+    def describe(self) -> str:
+        return "asks for a new model"
+
+
+Action = Mark | Suppression | Undo | Retrain
+Made = TypeVar("Made", bound=_Action)
+_ANY_ACTION: TypeAdapter[Action] = TypeAdapter(Annotated[Action, Field(discriminator="type")])
+
+
+def make(kind: type[Made], **fields: Any) -> Made:
+    """An action from what a person typed. Raises InputError."""
+    try:
+        return kind(**fields)
+    except ValidationError as error:
+        raise InputError(_first_problem(error)) from error
+
+
+def read_action(text: str | bytes) -> Action:
+    try:
+        return _ANY_ACTION.validate_json(text)
+    except ValidationError as error:
+        raise InputError(f"not a feedback action: {_first_problem(error)}") from error
+
+
+def standing(log: Iterable[Action]) -> list[Mark | Suppression]:
+    """What is in force: all that has not been undone, and of an incident's marks the last."""
+    actions = list(log)
+    undone = {action.target for action in actions if isinstance(action, Undo)}
+    latest = {
+        action.incident if isinstance(action, Mark) else action.id: action
+        for action in actions
+        if isinstance(action, Mark | Suppression) and action.id not in undone
+    }
+    return list(latest.values())
+
+
+def undo(log: Iterable[Action], name: str, by: str, note: str = "") -> Undo:
+    """`name` is an action's id, or a marked incident's."""
+    for action in standing(log):
+        if name.strip().lower() in (action.id, getattr(action, "incident", None)):
+            return make(Undo, target=action.id, by=by, note=note)
+    raise InputError(f"no mark or suppression in force has the id {name}; see `redshank alerts log`")
+
+
+def _first_problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    where = [f"{part}:" for part in problem["loc"] if isinstance(part, str)][-1:]
+    return " ".join((*where, problem["msg"].removeprefix("Value error, ")))

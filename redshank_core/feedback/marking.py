@@ -1,0 +1,93 @@
+"""Making a mark: finding the incident on Kafka, and some of its flows on the features topic."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from typing import Any
+
+import numpy as np
+
+from redshank_core.errors import InputError
+from redshank_core.features import FEATURE_NAMES
+from redshank_core.feedback.actions import MAX_EXAMPLES, Mark, make
+from redshank_core.feedback.involvement import flows_of
+from redshank_core.incident import Incident, Kind, Status
+from redshank_core.kafka.alerts import INPUT_OFFSET, INPUT_PARTITION, read_incident
+from redshank_core.kafka.batches import decode_features
+from redshank_core.kafka.cluster import Cluster
+from redshank_core.kafka.reader import Reader
+from redshank_core.kafka.records import Record, UnreadableError
+from redshank_core.kafka.topics import Topic
+
+# The incident's own category is the model's verdict, which must never become a label.
+_CATEGORY_OF = {Kind.SCAN: "Reconnaissance", Kind.FLOOD: "DoS", Kind.BRUTE_FORCE: "Exploits"}
+_MESSAGES_PER_STEP = 200
+# For each of the two revisions that the search starts from.
+_SEARCH_SECONDS = 10
+
+
+def mark_incident(cluster: Cluster, incident_id: str, *, attack: bool, **fields: Any) -> Mark:
+    """`incident_id` may be cut short. `fields` are the Mark's: by, category, accept and note."""
+    revisions = _revisions(cluster, incident_id.strip().lower())
+    incident = revisions[-1][0]
+    if fields.get("accept") and incident.status is Status.CLOSED:
+        raise InputError(f"incident {incident.id} has closed, and only an open one can be accepted")
+    found = [np.zeros((0, len(FEATURE_NAMES)))]
+    with closing(Reader(cluster.connection, Topic.FEATURES, fetch_wait_ms=10)) as reader:
+        for _, record in (revisions[0], revisions[-1]):
+            found += _search_back(reader, incident, record)
+    # With unknown values as -1, equal rows compare equal.
+    rows = np.unique(np.nan_to_num(np.concatenate(found), nan=-1).clip(-1, 1e30), axis=0)
+    rows = np.random.default_rng(0).permutation(rows)[:MAX_EXAMPLES]
+    return make(
+        Mark,
+        **fields
+        | {"category": fields.get("category") or (_CATEGORY_OF.get(incident.kind) if attack else None)},
+        incident=incident.id,
+        segment=incident.segment,
+        kind=incident.kind,
+        src_ip=incident.src_ip,
+        dest_ip=incident.dest_ip,
+        port=incident.evidence.dest_port,
+        attack=attack,
+        examples=[[None if value < 0 else value for value in row] for row in rows.tolist()],
+    )
+
+
+def read_revisions(cluster: Cluster, prefix: str = "") -> Iterator[tuple[Incident, Record]]:
+    """Of every incident whose id starts so, suppressed or not."""
+    for topic in (Topic.ALERTS, Topic.SUPPRESSED):
+        with closing(Reader(cluster.connection, topic, fetch_wait_ms=10)) as reader:
+            for record in reader.read_all(cluster):
+                if (record.key or b"").startswith(prefix.encode(errors="replace")):
+                    with suppress(UnreadableError):
+                        yield read_incident(record), record
+
+
+def _revisions(cluster: Cluster, prefix: str) -> list[tuple[Incident, Record]]:
+    revisions = sorted(read_revisions(cluster, prefix) if prefix else (), key=lambda each: each[0].revision)
+    ids = {incident.id for incident, _ in revisions}
+    if len(ids) != 1:
+        raise InputError(f"{len(ids) or 'no'} incidents have an id that starts with {prefix!r}")
+    return revisions
+
+
+def _search_back(reader: Reader, incident: Incident, alert: Record) -> Iterator[np.ndarray]:
+    """From the message that gave this revision, until the incident's start or enough rows."""
+    partition, offset = alert.number(INPUT_PARTITION), alert.number(INPUT_OFFSET)
+    if partition is None or offset is None:
+        return
+    deadline, end, rows, reached = time.monotonic() + _SEARCH_SECONDS, offset + 1, 0, False
+    while end > 0 and rows < MAX_EXAMPLES and not reached and time.monotonic() < deadline:
+        # A step that finds no message at all has passed what Kafka still keeps.
+        start, read = max(end - _MESSAGES_PER_STEP, 0), False
+        for record in reader.read(partition, start, end):
+            read = True
+            with suppress(UnreadableError):
+                batch = decode_features(record.value)
+                if batch.header.segment == incident.segment and len(batch.flows):
+                    reached |= batch.flows["end"].max() / 1e9 < incident.first_seen.timestamp() - 120
+                    values = batch.values[flows_of(incident, batch.flows)][:MAX_EXAMPLES]
+                    rows += len(values)
+                    yield values
+        end = start if read else 0

@@ -1,0 +1,47 @@
+"""The audit log on partition 0 of the feedback topic."""
+
+from contextlib import closing
+
+from redshank_core.errors import InputError
+from redshank_core.feedback.actions import Action, read_action
+from redshank_core.kafka.cluster import Cluster
+from redshank_core.kafka.follower import Follower
+from redshank_core.kafka.producer import Producer
+from redshank_core.kafka.records import Outgoing, Record
+from redshank_core.kafka.topics import Topic
+from redshank_core.service.logs import log
+
+
+class FeedbackLog(Follower):
+    """Making it reads the whole log. `examples=False` leaves the marks' flows out, to save memory."""
+
+    def __init__(self, cluster: Cluster, *, examples: bool = True) -> None:
+        self._examples = examples
+        self._by_offset: dict[int, Action] = {}
+        super().__init__(cluster, Topic.FEEDBACK)
+
+    def actions(self, before: int | None = None) -> list[Action]:
+        return [action for offset, action in self._by_offset.items() if before is None or offset < before]
+
+    def note(self, record: Record) -> None:
+        try:
+            action = read_action(record.value or b"")
+        except InputError as error:
+            log.warning("feedback skipped", offset=record.offset, reason=str(error))
+            return
+        if not self._examples and action.type == "mark":
+            action = action.model_copy(update={"examples": ()})
+        self._by_offset[record.offset] = action
+
+
+def read_feedback(cluster: Cluster) -> list[Action]:
+    with closing(FeedbackLog(cluster)) as feedback:
+        return feedback.actions()
+
+
+def send_action(cluster: Cluster, action: Action) -> None:
+    """Returns once Kafka has it."""
+    cluster.partitions(Topic.FEEDBACK)
+    producer = Producer(cluster.connection)
+    producer.send(Outgoing(Topic.FEEDBACK, action.id, action.model_dump_json().encode(), partition=0))
+    producer.flush()

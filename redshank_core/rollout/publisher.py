@@ -1,0 +1,114 @@
+"""Writing to the models topic: the `models` commands and the retrainer both go through here."""
+
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from pydantic import ValidationError
+
+from redshank_core.errors import InputError
+from redshank_core.feedback.topic import read_feedback
+from redshank_core.kafka.cluster import Cluster
+from redshank_core.kafka.overview import read_statuses
+from redshank_core.kafka.producer import Producer
+from redshank_core.kafka.records import Outgoing
+from redshank_core.kafka.topics import Topic
+from redshank_core.model.bundle import SHIPPED_NAMES, Bundle, load_bundle
+from redshank_core.rollout.catalogue import Catalogue
+from redshank_core.rollout.messages import CHUNK_PREFIX, Order, Release, pack
+from redshank_core.rollout.reports import LOCAL_MODEL, Stage
+from redshank_core.rollout.retained import missed_attacks
+from redshank_core.rollout.settings import ModelSettings
+from redshank_core.rollout.signing import read_signing_key, read_trusted_keys, sign
+from redshank_core.rollout.summary import failures, running_detectors
+
+_HISTORY_KEPT = 100
+
+
+class Publisher:
+    """`local_model` is the detectors' own, as far as this machine's settings tell."""
+
+    def __init__(self, cluster: Cluster, settings: ModelSettings, local_model: str, by: str) -> None:
+        self._cluster, self._limits, self._local_model, self._by = cluster, settings.limits, local_model, by
+        self._key = read_signing_key(settings)
+        trusted = read_trusted_keys(settings) | {self._key.public_key().public_bytes_raw()}
+        self.catalogue = Catalogue(cluster, trusted)
+        self._producer = Producer(cluster.connection)
+
+    def publish(self, files: Mapping[str, bytes], version: str, note: str = "") -> Release:
+        """The release follows its acknowledged chunks, so an interruption publishes nothing."""
+        if version in self.catalogue.releases:
+            with suppress(InputError):
+                self.catalogue.load(version)
+                return self.catalogue.releases[version]
+        release, parts = pack(files, version, by=self._by, note=note)
+        for name, part in zip(release.chunk_hashes, parts, strict=True):
+            self._producer.send(Outgoing(Topic.MODELS, f"{CHUNK_PREFIX}{name}", part, partition=0))
+        self._producer.flush()
+        self._send(release)
+        return release
+
+    def promote(self, name: str, stage: Stage, segments: Sequence[str] = (), **fields: Any) -> Order:
+        version, last = self.catalogue.find(name).version, self.catalogue.order
+        candidate = self.catalogue.load(version)
+        # A failed candidate may give way to another, unless it would become that one's fallback.
+        at_stake = last and (last.stage is Stage.ALL or last.candidate == version)
+        if last and at_stake and (failed := failures(last, read_statuses(self._cluster))):
+            raise InputError(f"{failed[0]}; run `redshank models rollback` first")
+        if last and last.stage is Stage.ALL and last.candidate == version:
+            raise InputError(f"{version} runs on all segments already")
+        if stage is not Stage.SHADOW:
+            feedback = read_feedback(self._cluster)
+            for current in self.current_models():
+                if reason := missed_attacks(candidate, current, feedback):
+                    raise InputError(f"not promoted: {reason}")
+        return self.order(
+            history=self._promoted(), candidate=version, stage=stage, segments=segments, **fields
+        )
+
+    def roll_back(self, note: str = "") -> Order:
+        """End the candidate's trial, or with no candidate go back one promotion."""
+        last = self.catalogue.order
+        if not last or not (last.candidate or last.history):
+            raise InputError("nothing to roll back: the detectors run their local model")
+        return self.order(history=last.history if last.candidate else last.history[:-1], note=note)
+
+    def current_models(self) -> list[Bundle]:
+        """What the next candidate would replace. Before any promotion, detectors may differ in that."""
+        if promoted := self._promoted():
+            return [self.catalogue.load(promoted[-1])]
+        local = load_bundle(self._local_model)
+        detectors = running_detectors(read_statuses(self._cluster))
+        versions = {each.notes.get(LOCAL_MODEL, "") for each in detectors}
+        known = [self.catalogue.load(each) for each in sorted(versions) if each in self.catalogue.releases]
+        known += [local, *(load_bundle(name) for name in SHIPPED_NAMES if any(name in v for v in versions))]
+        return list({each.version: each for each in known if each.version in versions}.values()) or [local]
+
+    def order(self, **fields: Any) -> Order:
+        """Signs whatever it is given. Detectors repeat the checks that they can."""
+        last = self.catalogue.order
+        # From the clock, so that orders still count as new after the topic has been made anew.
+        serial = max(time.time_ns() // 10**6, last.serial + 1 if last else 1)
+        scope = self._cluster.connection.settings.topic_prefix
+        try:
+            order = Order(serial=serial, scope=scope, by=self._by, limits=self._limits, **fields)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise InputError(f"{problem['loc'][0]}: {problem['msg']}") from error
+        self._send(order)
+        return order
+
+    def close(self) -> None:
+        self.catalogue.close()
+
+    def _promoted(self) -> tuple[str, ...]:
+        last = self.catalogue.order
+        if last and last.candidate and last.stage is Stage.ALL:
+            return (*last.history, last.candidate)[-_HISTORY_KEPT:]
+        return last.history if last else ()
+
+    def _send(self, message: Release | Order) -> None:
+        self._producer.send(Outgoing(Topic.MODELS, message.key, sign(self._key, message), partition=0))
+        self._producer.flush()
+        self.catalogue.read_to_end()

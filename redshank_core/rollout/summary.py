@@ -1,0 +1,85 @@
+"""What has been published and ordered, beside what the detectors report."""
+
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from redshank_core.kafka.cluster import Cluster
+from redshank_core.kafka.overview import read_statuses
+from redshank_core.kafka.problems import is_silent
+from redshank_core.kafka.status import FallbackStatus, SegmentStatus, Status, WorkerStatus
+from redshank_core.rollout.catalogue import Catalogue
+from redshank_core.rollout.messages import Order, Release
+from redshank_core.rollout.reports import MODEL_REFUSED, Stage, Trial
+from redshank_core.rollout.settings import ModelSettings
+from redshank_core.rollout.signing import read_signing_key, read_trusted_keys
+
+
+class Summary(BaseModel):
+    version: Literal[1] = 1
+    verified: bool = Field(description="False if no key is configured here, so that any signer is shown.")
+    current: str | None = Field(description="The candidate's fallback. None is the detectors' local model.")
+    candidate: str | None
+    stage: Stage | None
+    releases: list[Release]
+    orders: list[Order]
+    fallbacks: list[FallbackStatus]
+    refusals: list[str] = Field(description="Messages on the topic that do not count, and why.")
+    segments: list[SegmentStatus]
+    workers: list[WorkerStatus] = Field(description="The detectors and retrainers that are running.")
+
+
+def open_catalogue(cluster: Cluster, settings: ModelSettings) -> Catalogue:
+    """For showing only: with no key configured it takes any signer."""
+    trusted = read_trusted_keys(settings)
+    if trusted and settings.signing_key:
+        trusted.add(read_signing_key(settings).public_key().public_bytes_raw())
+    return Catalogue(cluster, trusted or None)
+
+
+def read_summary(cluster: Cluster, settings: ModelSettings) -> Summary:
+    with closing(open_catalogue(cluster, settings)) as catalogue:
+        statuses, order = read_statuses(cluster), catalogue.order
+    return Summary(
+        verified=bool(settings.trusted_keys),
+        current=order.current if order else None,
+        candidate=order.candidate if order else None,
+        stage=order.stage if order else None,
+        releases=list(catalogue.releases.values()),
+        orders=catalogue.orders,
+        fallbacks=[each for each in statuses if isinstance(each, FallbackStatus)],
+        refusals=list(catalogue.refusals),
+        segments=[each for each in statuses if isinstance(each, SegmentStatus)],
+        workers=running_detectors(statuses) + _running(statuses, "retrainer"),
+    )
+
+
+def running_detectors(statuses: Sequence[Status]) -> list[WorkerStatus]:
+    return _running(statuses, "detector")
+
+
+def trials(order: Order, statuses: Sequence[Status]) -> dict[str, Trial]:
+    """By segment."""
+    segments = (each for each in statuses if isinstance(each, SegmentStatus))
+    return {each.name: each.trial for each in segments if each.trial and each.trial.serial == order.serial}
+
+
+def failures(order: Order, statuses: Sequence[Status]) -> list[str]:
+    """Where the order's candidate has broken a limit, or was not taken at all."""
+    return [
+        f"{order.candidate} failed on segment {name}: {trial.failure}"
+        for name, trial in trials(order, statuses).items()
+        if trial.failure
+    ] + [
+        f"detector {each.name} refused {reason}"
+        for each in running_detectors(statuses)
+        if (reason := each.notes.get(MODEL_REFUSED, "")).startswith(f"order {order.serial}:")
+    ]
+
+
+def _running(statuses: Sequence[Status], role: str) -> list[WorkerStatus]:
+    workers = (each for each in statuses if isinstance(each, WorkerStatus) and each.role == role)
+    return [each for each in workers if not each.ended and not is_silent(each, time.time())]

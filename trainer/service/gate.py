@@ -1,0 +1,41 @@
+"""Whether a candidate is fit to enter shadow."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from redshank_core.feedback.actions import Action
+from redshank_core.model.bundle import Bundle
+from redshank_core.rollout.retained import flagged, missed_attacks
+from redshank_core.vocabulary import CATEGORIES
+from trainer.service.lessons import Lessons
+
+
+@dataclass(frozen=True)
+class Judgement:
+    figures: str
+    # Empty if it has passed.
+    faults: list[str]
+
+
+def judge(
+    candidate: Bundle, current: Bundle, lessons: Lessons, feedback: Iterable[Action], margin: float
+) -> Judgement:
+    """A class's recall is the share of its rows that are flagged, under whichever attack's name."""
+    before, after = (flagged(each, lessons.later_benign).mean() for each in (current, candidate))
+    alarms = f"flags {after:.2%} of {len(lessons.later_benign):,} later benign flows against {before:.2%}"
+    faults = [alarms] if after > before else []
+    found_before, found_after = (flagged(each, lessons.attacks) for each in (current, candidate))
+    for code in np.unique(lessons.attack_category):
+        own = lessons.attack_category == code
+        was, now = found_before[own], found_after[own]
+        # In a class of a few rows, any margin is less than one of them.
+        if was.sum() - now.sum() > max(margin * own.sum(), 1):
+            faults.append(f"finds {now.mean():.1%} of {CATEGORIES[code]} against {was.mean():.1%}")
+    if missed := missed_attacks(candidate, current, feedback):
+        faults.append(missed)
+    recall = (
+        f"{found_after.mean():.1%} of {len(found_after):,} held-out attacks against {found_before.mean():.1%}"
+    )
+    return Judgement(f"{alarms}, and {recall}", faults)

@@ -1,0 +1,173 @@
+"""The retrainer's process."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from prometheus_client import Counter
+
+from redshank_core.errors import InputError
+from redshank_core.feedback.actions import Action
+from redshank_core.feedback.marking import read_revisions
+from redshank_core.feedback.topic import FeedbackLog
+from redshank_core.kafka.overview import read_statuses
+from redshank_core.kafka.producer import Producer
+from redshank_core.kafka.status import SegmentStatus, Status, WorkerStatus, status_message
+from redshank_core.model.bundle import Bundle
+from redshank_core.rollout.publisher import Publisher
+from redshank_core.rollout.reports import RETRAINING, Stage
+from redshank_core.service.logs import log
+from redshank_core.service.running import Service
+from trainer.data.rows import Rows
+from trainer.service.gate import judge
+from trainer.service.lessons import gather, presumed_benign
+from trainer.service.promotion import is_busy, next_stage
+from trainer.service.sampler import Sampler
+from trainer.service.schedule import Schedule
+from trainer.service.settings import RetrainerSettings
+from trainer.service.store import Store
+
+# Makes a candidate of rows and its parent, and calls its last argument at every step.
+Train = Callable[[Rows, Bundle, Callable[..., None]], Bundle]
+Result = TypeVar("Result")
+_REPORTS_PER_LOOK = 4
+_RUNS = Counter("redshank_retrainings", "Runs, by how they ended.", ["outcome"])
+
+
+class _StoppedError(Exception):
+    pass
+
+
+class Retrainer:
+    def __init__(
+        self, service: Service, publisher: Publisher, folder: Path, settings: RetrainerSettings, train: Train
+    ) -> None:
+        self._service, self._publisher, self._settings, self._train = service, publisher, settings, train
+        self._cluster = publisher.catalogue.cluster
+        self._store = Store(folder / "samples.parquet", settings.max_rows, settings.keep_days * 86_400)
+        self._schedule_path = folder / "schedule.json"
+        self._schedule = Schedule.load(self._schedule_path, time.time())
+        self._sampler = Sampler(self._cluster, self._store)
+        self._feedback = FeedbackLog(self._cluster)
+        self._producer = Producer(self._cluster.connection)
+        self._doing, self._reported_at = "", float("-inf")
+
+    def run(self, read_base: Callable[[], Rows], *, once: bool) -> bool:
+        """Until it is told to stop; or for one run, and then says whether that published a version."""
+        published = False
+        with suppress(_StoppedError):
+            self._sampler.ends()
+            base = self._beside_sampling("reading the base data", read_base)
+            self._service.announce(name=self._service.name, base_rows=len(base))
+            while True:
+                published = self._look(base, "asked for on the command line" if once else None)
+                if once:
+                    break
+                until = time.monotonic() + _REPORTS_PER_LOOK * self._service.settings.status_seconds
+                self._sample_until(lambda: time.monotonic() > until)  # noqa: B023
+        self._sampler.save()
+        self._report(ended=True)
+        self._producer.flush()
+        return published
+
+    def _look(self, base: Rows, reason: str | None) -> bool:
+        # In this order, so that all which came before a request is in the store when it is served.
+        self._feedback.read_to_end()
+        ends = self._sampler.ends()
+        self._sample_until(lambda: self._sampler.has_reached(ends))
+        statuses, feedback = read_statuses(self._cluster), self._feedback.actions()
+        segments = [each for each in statuses if isinstance(each, SegmentStatus)]
+        # Traffic that no detector has judged yet may still turn out to hold an incident.
+        clocks = {
+            each.name: min(clock, each.packet_time or clock)
+            for each in segments
+            if (clock := self._store.clocks.get(each.name))
+        }
+        self._publisher.catalogue.read_to_end()
+        if self._settings.auto_promote:
+            self._promote(statuses)
+        self._schedule.note_drift(segments)
+        outcome = None
+        if reason := reason or self._schedule.reason(time.time(), feedback, clocks, self._settings):
+            log.info("retraining", reason=reason)
+            try:
+                outcome, detail = self._retrain(base, feedback, clocks)
+            except InputError as error:
+                outcome, detail = "failed", str(error)
+            _RUNS.labels(outcome).inc()
+            (log.info if outcome == "published" else log.error)("retrained", outcome=outcome, detail=detail)
+            self._schedule.finish(time.time(), feedback, f"{outcome}: {detail}")
+        self._schedule.save(self._schedule_path)
+        return outcome == "published"
+
+    def _retrain(self, base: Rows, feedback: list[Action], clocks: dict[str, float]) -> tuple[str, str]:
+        self._sampler.save()
+        settings, current = self._settings, self._publisher.current_models()[0]
+        revisions = sorted(
+            (each for each, _ in read_revisions(self._cluster)), key=lambda each: each.revision
+        )
+        incidents = {each.id: each for each in revisions}.values()
+        benign = presumed_benign(self._store.rows(), clocks, incidents, feedback, settings)
+        lessons = gather(base, benign, feedback, settings)
+        candidate = self._beside_sampling(
+            "training", lambda: self._train(lessons.training, current, self._step)
+        )
+        judgement = judge(candidate, current, lessons, feedback, settings.recall_margin)
+        if judgement.faults:
+            return "rejected", f"the candidate {'; '.join(judgement.faults)}"
+        self._publisher.publish(candidate.files, candidate.version, note=f"It {judgement.figures}.")
+        self._publisher.catalogue.read_to_end()
+        detail = f"{candidate.version} {judgement.figures}"
+        if is_busy(self._publisher.catalogue.order, read_statuses(self._cluster)):
+            return "published", f"{detail}; not put in shadow, as another trial is running"
+        try:
+            self._publisher.promote(candidate.version, Stage.SHADOW, automatic=True)
+        except InputError as error:
+            return "published", f"{detail}; not put in shadow: {error}"
+        return "published", detail
+
+    def _promote(self, statuses: list[Status]) -> None:
+        order = self._publisher.catalogue.order
+        if order and (step := next_stage(order, statuses, self._settings.canary_segments)):
+            try:
+                given = self._publisher.promote(str(order.candidate), *step, automatic=True)
+                log.info("promoted", order=given.describe())
+            except InputError as error:
+                log.warning("not promoted", reason=str(error))
+
+    def _beside_sampling(self, doing: str, work: Callable[[], Result]) -> Result:
+        self._doing = doing
+        try:
+            with ThreadPoolExecutor(1, "training") as thread:
+                future = thread.submit(work)
+                self._sample_until(future.done)
+                return future.result()
+        finally:
+            self._doing = ""
+
+    def _step(self, *_: object) -> None:
+        if self._service.stop.requested:
+            raise _StoppedError
+
+    def _sample_until(self, condition: Callable[[], bool]) -> None:
+        while not condition():
+            self._step()
+            self._service.health.beat()
+            self._sampler.read_for(0.2)
+            if time.monotonic() - self._reported_at > self._service.settings.status_seconds:
+                self._report()
+
+    def _report(self, *, ended: bool = False) -> None:
+        status = WorkerStatus(
+            role=self._service.role,
+            name=self._service.name,
+            last_seen=time.time(),
+            interval_seconds=self._service.settings.status_seconds,
+            ended=ended,
+            notes={RETRAINING: self._doing or self._schedule.outcome},
+        )
+        self._producer.send(status_message(status))
+        self._reported_at = time.monotonic()

@@ -1,0 +1,76 @@
+"""When to retrain. It is saved only after a run has ended, so an interrupted run is made again."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from redshank_core.errors import InputError
+from redshank_core.feedback.actions import Action, Retrain
+from redshank_core.files import write_whole
+from redshank_core.kafka.status import SegmentStatus
+from trainer.service.settings import RetrainerSettings
+
+_DAY = 86_400
+
+
+class Schedule(BaseModel):
+    version: Literal[1] = 1
+    last_run: float
+    outcome: str = "has not trained yet"
+    last_request: str | None = None
+    # By segment, in packet time: the end of its first drifting day since the last run, and of the last noted.
+    drifted: dict[str, float] = {}
+    noted: dict[str, float] = {}
+
+    @staticmethod
+    def load(path: Path, now: float) -> "Schedule":
+        try:
+            return (
+                Schedule.model_validate_json(path.read_bytes()) if path.exists() else Schedule(last_run=now)
+            )
+        except ValidationError as error:
+            raise InputError(f"{path}: is damaged, or of a later release; delete it to go on") from error
+
+    def save(self, path: Path) -> None:
+        with write_whole(path) as stream:
+            stream.write(self.model_dump_json().encode())
+
+    def note_drift(self, segments: Iterable[SegmentStatus]) -> None:
+        for segment in segments:
+            if (
+                segment.drift
+                and segment.drift.drifting
+                and segment.drift.time != self.noted.get(segment.name)
+            ):
+                self.noted[segment.name] = segment.drift.time
+                self.drifted.setdefault(segment.name, segment.drift.time)
+
+    def reason(
+        self, now: float, feedback: Iterable[Action], clocks: Mapping[str, float], settings: RetrainerSettings
+    ) -> str | None:
+        if (request := _last_request(feedback)) and request.id != self.last_request:
+            return f"asked for by {request.by}"
+        if settings.every_days and now - self.last_run >= settings.every_days * _DAY:
+            return "scheduled"
+        # Each change drifts for some days, and each segment on its own; they share a run a day.
+        if settings.on_drift and now - self.last_run >= _DAY:
+            for segment, time in self.drifted.items():
+                if clocks.get(segment, 0) >= time + settings.benign_after_hours * 3600:
+                    return f"drift on {segment}"
+        return None
+
+    def finish(self, now: float, feedback: Iterable[Action], outcome: str) -> None:
+        """`feedback` is the log as the run found it."""
+        request = _last_request(feedback)
+        self.last_run, self.outcome, self.last_request, self.drifted = (
+            now,
+            outcome,
+            request and request.id,
+            {},
+        )
+
+
+def _last_request(feedback: Iterable[Action]) -> Retrain | None:
+    return next((each for each in reversed(list(feedback)) if isinstance(each, Retrain)), None)

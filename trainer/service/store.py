@@ -1,0 +1,106 @@
+"""A bounded sample of flows, in one Parquet file with the offsets that it covers."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from redshank_core.addresses import Networks
+from redshank_core.errors import InputError
+from redshank_core.features import FEATURE_NAMES
+from redshank_core.files import write_whole
+from redshank_core.flows import FLOW, SECOND, Family, concat
+
+FORMAT_VERSION = 1
+_METADATA = b"redshank"
+_OF_FLOW = ("start", "end", "src_hi", "src_lo", "dst_hi", "dst_lo")
+_PLAIN = [
+    ("segment", "S64"),
+    ("device", "u8"),
+    # A hash of the flow. Low ones are kept, so a flow that comes twice is kept once, or not at all.
+    ("lot", "u8"),
+    # The broker's time, which a capture with a wrong date cannot move.
+    ("stored", "f8"),
+    *((name, FLOW[name].str) for name in _OF_FLOW),
+]
+SAMPLE = np.dtype([*_PLAIN, ("values", "f4", len(FEATURE_NAMES))])
+
+
+class Store:
+    def __init__(self, path: Path, max_rows: int, keep_seconds: float) -> None:
+        self._path, self._max_rows, self._keep_seconds = path, max_rows, keep_seconds
+        self._parts, self._added = [np.zeros(0, SAMPLE)], 0
+        # By partition, the next message to read; by segment, its packet time in seconds.
+        self.offsets: dict[int, int] = {}
+        self.clocks: dict[str, float] = {}
+        if path.exists():
+            self._load()
+
+    def add(self, segment: str, home: Networks, flows: np.ndarray, values: np.ndarray, time: float) -> None:
+        over_ip = flows["family"] == Family.IP
+        flows, rows = flows[over_ip], np.zeros(over_ip.sum(), SAMPLE)
+        if not len(rows):
+            return
+        for name in _OF_FLOW:
+            rows[name] = flows[name]
+        rows["segment"], rows["stored"], rows["values"] = segment, time, values[over_ip].clip(max=1e30)
+        ours = np.where(home.contains(flows["src_hi"], flows["src_lo"]), flows["src_lo"], flows["dst_lo"])
+        # Forged and swept addresses do not answer, and must not each get a device's share.
+        rows["device"] = np.where((flows["spkts"] > 0) & (flows["dpkts"] > 0), ours, flows["src_mac"])
+        for name in (*_OF_FLOW, "sport", "dport", "proto"):
+            mixed = (rows["lot"] ^ flows[name].astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+            rows["lot"] = mixed ^ mixed >> np.uint64(32)
+        self.clocks[segment] = float(flows["end"].max() / SECOND)
+        self._parts.append(rows)
+        self._added += len(rows)
+        if self._added > self._max_rows:
+            self.rows()
+
+    def rows(self) -> np.ndarray:
+        """Segments share the room evenly; so do each segment's devices, and each device's hours."""
+        rows = concat(self._parts)
+        rows = rows[rows["stored"] >= rows["stored"].max(initial=0) - self._keep_seconds]
+        segment = np.unique(rows["segment"], return_inverse=True)[1]
+        groups = [segment, rows["device"], rows["end"] // (3600 * SECOND)]
+        rank = np.where(_rank([segment, rows["lot"]]) == 0, 0, len(rows))
+        repeated = rank > 0
+        for depth in (3, 2, 1, 0):
+            rank = _rank(groups[:depth], repeated, rank, rows["lot"])
+        self._parts, self._added = [rows[(rank < self._max_rows) & ~repeated]], 0
+        return self._parts[0]
+
+    def save(self) -> None:
+        rows = self.rows()
+        columns = {name: rows[name] for name, _ in _PLAIN} | {"segment": rows["segment"].astype(str)}
+        columns |= zip(FEATURE_NAMES, rows["values"].T, strict=True)
+        described = {"version": FORMAT_VERSION, "offsets": self.offsets, "clocks": self.clocks}
+        with write_whole(self._path) as stream:
+            pq.write_table(pa.table(columns, metadata={_METADATA: json.dumps(described)}), stream)
+
+    def _load(self) -> None:
+        try:
+            table = pq.read_table(self._path)
+            described = json.loads(table.schema.metadata[_METADATA])
+            if described["version"] != FORMAT_VERSION:
+                raise ValueError(f"it has format version {described['version']}")
+            rows = np.zeros(len(table), SAMPLE)
+            for name, _ in _PLAIN:
+                rows[name] = table[name].to_numpy()
+            rows["values"] = np.column_stack([table[name].to_numpy() for name in FEATURE_NAMES])
+        except (pa.ArrowException, ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{self._path}: cannot be read ({error}); delete it to sample anew") from error
+        self._parts, self.clocks = [rows], described["clocks"]
+        self.offsets = {int(number): offset for number, offset in described["offsets"].items()}
+
+
+def _rank(groups: list[np.ndarray], *keys: np.ndarray) -> np.ndarray:
+    """Each row's place by `keys`, among the rows that agree with it in all of `groups`."""
+    order = np.lexsort([*groups, *keys][::-1])
+    places, first = np.arange(len(order)), np.zeros(len(order), bool)
+    for group in groups:
+        first[1:] |= group[order][1:] != group[order][:-1]
+    rank = np.empty_like(places)
+    rank[order] = places - np.maximum.accumulate(places * first)
+    return rank
