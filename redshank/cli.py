@@ -24,6 +24,8 @@ _EXTRAS = {
     "prometheus_client": "sensor",
     "cryptography": "detector",
     "faust": "extractor",
+    "paho": "forwarder",
+    "aiohttp": "console",
 }
 
 

@@ -1,43 +1,41 @@
 """`redshank scan`: captures to incidents, in one process."""
 
+from collections.abc import Iterable
 from contextlib import ExitStack
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from detector.baselines_file import load_baselines, save_baselines
-from detector.stage import Detector
 from redshank.commands.options import Config, Files, HomeNet, Model, Segment, new_app, refuse_overwriting
-from redshank.home_check import HomeCheck
 from redshank.output import progress
+from redshank.output.formats import LINE_FORMATS, IncidentFormat
 from redshank.output.incident_table import print_incident_table
-from redshank.pipeline import features_of
+from redshank.scanning import Scan
 from redshank.settings import load_settings
-from redshank_core.addresses import Networks
+from redshank_core.errors import InputError
+from redshank_core.features import FeatureBatch
+from redshank_core.feedback.file import read_feedback_file
+from redshank_core.feedback.suppression import Suppressor
 from redshank_core.files import write_whole
-from redshank_core.incident import Incident
-from redshank_core.model.bundle import load_bundle
-from sensors.replay import Replay
+from redshank_core.model.verdicts import Verdicts
 
 app = new_app()
-
-
-class IncidentFormat(StrEnum):
-    TABLE = "table"
-    JSON = "json"
 
 
 @app.command()
 def scan(
     files: Files,
     form: Annotated[
-        IncidentFormat, typer.Option("--format", case_sensitive=False, help="json has a line per incident.")
+        IncidentFormat, typer.Option("--format", case_sensitive=False, help="All but table: a line each.")
     ] = IncidentFormat.TABLE,
     home_net: HomeNet = None,
     segment: Segment = None,
     model: Model = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Also write incidents and devices as a web page.")
+    ] = None,
     verdicts: Annotated[
         Path | None, typer.Option(metavar="FILE.csv", help="Also write each flow's features and verdict.")
     ] = None,
@@ -50,6 +48,11 @@ def scan(
     baselines_out: Annotated[
         Path | None, typer.Option("--save-baselines", metavar="FILE", help="Keep what this scan learns.")
     ] = None,
+    feedback_file: Annotated[
+        Path | None,
+        typer.Option("--feedback", metavar="FILE.jsonl", help="Apply these marks and suppressions."),
+    ] = None,
+    show_suppressed: Annotated[bool, typer.Option("--show-suppressed", help="List those too.")] = False,
     config: Config = None,
 ) -> None:
     """Find incidents in captures. Several files are one segment, merged by time."""
@@ -58,36 +61,53 @@ def scan(
         sensor={"home_net": home_net, "segment": segment},
         detector={"model": model, "inventory": inventory},
     )
-    refuse_overwriting(files, verdicts, baselines_out)
-    replay = Replay(files, settings.sensor)
-    detector = Detector(load_bundle(settings.detector.model), settings.detector)
+    inputs = [*files, *(str(path) for path in (settings.detector.inventory, feedback_file, config) if path)]
+    refuse_overwriting(inputs, report, verdicts, baselines_out)
+    _refuse_sharing(report, verdicts, baselines_out)
+    feedback = Suppressor(read_feedback_file(feedback_file) if feedback_file else ())
+    run = Scan(files, settings)
     if baselines_in:
-        load_baselines(detector, settings.sensor.segment, baselines_in)
-    home = Networks(settings.sensor.home_net)
-    home_check = HomeCheck(home)
-    latest: dict[str, Incident] = {}
+        load_baselines(run.detector, run.segment, baselines_in)
     with ExitStack() as outputs:
-        if verdicts:
-            # Arrow is slow to import, and a plain scan does without it.
-            from redshank.output.flow_table import flow_table
-            from redshank.output.table_writers import TABLE_WRITERS, TableFormat
+        # Opened first, so that a bad path does not cost a whole scan.
+        page = outputs.enter_context(write_whole(report)) if report else None
+        _consume(progress.with_progress(run.batches(), run.replay), verdicts)
+        found = [feedback.apply(incident) for incident in run.incidents]
+        shown = [incident for incident in found if show_suppressed or not incident.suppressed_by]
+        if page:
+            from redshank.console.report import render_report
 
-            stream = outputs.enter_context(write_whole(verdicts))
-            write = outputs.enter_context(TABLE_WRITERS[TableFormat.CSV](stream))
-        for batch in progress.with_progress(features_of(replay), replay):
-            home_check.add(batch.flows)
-            detection = detector.process(settings.sensor.segment, home, batch)
-            latest.update((incident.id, incident) for incident in detection.incidents)
-            if verdicts:
-                write(flow_table(batch, detection.verdicts))
-    incidents = sorted(latest.values(), key=lambda incident: (incident.first_seen, incident.id))
-    if form is IncidentFormat.TABLE:
-        print_incident_table(incidents)
-    else:
-        for incident in incidents:
-            print(incident.model_dump_json(), flush=True)
+            page.write(render_report(run, files, shown, feedback).encode())
     if baselines_out:
-        save_baselines(detector, settings.sensor.segment, baselines_out)
-    if warning := home_check.warning():
-        progress.warn(warning)
-    progress.close(replay, progress.counted(len(incidents), "incident"))
+        save_baselines(run.detector, run.segment, baselines_out)
+    if form is IncidentFormat.TABLE:
+        print_incident_table(shown)
+    else:
+        for incident in shown:
+            print(LINE_FORMATS[form](incident), flush=True)
+    hidden = sum(bool(incident.suppressed_by) for incident in found)
+    counts = [
+        progress.counted(len(found) - hidden, "incident"),
+        *([f"{hidden:,} suppressed"] if hidden else []),
+    ]
+    progress.close(run.replay, *counts)
+
+
+def _refuse_sharing(*outputs: Path | None) -> None:
+    files = [path.resolve() for path in outputs if path and not path.is_char_device()]
+    if len(set(files)) < len(files):
+        raise InputError("two outputs name the same file")
+
+
+def _consume(batches: Iterable[tuple[FeatureBatch, Verdicts]], verdicts_file: Path | None) -> None:
+    if not verdicts_file:
+        for _ in batches:
+            pass
+        return
+    # Arrow is slow to import, and a plain scan does without it.
+    from redshank.output.flow_table import flow_table
+    from redshank.output.table_writers import TABLE_WRITERS, TableFormat
+
+    with write_whole(verdicts_file) as stream, TABLE_WRITERS[TableFormat.CSV](stream) as write:
+        for batch, verdicts in batches:
+            write(flow_table(batch, verdicts))

@@ -1,0 +1,109 @@
+"""The buttons: each sends an action to the feedback topic. And the log of all actions."""
+
+import csv
+import io
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+from redshank.console.devices import Json
+from redshank.console.queries import find_incident
+from redshank.console.store import Store
+from redshank_core.errors import InputError
+from redshank_core.feedback.actions import Action, Suppression, make, standing, undo
+from redshank_core.feedback.marking import mark_incident
+from redshank_core.feedback.topic import send_action
+from redshank_core.incident import Incident
+from redshank_core.kafka.cluster import Cluster
+from redshank_core.kafka.connection import Connection
+from redshank_core.kafka.settings import KafkaSettings
+
+_COLUMNS = ("time", "by", "type", "text", "note", "id", "in_force")
+
+
+class _Request(BaseModel, extra="forbid"):
+    target: str = Field(max_length=200, description="An incident's id; for undo, an action's.")
+    note: str = Field("", max_length=2000)
+
+
+class _Verdict(_Request):
+    do: Literal["confirm", "dismiss"]
+    category: str | None = None
+    accept: bool = False
+
+
+class _Suppress(_Request):
+    do: Literal["suppress"]
+    match: set[Literal["kinds", "src", "dest", "ports", "segment"]]
+    days: float | None = Field(gt=0, le=3650)
+    weekly: str | None = None
+
+
+class _Undo(_Request):
+    do: Literal["undo"]
+
+
+Request = _Verdict | _Suppress | _Undo
+REQUEST: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="do")])
+
+
+def perform(request: Request, by: str, store: Store, kafka: KafkaSettings) -> Action:
+    """Returns once Kafka has the action. Raises InputError."""
+    cluster = Cluster(Connection(kafka))
+    action: Action
+    if isinstance(request, _Undo):
+        action = undo(store.actions, request.target, by, request.note)
+    else:
+        with store.reading() as db:
+            incident = find_incident(db, request.target)
+        if incident is None:
+            raise InputError("the console no longer has this incident")
+        if isinstance(request, _Suppress):
+            action = _suppression(request, incident, by)
+        else:
+            verdict = request.model_dump(include={"category", "accept", "note"})
+            action = mark_incident(cluster, incident.id, by=by, attack=request.do == "confirm", **verdict)
+    send_action(cluster, action)
+    store.add_actions([action])
+    return action
+
+
+def describe_actions(actions: Sequence[Action]) -> list[Json]:
+    in_force, now = {action.id for action in standing(actions)}, datetime.now(UTC)
+    return [
+        action.model_dump(mode="json", include={"id", "time", "by", "type", "note", "incident"})
+        | {
+            "text": action.describe(),
+            "in_force": action.id in in_force and (getattr(action, "until", None) or now) >= now,
+        }
+        for action in actions
+    ]
+
+
+def as_csv(actions: Sequence[Action]) -> str:
+    text = io.StringIO()
+    rows = ([_inert(str(each[column])) for column in _COLUMNS] for each in describe_actions(actions))
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows([_COLUMNS, *rows])
+    return text.getvalue()
+
+
+def _inert(cell: str) -> str:
+    """A spreadsheet would run a cell that begins like a formula."""
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+
+def _suppression(request: _Suppress, incident: Incident, by: str) -> Suppression:
+    own = {
+        "kinds": incident.kind,
+        "src": incident.src_ip,
+        "dest": incident.dest_ip,
+        "ports": incident.evidence.dest_port,
+        "segment": incident.segment,
+    }
+    if lacking := sorted(name for name in request.match if own[name] is None):
+        raise InputError(f"this incident has no single {lacking[0]} to match")
+    terms = {name: own[name] if name == "segment" else [own[name]] for name in request.match}
+    until = request.days and datetime.now(UTC) + timedelta(days=request.days)
+    return make(Suppression, by=by, note=request.note, until=until, weekly=request.weekly, **terms)

@@ -1,0 +1,121 @@
+"""Copies the topics into the store, and keeps up with the models topic."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from typing import TypeVar
+
+from redshank.console.devices import Json
+from redshank.console.settings import ConsoleSettings
+from redshank.console.store import Store
+from redshank_core.errors import InputError
+from redshank_core.feedback.actions import Action, read_action
+from redshank_core.incident import Incident
+from redshank_core.kafka.alerts import read_incident
+from redshank_core.kafka.cluster import Cluster
+from redshank_core.kafka.connection import Connection
+from redshank_core.kafka.reader import Reader
+from redshank_core.kafka.records import Record, UnreadableError
+from redshank_core.kafka.topics import Topic
+from redshank_core.rollout.catalogue import Catalogue
+from redshank_core.rollout.settings import ModelSettings
+from redshank_core.rollout.summary import open_catalogue
+from redshank_core.service.logs import log
+from redshank_core.service.running import Service
+
+# Feedback comes first, so that a new store seldom has to review an incident twice.
+_TOPICS = (Topic.FEEDBACK, Topic.ALERTS, Topic.SUPPRESSED)
+_BATCH = 1000
+_PRUNE_SECONDS = 60
+_ORDERS_SHOWN = 20
+Item = TypeVar("Item")
+
+
+class Feed:
+    def __init__(
+        self, service: Service, store: Store, settings: ConsoleSettings, models: ModelSettings
+    ) -> None:
+        self._service, self._store, self._settings, self._models = service, store, settings, models
+        self.catching_up = True
+        # None until the topic has been read.
+        self.models: Json | None = None
+
+    def run(self, connection: Connection) -> None:
+        cluster = Cluster(connection)
+        with ExitStack() as stack:
+            readers = {topic: stack.enter_context(closing(Reader(connection, topic))) for topic in _TOPICS}
+            ends = {topic: self._resume(cluster, topic, readers[topic]) for topic in _TOPICS}
+            catalogue = stack.enter_context(closing(open_catalogue(cluster, self._models)))
+            pruned = float("-inf")
+            while not self._service.stop.requested:
+                self._service.health.beat("feed")
+                catalogue.read_arrived()
+                self.models = self._describe(catalogue)
+                taken = sum(self._take(topic, reader) for topic, reader in readers.items())
+                if self.catching_up:
+                    self.catching_up = any(
+                        readers[topic].positions[number] < end
+                        for topic in _TOPICS
+                        for number, end in ends[topic].items()
+                    )
+                if time.monotonic() - pruned > _PRUNE_SECONDS:
+                    self._store.prune(self._oldest_kept, self._settings.max_incidents)
+                    pruned = time.monotonic()
+                if not taken:
+                    time.sleep(0.2)
+
+    @property
+    def _oldest_kept(self) -> float:
+        return time.time() - self._settings.retention_days * 86_400
+
+    def _resume(self, cluster: Cluster, topic: Topic, reader: Reader) -> dict[int, int]:
+        ends, saved = cluster.ends(topic, range(cluster.partitions(topic))), self._store.positions(topic)
+        # A position past the end belongs to a topic that has been made anew.
+        reader.follow(
+            dict.fromkeys(ends, 0)
+            | {number: at for number, at in saved.items() if at <= ends.get(number, -1)}
+        )
+        return ends
+
+    def _take(self, topic: Topic, reader: Reader) -> int:
+        records: list[Record] = []
+        while len(records) < _BATCH and (record := reader.poll(0)):
+            records.append(record)
+        if not records:
+            return 0
+        if topic is Topic.FEEDBACK:
+            self._store.add_actions(_readable(records, _action))
+        else:
+            self._store.add_incidents(_readable(records, _received))
+        self._store.note_positions(topic, reader.positions)
+        return len(records)
+
+    def _describe(self, catalogue: Catalogue) -> Json:
+        shown = {"version", "by", "time", "note", "metrics", "lineage"}
+        return {
+            "verified": bool(self._models.trusted_keys),
+            "releases": [each.model_dump(mode="json", include=shown) for each in catalogue.releases.values()][
+                ::-1
+            ],
+            "orders": [
+                order.model_dump(mode="json") | {"current": order.current, "text": order.describe()}
+                for order in catalogue.orders[: -_ORDERS_SHOWN - 1 : -1]
+            ],
+            "refusals": list(catalogue.refusals),
+        }
+
+
+def _action(record: Record) -> Action:
+    return read_action(record.value or b"")
+
+
+def _received(record: Record) -> tuple[Incident, float]:
+    return read_incident(record), record.time
+
+
+def _readable(records: list[Record], read: Callable[[Record], Item]) -> Iterator[Item]:
+    for record in records:
+        try:
+            yield read(record)
+        except (UnreadableError, InputError) as error:
+            log.warning("skipped a message", offset=record.offset, reason=str(error))

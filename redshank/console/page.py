@@ -1,0 +1,57 @@
+"""The page as one file, whose policy lets nothing run or load but its own script and style."""
+
+import base64
+import functools
+import hashlib
+import json
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from redshank.output.events import TITLES
+from redshank_core.vocabulary import CATEGORIES, NORMAL
+
+_WEB = Path(__file__).with_name("web")
+# They share one scope, and `app` starts the page.
+_SCRIPTS = (
+    "dom", "text", "parts", "charts", "server", "snapshot", "dialogs",
+    "incidents", "incident", "devices", "fleet", "models", "log", "app",
+)  # fmt: skip
+_STYLES = ("base", "parts", "views")
+
+
+def render_page(snapshot: dict[str, Any] | None = None) -> str:
+    """With a `snapshot` it is a report, and connects to nothing."""
+    data = {
+        "titles": TITLES,
+        "categories": [name for name in CATEGORIES if name != CATEGORIES[NORMAL]],
+        "snapshot": snapshot,
+    }
+    return Template(_read("index.html")).substitute(
+        policy=content_policy() + ("" if snapshot else "; connect-src 'self'"),
+        style=_joined(_STYLES, "css"),
+        script=_joined(_SCRIPTS, "js"),
+        # Without a "<", no text from the network can end the element that holds it.
+        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
+    )
+
+
+def content_policy() -> str:
+    script, style = _hash(_joined(_SCRIPTS, "js")), _hash(_joined(_STYLES, "css"))
+    return (
+        f"default-src 'none'; script-src {script}; style-src {style}; img-src data:; base-uri 'none'; "
+        "form-action 'none'; require-trusted-types-for 'script'"
+    )
+
+
+@functools.cache
+def _joined(names: tuple[str, ...], extension: str) -> str:
+    return "\n".join(_read(f"{name}.{extension}") for name in names)
+
+
+def _read(name: str) -> str:
+    return (_WEB / name).read_text(encoding="utf-8")
+
+
+def _hash(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

@@ -1,0 +1,151 @@
+"""The console's SQLite database, and all that writes to it."""
+
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from redshank.console.rows import review_of, row_of
+from redshank_core.errors import InputError
+from redshank_core.feedback.actions import Action, Mark, Suppression, Undo, read_action
+from redshank_core.feedback.suppression import Suppressor
+from redshank_core.incident import Incident
+
+VERSION = 1
+# Lists read through every row of `incidents`, so the JSON lies in a table of its own.
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE incidents (
+    id TEXT PRIMARY KEY, revision INTEGER, received REAL, began REAL, rank INTEGER, kind TEXT, segment TEXT,
+    ongoing INTEGER, review TEXT, device TEXT, source TEXT, words TEXT
+);
+CREATE INDEX by_time ON incidents (began, rank, review, ongoing, kind, segment);
+CREATE INDEX by_rank ON incidents (rank, began);
+CREATE INDEX by_device ON incidents (device, rank, review);
+CREATE INDEX by_segment ON incidents (segment);
+CREATE INDEX by_age ON incidents (received);
+CREATE TABLE bodies (id TEXT PRIMARY KEY REFERENCES incidents ON DELETE CASCADE, json TEXT);
+CREATE TABLE actions (id TEXT PRIMARY KEY, json TEXT);
+CREATE TABLE positions (topic TEXT, part INTEGER, position INTEGER, PRIMARY KEY (topic, part));
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+_PUT = """
+INSERT INTO incidents VALUES (
+    :id, :revision, :received, :began, :rank, :kind, :segment, :ongoing, :review, :device, :source, :words
+) ON CONFLICT (id) DO UPDATE SET
+    revision = :revision, received = :received, began = :began, rank = :rank, kind = :kind,
+    ongoing = :ongoing, review = :review, device = :device, source = :source, words = :words
+WHERE :revision >= revision
+"""
+
+
+class Store:
+    """Any thread may use it."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._writing = threading.Lock()
+        # Goes up with every change, so that a page knows when to ask again.
+        self.changes = 0
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.touch(0o600)
+        try:
+            self._db = sqlite3.connect(path, check_same_thread=False)
+            (version,) = self._db.execute("PRAGMA user_version").fetchone()
+            if version > VERSION:
+                raise InputError(f"{path} is from a later release of Redshank")
+            self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON;")
+            if not version:
+                self._db.executescript(_SCHEMA)
+            self.actions = [
+                read_action(row[0]) for row in self._db.execute("SELECT json FROM actions ORDER BY rowid")
+            ]
+        except sqlite3.DatabaseError as error:
+            raise InputError(f"{path}: {error}; move it away, and Kafka fills a new one") from error
+        self.feedback = Suppressor(self.actions)
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        """Sees one moment, and waits for no writer."""
+        with closing(sqlite3.connect(self._path)) as db:
+            db.execute("BEGIN")
+            yield db
+
+    def positions(self, topic: str) -> dict[int, int]:
+        with self.reading() as db:
+            return dict(db.execute("SELECT part, position FROM positions WHERE topic = ?", (topic,)))
+
+    def note_positions(self, topic: str, positions: Mapping[int, int]) -> None:
+        """After what they cover has been added. Adding the same again does no harm."""
+        with self._writing, self._db:
+            rows = [(topic, *place) for place in positions.items()]
+            self._db.executemany("REPLACE INTO positions VALUES (?, ?, ?)", rows)
+
+    def add_incidents(self, received: Iterable[tuple[Incident, float]]) -> None:
+        with self._change():
+            for incident, time in received:
+                row = row_of(incident, self.feedback) | {
+                    "revision": min(incident.revision, 2**62),
+                    "received": time,
+                }
+                if self._db.execute(_PUT, row).rowcount:
+                    self._db.execute(
+                        "REPLACE INTO bodies VALUES (?, ?)", (incident.id, incident.model_dump_json())
+                    )
+
+    def add_actions(self, actions: Iterable[Action]) -> None:
+        with self._change():
+            known = {action.id: action for action in self.actions}
+            fresh = {action.id: _without_examples(action) for action in actions if action.id not in known}
+            rows = [(action.id, action.model_dump_json()) for action in fresh.values()]
+            self._db.executemany("INSERT INTO actions VALUES (?, ?)", rows)
+            known |= fresh
+            self.actions, self.feedback = list(known.values()), Suppressor(known.values())
+            for action in fresh.values():
+                self._review_again(known.get(action.target) if isinstance(action, Undo) else action)
+
+    def prune(self, received_before: float, keep: int) -> None:
+        with self._writing, self._db:
+            surplus = "SELECT rowid FROM incidents ORDER BY received DESC LIMIT -1 OFFSET ?"
+            gone = self._db.execute(
+                f"DELETE FROM incidents WHERE received < ? OR rowid IN ({surplus})", (received_before, keep)
+            )
+            self.changes += gone.rowcount
+
+    def close(self) -> None:
+        with self._writing:
+            self._db.close()
+
+    @contextmanager
+    def _change(self) -> Iterator[None]:
+        with self._writing:
+            with self._db:
+                yield
+            self.changes += 1
+
+    def _review_again(self, action: Action | None) -> None:
+        """Reads only the incidents that the action could touch."""
+        scope: tuple[str | None, ...]
+        if isinstance(action, Mark):
+            where = "id = ? OR (segment = ? AND kind = ? AND source = ?)"
+            scope = (action.incident, action.segment, action.kind, action.src_ip)
+        elif isinstance(action, Suppression):
+            where = "segment = coalesce(?, segment) AND instr(coalesce(?, kind), kind)"
+            scope = (action.segment, " ".join(action.kinds) or None)
+        else:
+            return
+        rows = self._db.execute(
+            f"SELECT id, review, json FROM incidents JOIN bodies USING (id) WHERE {where}", scope
+        )
+        changed = [
+            (review, name)
+            for name, before, text in rows
+            if (review := review_of(Incident.model_validate_json(text), self.feedback)) != before
+        ]
+        self._db.executemany("UPDATE incidents SET review = ? WHERE id = ?", changed)
+
+
+def _without_examples(action: Action) -> Action:
+    return action.model_copy(update={"examples": ()}) if isinstance(action, Mark) else action

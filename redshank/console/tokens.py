@@ -1,0 +1,89 @@
+"""Who may use the console: a file for each name, which holds a role and the hash of a token."""
+
+import hashlib
+import hmac
+import os
+import re
+import secrets
+from enum import StrEnum
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from redshank_core.errors import InputError
+from redshank_core.files import write_whole
+
+FIRST_NAME = "operator"
+
+
+class Role(StrEnum):
+    VIEWER = "viewer"
+    OPERATOR = "operator"
+
+
+class Holder(BaseModel):
+    version: Literal[1] = 1
+    name: str
+    role: Role
+    sha256: str
+
+
+class Tokens:
+    """The files are read at each request, so a change needs no restart."""
+
+    def __init__(self, state_dir: Path) -> None:
+        self._folder = state_dir / "tokens"
+        self.first_token_file = state_dir / "first-token"
+        self._is_new = not self._folder.exists()
+
+    def add(self, name: str, role: Role) -> str:
+        path, token = self._path(name), "rs_" + secrets.token_urlsafe(32)
+        if path.exists():
+            raise InputError(f"{name} has a token already; revoke it first")
+        for folder in (self._folder.parent, self._folder):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with write_whole(path) as stream:
+            stream.write(Holder(name=name, role=role, sha256=_hash(token)).model_dump_json().encode())
+        return token
+
+    def add_first(self) -> str | None:
+        """Only if there never was a token. It goes to a private file, because a service's log is not one."""
+        if not self._is_new:
+            return None
+        token = self.add(FIRST_NAME, Role.OPERATOR)
+        with open(
+            self.first_token_file, "w", opener=lambda path, flags: os.open(path, flags, 0o600)
+        ) as stream:
+            print(token, file=stream)
+        return token
+
+    def revoke(self, name: str) -> None:
+        if not self._path(name).exists():
+            raise InputError(f"no token is named {name}")
+        self._path(name).unlink()
+        if name.lower() == FIRST_NAME:
+            self.first_token_file.unlink(missing_ok=True)
+
+    def holders(self) -> list[Holder]:
+        holders = []
+        for path in sorted(self._folder.glob("*.json")):
+            try:
+                holders.append(Holder.model_validate_json(path.read_bytes()))
+            except ValidationError as error:
+                raise InputError(f"{path} is damaged; delete it, and add the token again") from error
+        return holders
+
+    def holder_of(self, token: str) -> Holder | None:
+        digest = _hash(token)
+        return next((each for each in self.holders() if hmac.compare_digest(each.sha256, digest)), None)
+
+    def _path(self, name: str) -> Path:
+        if not re.fullmatch(r"\w[\w.@-]{0,59}", name):
+            raise InputError("a token's name has up to 60 letters, digits and . @ _ -")
+        return self._folder / f"{name.lower()}.json"
+
+
+def _hash(token: str) -> str:
+    # A token is 256 random bits, so a slow hash would add nothing.
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()

@@ -1,0 +1,95 @@
+// One incident and its evidence.
+
+const LAYERS = { classifier: "classifier", windows: "behaviour windows", baselines: "device baseline" };
+
+function incidentFacts(incident) {
+  const { device, evidence, src_ip: from, dest_ip: to } = incident;
+  const address = (ip) => (ip ? el("a.mono", { href: href("incidents", { q: ip, show: REPORT ? null : "all" }), title: "All incidents with this address" }, ip) : "Many");
+  return facts({
+    Source: [address(from), !incident.src_verified && el("div.detail", "May be forged: do not block it")],
+    Target: [address(to), evidence.proto && el("div.detail", [evidence.proto.toUpperCase(), evidence.dest_port && `port ${evidence.dest_port}`].filter(Boolean).join(" "))],
+    "Our device": device && stacked(el("a", { href: deviceLink(`${incident.segment}/${device.mac || device.ip}`) }, deviceName(device)), device.owner ?? device.mac),
+    Segment: incident.segment,
+    Began: `${stamp(incident.first_seen)} UTC`,
+    "Last seen": `${stamp(incident.last_seen)} UTC`,
+    Flows: number(incident.flow_count),
+    Confidence: `${Math.round(incident.confidence * 100)}%`,
+    "Found by": capital(evidence.layers.map((layer) => LAYERS[layer]).join(" and ")),
+    Category: incident.category,
+    "ATT&CK": evidence.technique && `${evidence.technique.id} ${evidence.technique.name}`,
+    Model: mono(incident.model_version),
+    Id: mono(incident.id),
+  });
+}
+
+function weightiestFeatures(features) {
+  const most = Math.max(...features.map((each) => each.weight));
+  const value = (each) => (typeof each.value === "number" ? number(each.value) : (each.value ?? "unknown"));
+  return el("div.weights", features.map((each) => bar(mono(`${each.name} = ${value(each)}`), each.weight / most, number(each.weight), "usual")));
+}
+
+function sampleFlows(flows) {
+  const endpoint = (ip, port) => mono(!port ? ip : ip.includes(":") ? `[${ip}]:${port}` : `${ip}:${port}`);
+  return table(
+    {
+      "Start (UTC)": (flow) => el("time", flow.start.slice(11, 23)),
+      Source: (flow) => endpoint(flow.src_ip, flow.src_port),
+      Target: (flow) => endpoint(flow.dest_ip, flow.dest_port),
+      Protocol: (flow) => flow.proto,
+      "#Packets": (flow) => number(flow.packets),
+      "#Bytes": (flow) => number(flow.bytes),
+      "Community ID": (flow) => mono(flow.community_id),
+    },
+    flows,
+  );
+}
+
+function copyable(text) {
+  const code = el("code", text);
+  const copy = async () => {
+    getSelection().selectAllChildren(code);
+    // Browsers allow this only on HTTPS and loopback. Elsewhere the text is left selected.
+    await navigator.clipboard?.writeText(text).then(() => toast("Copied."));
+  };
+  return el("div.copy", code, el("button", { onclick: copy }, "Copy"));
+}
+
+function verdictButtons(incident) {
+  if (REPORT) return null;
+  if (pulse.role !== "operator") return muted("Feedback needs an operator's token");
+  const button = (text, ask, done) => el("button", { onclick: () => ask(incident), disabled: incident.review === done }, text);
+  return el("div.buttons", button("Confirm", confirmIncident, "confirmed"), button("Dismiss", dismissIncident, "dismissed"), button("Suppress", suppressIncident));
+}
+
+const incidentView = {
+  under: "incidents",
+  signal: () => pulse.changes,
+  load: ({ q }) => source.get("incident", { q }),
+
+  render(incident) {
+    if (!incident) return [backLink("incidents"), card(null, emptyState("No such incident", "It may have passed the retention limit, or the link is cut short."))];
+    const { observations, features, sample_flows: flows, wireshark_filter: filter } = incident.evidence;
+    const compared = observations.some((each) => each.usual != null);
+    return [
+      backLink("incidents"),
+      heading([DATA.titles[incident.kind], severityBadge(incident.severity), stateTags(incident)], verdictButtons(incident)),
+      el("p.summary", incident.summary),
+      el(
+        "div.columns",
+        el(
+          "div",
+          observations.length > 0 && card(
+            "Observed against usual",
+            el("div.measures", observations.map((each) => observationChart(each, incident.severity))),
+            !compared && note("No usual value is known for these."),
+          ),
+          features.length > 0 && card("What weighed most with the classifier", weightiestFeatures(features)),
+          filter && card("Find it in Wireshark", copyable(filter)),
+        ),
+        card("Facts", incidentFacts(incident)),
+      ),
+      incident.actions.length > 0 && card("Feedback", actionTable(incident.actions)),
+      flows.length > 0 && card("Sample flows", sampleFlows(flows)),
+    ];
+  },
+};

@@ -1,0 +1,80 @@
+"""The system's condition as the console and the forwarder follow it, and their own status."""
+
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+
+from redshank_core.errors import InputError
+from redshank_core.kafka.cluster import Cluster
+from redshank_core.kafka.connection import Connection
+from redshank_core.kafka.overview import Overview, overview_of
+from redshank_core.kafka.problems import Problem
+from redshank_core.kafka.producer import Producer
+from redshank_core.kafka.reader import Reader
+from redshank_core.kafka.records import Record
+from redshank_core.kafka.settings import KafkaSettings
+from redshank_core.kafka.status import Status, WorkerStatus, latest_statuses, status_message
+from redshank_core.kafka.topics import Topic
+from redshank_core.service.logs import log
+from redshank_core.service.running import Service
+
+NO_KAFKA = "no_kafka"
+
+
+class FleetWatch:
+    """Unlike a worker it does not wait for Kafka without end: that Kafka is away is news too."""
+
+    def __init__(self, service: Service, settings: KafkaSettings) -> None:
+        self._service = service
+        connection = Connection(settings)
+        connection.role = service.role
+        self._cluster = Cluster(connection)
+        self._reader = Reader(connection, Topic.STATUS)
+        self._producer = Producer(connection)
+        self._statuses: dict[bytes | None, Status] = {}
+
+    @property
+    def statuses(self) -> list[Status]:
+        return sorted(self._statuses.values(), key=lambda status: status.key)
+
+    def look(self, counters: Mapping[str, int]) -> Overview | Problem:
+        """Also reports this service, with these counters."""
+        self._service.health.beat()
+        try:
+            if self._reader.positions:
+                self._take(self._reader.until(self._cluster.ends(Topic.STATUS, self._reader.positions)))
+            else:
+                self._take(self._reader.read_all(self._cluster))
+            overview = overview_of(self._cluster, self.statuses)
+            self._report(counters=counters, stalled=self._service.health.stalled())
+        except InputError as error:
+            log.warning("cannot see the system", error=str(error))
+            return Problem(kind=NO_KAFKA, subject="Kafka", text=str(error))
+        return overview
+
+    def pause(self) -> None:
+        """Until the next look is due, or the service is told to stop."""
+        self._service.health.beat()
+        due = time.monotonic() + self._service.settings.status_seconds
+        while time.monotonic() < due and not self._service.stop.requested:
+            time.sleep(0.1)
+            self._service.health.beat()
+
+    def close(self) -> None:
+        if self._cluster.connection.admitted:
+            with suppress(InputError):
+                self._report(ended=True)
+                self._producer.flush()
+        self._reader.close()
+
+    def _take(self, records: Iterable[Record]) -> None:
+        for record in records:
+            self._service.health.beat()
+            self._statuses.pop(record.key, None)
+            self._statuses.update((record.key, status) for status in latest_statuses([record]))
+
+    def _report(self, **fields: object) -> None:
+        service = self._service
+        shared = {"role": service.role, "name": service.name, "last_seen": time.time()}
+        shared["interval_seconds"] = service.settings.status_seconds
+        self._producer.send(status_message(WorkerStatus.model_validate(shared | fields)))

@@ -1,0 +1,35 @@
+"""What the kinds of destination share."""
+
+import ssl
+from typing import Protocol
+
+from redshank.forward.settings import Destination
+from redshank.output.events import Event
+from redshank_core.errors import InputError
+
+
+class RefusedError(OSError):
+    """The destination answered, and did not take the event."""
+
+    def __init__(self, reason: str, retry_after_seconds: float = 0) -> None:
+        super().__init__(reason)
+        self.retry_after_seconds = retry_after_seconds
+
+
+class Sender(Protocol):
+    """Making one checks its files, and connects to nothing."""
+
+    def send(self, event: Event, line: bytes) -> None:
+        """Returns when the destination has the line. Otherwise it raises OSError."""
+
+
+def trust(destination: Destination) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=destination.ca_file)
+    except OSError as error:
+        raise InputError(f"ca_file {destination.ca_file}: {error.strerror}") from error
+
+
+def read_secret(destination: Destination) -> str:
+    path = destination.secret_file
+    return path.read_text(encoding="utf-8-sig", errors="replace").rstrip("\r\n") if path else ""

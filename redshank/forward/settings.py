@@ -1,0 +1,103 @@
+"""The `[forward]` settings."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from urllib.parse import SplitResult, urlsplit
+
+from pydantic import Field, SecretStr, field_validator, model_validator
+from pydantic_settings import NoDecode
+
+from redshank_core.incident import Kind, Severity
+from redshank_core.kafka.settings import is_loopback
+from redshank_core.settings import Section
+
+PORTS = {
+    "syslog+udp": 514,
+    "syslog+tcp": 514,
+    "syslog+tls": 6514,
+    "mqtt": 1883,
+    "mqtts": 8883,
+    "http": 80,
+    "https": 443,
+}
+_ENCRYPTED = ("syslog+tls", "mqtts", "https")
+
+
+class Destination(Section):
+    url: SecretStr = Field(
+        description="A file's path, or `syslog+udp|tcp|tls://HOST`, `mqtt[s]://HOST/TOPIC`, `http[s]://...`."
+    )
+    format: Literal["json", "eve", "ocsf"] = Field("json", description="How each event is written.")
+    min_severity: Severity = Field(Severity.LOW, description="The least severity of an incident to send.")
+    segments: Annotated[tuple[str, ...], NoDecode] = Field((), description="Only these. Default: all.")
+    kinds: Annotated[tuple[Kind, ...], NoDecode] = Field((), description="Only these. Default: all.")
+    every_revision: bool = Field(False, description="Also send an incident's other updates and its close.")
+    health: bool = Field(True, description="Send health events, whatever `min_severity` and `kinds` say.")
+    history: bool = Field(True, description="A new destination begins with the incidents that Kafka has.")
+    secret_file: Path | None = Field(None, description="Holds a webhook's signing key or an MQTT password.")
+    username: str | None = Field(None, description="The MQTT user.")
+    ca_file: Path | None = Field(None, description="PEM certificates to trust. Default: the system's.")
+    allow_plaintext: bool = Field(False, description="Send without TLS to a host that is not on loopback.")
+    timeout_seconds: float = Field(10, gt=0, le=300, description="How long one step of an attempt may take.")
+    max_file_mib: float = Field(64, gt=0, description="A file of this size is renamed to `FILE.1`.")
+    keep_files: int = Field(5, ge=1, le=1000, description="How many renamed files are kept.")
+
+    @property
+    def is_file(self) -> bool:
+        return "://" not in self.url.get_secret_value()
+
+    @property
+    def address(self) -> SplitResult:
+        return urlsplit(self.url.get_secret_value())
+
+    @property
+    def scheme(self) -> str:
+        return "file" if self.is_file else self.address.scheme
+
+    @property
+    def host_and_port(self) -> tuple[str, int]:
+        return self.address.hostname or "", self.address.port or PORTS[self.scheme]
+
+    @field_validator("format", "min_severity", mode="before")
+    @classmethod
+    def _any_case(cls, value: object) -> object:
+        return value.lower() if isinstance(value, str) else value
+
+    @field_validator("segments", "kinds", mode="before")
+    @classmethod
+    def _read_list(cls, value: object) -> object:
+        entries = [value] if isinstance(value, str) else value
+        if not isinstance(entries, list | tuple):
+            return value
+        return [word for entry in entries for word in str(entry).replace(",", " ").split()]
+
+    @model_validator(mode="after")
+    def _check_address(self) -> Self:
+        # No message repeats the URL: a webhook's path is often its password.
+        if self.is_file:
+            return self
+        url = self.url.get_secret_value()
+        if self.scheme not in PORTS or not self.address.hostname:
+            raise ValueError(f"write a file's path, or SCHEME://HOST with one of {', '.join(PORTS)}")
+        if not (url.isascii() and url.isprintable()) or " " in url:
+            raise ValueError("write the URL in ASCII, with %20 for a space")
+        if self.address.username:
+            raise ValueError("give no user in the URL; set username and secret_file")
+        host, _ = self.host_and_port
+        if not (self.scheme in _ENCRYPTED or self.allow_plaintext or is_loopback(host)):
+            raise ValueError(f"{host} is not on loopback: use TLS, or set allow_plaintext")
+        if self.scheme.startswith("http") and not self.secret_file:
+            raise ValueError("a webhook is signed, so it needs a secret_file")
+        return self
+
+
+class ForwardSettings(Section):
+    to: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")], Destination] = Field(
+        {}, description="A table for each destination. Its place in the topic is kept under this name."
+    )
+    health_after_seconds: float = Field(
+        30, ge=0, description="How long a problem lasts, or stays away, before a health event says so."
+    )
+    max_backoff_seconds: float = Field(
+        60, gt=0, description="The longest pause between attempts, unless Retry-After asks for more."
+    )

@@ -1,0 +1,87 @@
+"""Suricata's EVE, which Wazuh, Elastic and Security Onion already parse."""
+
+import hashlib
+from datetime import UTC, datetime
+from typing import Any
+
+from redshank.output.events import TITLES, Event, HealthEvent, only_ip, present
+from redshank_core.incident import Device, Incident, Kind, Severity
+
+# Users' rules name these, so they never change. They lie in the range that is left to local rules.
+SIGNATURE_IDS = {
+    Kind.SCAN: 1_770_001,
+    Kind.FLOOD: 1_770_002,
+    Kind.BRUTE_FORCE: 1_770_003,
+    Kind.ARP_SPOOF: 1_770_004,
+    Kind.BEACON: 1_770_005,
+    Kind.EXFILTRATION: 1_770_006,
+    Kind.NEW_BEHAVIOUR: 1_770_007,
+    Kind.CLASSIFIER: 1_770_008,
+    "health": 1_770_100,
+}
+# Suricata's readers take 1, 2 and 3 for high, medium and low. The metadata has our own word.
+_SEVERITIES = {Severity.CRITICAL: 1, Severity.HIGH: 1, Severity.MEDIUM: 2, Severity.LOW: 3}
+_APP_PROTOCOLS = {21: "ftp", 22: "ssh", 23: "telnet", 53: "dns", 80: "http", 443: "tls", 1883: "mqtt"}
+_FLOW_ID_BITS = 51
+
+
+def eve(event: Event) -> dict[str, Any]:
+    if isinstance(event, HealthEvent):
+        facts = {"problem": event.problem, "subject": event.subject}
+        return _alert(event, event.time, "Health", {}, facts)
+    return _alert(event, event.last_seen, TITLES[event.kind], _endpoints(event), _facts(event))
+
+
+def _alert(
+    event: Event, time: datetime, title: str, endpoints: dict[str, Any], facts: dict[str, Any]
+) -> dict[str, Any]:
+    shared = event.model_dump(include={"id", "kind", "status", "severity", "segment", "summary"})
+    digest = hashlib.sha256(event.id.encode()).digest()
+    return {
+        "timestamp": _timestamp(time),
+        "flow_id": int.from_bytes(digest[:8]) >> 64 - _FLOW_ID_BITS,
+        "event_type": "alert",
+        **present(endpoints),
+        "alert": {
+            "action": "allowed",
+            "gid": 1,
+            "signature_id": SIGNATURE_IDS[event.kind],
+            "rev": 1,
+            "signature": f"Redshank: {title}",
+            "category": title,
+            "severity": _SEVERITIES[event.severity],
+            "metadata": {name: [str(value)] for name, value in present(shared | facts).items()},
+        },
+    }
+
+
+def _endpoints(incident: Incident) -> dict[str, Any]:
+    evidence, vlan = incident.evidence, incident.device and incident.device.vlan
+    return {
+        "vlan": [vlan] if vlan else None,
+        "src_ip": only_ip(incident.src_ip),
+        "dest_ip": only_ip(incident.dest_ip),
+        "dest_port": evidence.dest_port,
+        "proto": evidence.proto and evidence.proto.upper().replace("IPV6", "IPv6"),
+        "app_proto": _APP_PROTOCOLS.get(evidence.dest_port or 0),
+        "community_id": next((flow.community_id for flow in evidence.sample_flows), None),
+        "flow": {"start": _timestamp(incident.first_seen), "end": _timestamp(incident.last_seen)},
+    }
+
+
+def _facts(incident: Incident) -> dict[str, Any]:
+    technique = incident.evidence.technique
+    return {
+        **incident.model_dump(include={"revision", "confidence", "category", "flow_count", "model_version"}),
+        "src_verified": str(incident.src_verified).lower(),
+        "src_address": None if only_ip(incident.src_ip) else incident.src_ip,
+        "dest_address": None if only_ip(incident.dest_ip) else incident.dest_ip,
+        **{f"device_{name}": value for name, value in incident.device or Device()},
+        "mitre_technique_id": technique and technique.id,
+        "mitre_technique_name": technique and technique.name,
+        "wireshark_filter": incident.evidence.wireshark_filter,
+    }
+
+
+def _timestamp(time: datetime) -> str:
+    return f"{time.astimezone(UTC):%Y-%m-%dT%H:%M:%S.%f%z}"

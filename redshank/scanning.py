@@ -1,0 +1,40 @@
+"""Files to incidents in one process, for `redshank scan` and the API."""
+
+from collections.abc import Iterator, Sequence
+
+from detector.stage import Detector
+from redshank.home_check import HomeCheck
+from redshank.pipeline import features_of
+from redshank.settings import Settings
+from redshank_core.addresses import Networks
+from redshank_core.features import FeatureBatch
+from redshank_core.incident import Incident
+from redshank_core.model.bundle import load_bundle
+from redshank_core.model.verdicts import Verdicts
+from sensors.replay import Replay
+
+
+class Scan:
+    """Making it checks the files and the model. Warnings and damage are left in `replay.problems`."""
+
+    def __init__(self, files: Sequence[str], settings: Settings) -> None:
+        self.replay = Replay(files, settings.sensor)
+        self.detector = Detector(load_bundle(settings.detector.model), settings.detector)
+        self.segment = settings.sensor.segment
+        self._home = Networks(settings.sensor.home_net)
+        self._latest: dict[str, Incident] = {}
+
+    def batches(self) -> Iterator[tuple[FeatureBatch, Verdicts]]:
+        """Does the work."""
+        home_check = HomeCheck(self._home)
+        for batch in features_of(self.replay):
+            home_check.add(batch.flows)
+            detection = self.detector.process(self.segment, self._home, batch)
+            self._latest.update((incident.id, incident) for incident in detection.incidents)
+            yield batch, detection.verdicts
+        if warning := home_check.warning():
+            self.replay.problems.warnings.append(warning)
+
+    @property
+    def incidents(self) -> list[Incident]:
+        return sorted(self._latest.values(), key=lambda incident: (incident.first_seen, incident.id))

@@ -1,0 +1,167 @@
+import getpass
+import json
+import runpy
+import socket
+import ssl
+import stat
+import threading
+
+import pytest
+
+from benchmarks.deployment import free_port
+from redshank.forward.courier import SENDERS, Courier
+from redshank.forward.settings import Destination
+from redshank.forward.webhook import retry_after_seconds
+from redshank_core.service.health import Health
+from redshank_core.service.running import Service
+from redshank_core.service.settings import MonitoringSettings
+from redshank_core.service.stop import Stop
+from tests.conftest import ROOT
+from tests.redshank.builders import health_event, incident
+from tests.redshank.forward.receivers import KEY, Webhook, eventually, serving
+from tests.system.certificates import Authority
+from tests.tools import output_of, tool
+
+EVENT = incident(summary="Kühlschrank\nforged line")
+LINE = EVENT.model_dump_json().encode()
+
+
+@pytest.fixture
+def files(tmp_path):
+    authority = Authority("test")
+    (tmp_path / "ca.pem").write_bytes(authority.pem)
+    (tmp_path / "server.pem").write_bytes(b"".join(authority.issue("server")))
+    (tmp_path / "secret").write_bytes(KEY + b"\r\n")
+    return tmp_path
+
+
+def send(url, event=EVENT, **settings):
+    destination = Destination(url=str(url), **{"timeout_seconds": 120} | settings)
+    SENDERS[destination.scheme](destination).send(event, event.model_dump_json().encode())
+
+
+def server_context(files):
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    context.load_cert_chain(files / "server.pem")
+    return context
+
+
+def test_a_file_rotates_and_keeps_the_newest(tmp_path):
+    for number in range(9):
+        send(tmp_path / "log", incident(str(number)), max_file_mib=2.5 * len(LINE) / 2**20, keep_files=2)
+    held = {
+        path.name: [json.loads(line)["id"] for line in path.read_text().splitlines()]
+        for path in tmp_path.iterdir()
+    }
+    assert held == {"log": ["8"], "log.1": ["6", "7"], "log.2": ["4", "5"]}
+    assert not (tmp_path / "log").stat().st_mode & stat.S_IRWXO
+
+
+def test_half_a_line_does_not_spoil_the_next(tmp_path):
+    (tmp_path / "log").write_text('{"id":')
+    send(tmp_path / "log")
+    assert (tmp_path / "log").read_bytes().splitlines() == [b'{"id":', LINE]
+
+
+def test_rsyslog_parses_what_comes_over_udp_and_tcp(tmp_path):
+    port, received = free_port(), tmp_path / "received"
+    (tmp_path / "conf").write_text(f"""
+        module(load="imudp") input(type="imudp" address="127.0.0.1" port="{port}")
+        module(load="imtcp") input(type="imtcp" address="127.0.0.1" port="{port}")
+        template(name="t" type="string" string="%inputname% %pri-text% %app-name% %msgid% %msg%\\n")
+        if $app-name == "redshank" then action(type="omfile" file="{received}" template="t")
+    """)
+    with serving([tool("rsyslogd"), "-n", "-iNONE", "-f", tmp_path / "conf"], tmp_path / "log", port):
+        for transport in ("tcp", "udp"):
+            send(f"syslog+{transport}://127.0.0.1:{port}")
+        eventually(lambda: received.exists() and received.read_bytes().count(b"\n") == 2)
+    lines = sorted(received.read_bytes().splitlines())
+    assert lines == [name + b" local0.err redshank scan " + LINE for name in (b"imtcp", b"imudp")]
+
+
+def test_syslog_over_tls_counts_its_octets(files):
+    received = []
+
+    def receive():
+        with server_context(files).wrap_socket(listener.accept()[0], server_side=True) as stream:
+            received.extend(iter(lambda: stream.recv(65536), b""))
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=receive, daemon=True).start()
+        send(f"syslog+tls://127.0.0.1:{listener.getsockname()[1]}", ca_file=files / "ca.pem")
+    length, _, message = b"".join(received).partition(b" ")
+    assert int(length) == len(message)
+    assert message.endswith(LINE)
+
+
+@pytest.mark.parametrize("scheme", ["syslog+udp", "syslog+tcp", "syslog+tls", "mqtt", "http"])
+def test_an_absent_receiver_is_a_failure(scheme, files):
+    with pytest.raises(OSError, match="refused"):
+        send(f"{scheme}://127.0.0.1:{free_port()}", secret_file=files / "secret")
+
+
+@pytest.mark.parametrize("scheme", ["syslog+tcp", "mqtt", "http"])
+def test_a_receiver_that_never_reads_is_a_failure(scheme, files):
+    with (
+        socket.create_server(("127.0.0.1", 0)) as deaf,
+        pytest.raises(OSError, match=r"timed out|not answer"),
+    ):
+        send(
+            f"{scheme}://127.0.0.1:{deaf.getsockname()[1]}", secret_file=files / "secret", timeout_seconds=0.3
+        )
+
+
+def test_mosquitto_takes_events_over_tls_and_its_refusals_are_failures(files):
+    port = free_port()
+    output_of("mosquitto_passwd", "-b", "-c", files / "users", "ids", KEY.decode())
+    (files / "acl").write_text("user ids\ntopic readwrite site/#\n")
+    (files / "conf").write_text(
+        f"user {getpass.getuser()}\npassword_file {files}/users\nacl_file {files}/acl\n"
+        f"listener {port} 127.0.0.1\ncertfile {files}/server.pem\nkeyfile {files}/server.pem\n"
+    )
+    url = f"mqtts://127.0.0.1:{port}"
+    login = {"username": "ids", "secret_file": files / "secret", "ca_file": files / "ca.pem"}
+    subscriber = ("mosquitto_sub", "-h", "127.0.0.1", "-p", port, "--cafile", files / "ca.pem", "-u", "ids")
+    subscriber += ("-P", KEY.decode(), "-c", "-i", "reader", "-q", 1, "-t", "site/#", "-v")
+    with serving([tool("mosquitto"), "-c", files / "conf"], files / "log", port):
+        output_of(*subscriber, "-E")
+        send(f"{url}/site", **login)
+        send(f"{url}/site", health_event(), **login)
+        first, second = output_of(*subscriber, "-C", 2).splitlines()
+        for topic, wrong in (("elsewhere", {}), ("site", {"username": "other"})):
+            with pytest.raises(OSError, match="Not authorized"):
+                send(f"{url}/{topic}", **login | wrong)
+    assert first == f"site/incidents {LINE.decode()}"
+    assert second.startswith("site/health ")
+
+
+def test_a_webhook_is_signed_and_its_certificate_checked(files):
+    is_genuine = runpy.run_path(ROOT / "examples" / "check_webhook.py")["is_genuine"]
+    with Webhook(tls=server_context(files)) as hook:
+        with pytest.raises(OSError, match="certificate verify failed"):
+            send(hook.url, secret_file=files / "secret")
+        send(hook.url, secret_file=files / "secret", ca_file=files / "ca.pem")
+    ((headers, body),) = hook.accepted
+    assert body == LINE
+    assert is_genuine(KEY, headers, body)
+    assert not is_genuine(KEY, headers, body + b" ")
+    assert not is_genuine(KEY, {}, body)
+
+
+def test_the_courier_backs_off_honours_retry_after_and_takes_no_redirect_for_delivery(files):
+    service = Service("forwarder", 0, MonitoringSettings(), Health(60), Stop())
+    with Webhook((302, {"Location": "/login"}), (400, {}), (429, {"Retry-After": "2"})) as hook:
+        destination = Destination(url=hook.url, secret_file=files / "secret", timeout_seconds=120)
+        assert Courier("hook", destination, 0.2, service).deliver(EVENT)
+    first, second, third, fourth = hook.times
+    assert min(second - first, third - second) >= 0.1
+    assert fourth - third >= 2
+    assert [body for _, body in hook.accepted] == [LINE]
+
+
+@pytest.mark.parametrize(
+    ("header", "seconds"),
+    [("7", 7), ("Thu, 01 Jan 1970 00:01:40 GMT", 90), ("", 0), ("soon", 0), ("-5", 0), ("9" * 30, 3600)],
+)
+def test_retry_after(header, seconds):
+    assert retry_after_seconds(header, now=10) == seconds
