@@ -92,7 +92,7 @@ class Benchmark:
         self._expect(bool(found) or "hard" in case["note"], f"{case['file']} shows {case['expect']}")
         self._expect(total <= 5, f"{case['file']} has at most five incidents")
         delays = [outcomes[ALL].told_at[each.id] + 1 - each.first_seen.timestamp() for each in found]
-        cells = ["found" if incidents else "-" for incidents in matches.values()]
+        cells = [", ".join(sorted({each.kind for each in some})) or "-" for some in matches.values()]
         name = case["file"].removeprefix("attack/")
         return name, case["expect"], self._trained([case]), *cells, total, _span(delays[0]) if found else "-"
 
