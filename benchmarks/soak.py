@@ -77,7 +77,7 @@ class Soak:
         """Prints the figures, and returns what went wrong."""
         system, faults = self._system, []
         print(
-            f"{self._kills} kills.\n\n| Segment | Flows in | Flows scored | Model at the end |\n|---|---|---|---|"
+            f"{self._kills} kills.\n\n| Segment | Flows in | Flows scored | Last model |\n|---|---|---|---|"
         )
         for name in SEGMENTS:
             sensor = system.until(lambda: next((s for s in system.sensors(name) if s.ended), None))  # noqa: B023

@@ -20,9 +20,11 @@ MOVED = 0.3
 MOVED_FEATURES = 5
 _DAY = 86_400
 # A day with fewer runs on until it has them.
-_LEAST_FLOWS = 300
+_LEAST_FLOWS = 200
 # A burst says little about a day, and this bounds the cost.
 _FLOWS_PER_SECOND = 4
+# So that a quiet device counts about as much as a chatty one. Senders are told apart by a remainder.
+_FLOWS_PER_TURN, _TURN_SECONDS, _SENDERS = 4, 1200, 1021
 _PAST_KEPT_PER_DAY = 0.8
 _BINS = 32
 _CODED = [COLUMN[name] for name in CATEGORICAL]
@@ -34,7 +36,9 @@ class DriftWatch:
     def __init__(self) -> None:
         self.report: Drift | None = None
         self._day, self._past = np.zeros((2, len(FEATURE_NAMES), _BINS))
-        self._start = self._second = self._in_second = -1
+        self._start = -1
+        # For each of the two caps: its latest period, and the flows in that so far.
+        self._periods, self._counts = np.zeros(2, int), np.zeros((2, _SENDERS), int)
         # These mean something only under one version.
         self._version = ""
         self._scaled = self._scores = self._past_scores = np.zeros(0)
@@ -54,7 +58,9 @@ class DriftWatch:
             today, rows = np.split(rows, [np.searchsorted(seconds, self._start + _DAY)])
             self._day += histogram(_coarse(batch.values[today]), _BINS)
             self._scaled += histogram(bundle.preprocess(batch.values[today]), self._scaled.shape[1])
-            self._scores += histogram(probabilities[today, np.newaxis].clip(0, 1), len(self._scores))[0]
+            self._scores += histogram(
+                np.nan_to_num(probabilities[today, np.newaxis]).clip(0, 1), len(self._scores)
+            )[0]
 
     def snapshot(self) -> State:
         report = self.report and self.report.model_dump()
@@ -68,13 +74,22 @@ class DriftWatch:
 
     def _sample(self, flows: np.ndarray) -> np.ndarray:
         (rows,) = np.nonzero(flows["family"] == Family.IP)
-        if not len(rows):
-            return rows
-        seconds = flows["released"][rows]
-        rank = np.arange(len(rows)) - np.searchsorted(seconds, seconds)
-        rank[seconds == self._second] += self._in_second
-        self._second, self._in_second = int(seconds[-1]), int(rank[-1]) + 1
-        return rows[rank < _FLOWS_PER_SECOND]
+        rows = rows[self._first_few(0, flows["released"][rows], np.zeros(len(rows), int), _FLOWS_PER_SECOND)]
+        turns, senders = flows["released"][rows] // _TURN_SECONDS, flows["src_lo"][rows] % _SENDERS
+        return rows[self._first_few(1, turns, senders.astype(int), _FLOWS_PER_TURN)]
+
+    def _first_few(self, cap: int, periods: np.ndarray, keys: np.ndarray, most: int) -> np.ndarray:
+        """A mask of each key's first rows in each period, counting those of earlier batches."""
+        if not len(periods):
+            return np.zeros(0, bool)
+        cells = periods * _SENDERS + keys
+        order, rank = np.argsort(cells, kind="stable"), np.empty(len(cells), int)
+        rank[order] = np.arange(len(cells)) - np.searchsorted(cells[order], cells[order])
+        rank += self._counts[cap, keys] * (periods == self._periods[cap])
+        self._counts[cap] *= periods[-1] == self._periods[cap]
+        self._counts[cap] += np.bincount(keys[periods == periods[-1]], minlength=_SENDERS)
+        self._periods[cap] = periods[-1]
+        return rank < most
 
     def _close_day(self, bundle: Bundle) -> None:
         if self._day[0].sum() < _LEAST_FLOWS:

@@ -10,16 +10,19 @@ import typer
 from redshank.commands.model_options import By, Key, Note, Trust, who
 from redshank.commands.options import Brokers, Config, new_app
 from redshank.commands.service_options import Format, ListFormat, connect
+from redshank.output.columns import printable
 from redshank.output.model_tables import describe_version, print_summary, print_version
 from redshank.settings import load_settings
 from redshank_core.errors import InputError
 from redshank_core.feedback.actions import Retrain, make
 from redshank_core.feedback.topic import send_action
 from redshank_core.model.bundle import load_bundle
+from redshank_core.rollout.messages import Order
 from redshank_core.rollout.publisher import Publisher
 from redshank_core.rollout.reports import Stage
 from redshank_core.rollout.signing import generate_key
 from redshank_core.rollout.summary import open_catalogue, read_summary
+from trainer.output import prepare_output, write_bundle
 
 app = new_app()
 Version = Annotated[str, typer.Argument(metavar="VERSION", help="A published version, or its hash's start.")]
@@ -71,7 +74,7 @@ def promote(
     if (stage is Stage.CANARY) != bool(segment):
         raise InputError("--segment names the canaries, so it goes with --to canary and with nothing else")
     with _publisher(config, brokers, key, by) as publisher:
-        print(f"Ordered: {publisher.promote(version, stage, segment or (), note=note).describe()}.")
+        _confirm(publisher, publisher.promote(version, stage, segment or (), note=note))
 
 
 @app.command()
@@ -80,7 +83,7 @@ def rollback(
 ) -> None:
     """Withdraw the latest version, at whichever stage it is. Each further rollback goes back one more."""
     with _publisher(config, brokers, key, by) as publisher:
-        print(f"Ordered: {publisher.roll_back(note).describe()}.")
+        _confirm(publisher, publisher.roll_back(note))
 
 
 @app.command("list")
@@ -101,17 +104,24 @@ def list_versions(
 def show(
     version: Version,
     form: Format = ListFormat.TABLE,
+    save: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write its bundle here.")] = None,
     trust: Trust = None,
     brokers: Brokers = None,
     config: Config = None,
 ) -> None:
     """Show a version's lineage, data and metrics, and where it runs."""
     cluster, settings = connect(config, brokers), load_settings(config, models={"trusted_keys": trust}).models
+    if save and not settings.trusted_keys:
+        raise InputError(
+            "--save needs a key to check the signature with: pass --trust or set models.trusted_keys"
+        )
     with closing(open_catalogue(cluster, settings)) as catalogue:
         release = catalogue.find(version)
-        described = describe_version(
-            release, catalogue.load(release.version), read_summary(cluster, settings)
-        )
+        bundle = catalogue.load(release.version)
+    if save:
+        prepare_output(save)
+        write_bundle(bundle, save)
+    described = describe_version(release, bundle, read_summary(cluster, settings))
     if form is ListFormat.JSON:
         print(described.model_dump_json())
     else:
@@ -132,5 +142,11 @@ def _publisher(
     return closing(Publisher(connect(config, brokers), settings.models, settings.detector.model, who(by)))
 
 
+def _confirm(publisher: Publisher, order: Order) -> None:
+    print(f"Ordered: {order.describe()}.")
+    for doubt in publisher.doubts(order):
+        _say(f"warning: {doubt}")
+
+
 def _say(text: str) -> None:
-    print(text, file=sys.stderr)
+    print(printable(text), file=sys.stderr)

@@ -2,13 +2,14 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from redshank.settings import load_settings
-from redshank_core.kafka.cluster import Cluster
-from redshank_core.kafka.connection import Connection
+
+if TYPE_CHECKING:
+    from redshank_core.kafka.cluster import Cluster
 
 
 class ListFormat(StrEnum):
@@ -23,5 +24,9 @@ MonitoringPort = Annotated[
 ]
 
 
-def connect(config: Path | None, brokers: str | None) -> Cluster:
+def connect(config: Path | None, brokers: str | None) -> "Cluster":
+    # Imported late: feedback to a file works without Kafka's libraries.
+    from redshank_core.kafka.cluster import Cluster
+    from redshank_core.kafka.connection import Connection
+
     return Cluster(Connection(load_settings(config, kafka={"brokers": brokers}).kafka))

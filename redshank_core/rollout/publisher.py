@@ -1,8 +1,7 @@
 """Writing to the models topic: the `models` commands and the retrainer both go through here."""
 
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pydantic import ValidationError
@@ -13,14 +12,15 @@ from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.overview import read_statuses
 from redshank_core.kafka.producer import Producer
 from redshank_core.kafka.records import Outgoing
+from redshank_core.kafka.status import SegmentStatus
 from redshank_core.kafka.topics import Topic
 from redshank_core.model.bundle import SHIPPED_NAMES, Bundle, load_bundle
 from redshank_core.rollout.catalogue import Catalogue
 from redshank_core.rollout.messages import CHUNK_PREFIX, Order, Release, pack
-from redshank_core.rollout.reports import LOCAL_MODEL, Stage
+from redshank_core.rollout.reports import LOCAL_MODEL, UPDATES, Stage
 from redshank_core.rollout.retained import missed_attacks
 from redshank_core.rollout.settings import ModelSettings
-from redshank_core.rollout.signing import read_signing_key, read_trusted_keys, sign
+from redshank_core.rollout.signing import fingerprint, read_signing_key, read_trusted_keys, sign
 from redshank_core.rollout.summary import failures, running_detectors
 
 _HISTORY_KEPT = 100
@@ -32,16 +32,13 @@ class Publisher:
     def __init__(self, cluster: Cluster, settings: ModelSettings, local_model: str, by: str) -> None:
         self._cluster, self._limits, self._local_model, self._by = cluster, settings.limits, local_model, by
         self._key = read_signing_key(settings)
-        trusted = read_trusted_keys(settings) | {self._key.public_key().public_bytes_raw()}
-        self.catalogue = Catalogue(cluster, trusted)
+        public = self._key.public_key().public_bytes_raw()
+        self._signer = fingerprint(public)
+        self.catalogue = Catalogue(cluster, read_trusted_keys(settings) | {public})
         self._producer = Producer(cluster.connection)
 
     def publish(self, files: Mapping[str, bytes], version: str, note: str = "") -> Release:
         """The release follows its acknowledged chunks, so an interruption publishes nothing."""
-        if version in self.catalogue.releases:
-            with suppress(InputError):
-                self.catalogue.load(version)
-                return self.catalogue.releases[version]
         release, parts = pack(files, version, by=self._by, note=note)
         for name, part in zip(release.chunk_hashes, parts, strict=True):
             self._producer.send(Outgoing(Topic.MODELS, f"{CHUNK_PREFIX}{name}", part, partition=0))
@@ -99,6 +96,17 @@ class Publisher:
         self._send(order)
         return order
 
+    def doubts(self, order: Order) -> Iterator[str]:
+        """Why the order may do less than its author thinks."""
+        statuses = read_statuses(self._cluster)
+        for detector in running_detectors(statuses):
+            if self._signer not in detector.notes.get(UPDATES, ""):
+                yield f"detector {detector.name} does not trust key {self._signer}, and will ignore this"
+        known = {each.name for each in statuses if isinstance(each, SegmentStatus)}
+        yield from (
+            f"no detector has seen a segment named {name}" for name in order.segments if name not in known
+        )
+
     def close(self) -> None:
         self.catalogue.close()
 
@@ -109,6 +117,8 @@ class Publisher:
         return last.history if last else ()
 
     def _send(self, message: Release | Order) -> None:
-        self._producer.send(Outgoing(Topic.MODELS, message.key, sign(self._key, message), partition=0))
+        # With the signer in the key, compaction keeps what each key has signed.
+        key = f"{message.key}/{self._signer}"
+        self._producer.send(Outgoing(Topic.MODELS, key, sign(self._key, message), partition=0))
         self._producer.flush()
         self.catalogue.read_to_end()

@@ -95,7 +95,7 @@ class Retrainer:
             log.info("retraining", reason=reason)
             try:
                 outcome, detail = self._retrain(base, feedback, clocks)
-            except InputError as error:
+            except (InputError, RuntimeError) as error:  # torch raises the second
                 outcome, detail = "failed", str(error)
             _RUNS.labels(outcome).inc()
             (log.info if outcome == "published" else log.error)("retrained", outcome=outcome, detail=detail)

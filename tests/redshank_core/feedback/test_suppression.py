@@ -1,0 +1,88 @@
+from datetime import timedelta
+
+import pytest
+
+from redshank_core.errors import InputError
+from redshank_core.feedback.actions import Suppression, make, read_action, undo
+from redshank_core.feedback.suppression import Suppressor
+from redshank_core.feedback.weekly import Weekly
+from tests.redshank_core.feedback.builders import NIGHT, incident, mark
+
+HOUR, DAY = timedelta(hours=1), timedelta(days=1)
+
+
+def hidden_by(log, one):
+    return Suppressor(log).apply(one).suppressed_by
+
+
+@pytest.mark.parametrize(
+    ("conditions", "other"),
+    [
+        ({"src": ["10.0.0.0/29"]}, {"src_ip": "10.0.0.9"}),
+        ({"src": ["fd00::/8", "10.0.0.5"]}, {"src_ip": None}),
+        ({"src": ["10.0.0.0/8"]}, {"src_ip": "0x1234/0x0001"}),
+        ({"dest": ["10.1.0.0/16"]}, {"dest_ip": "fd00::1"}),
+        ({"segment": "hall"}, {"segment": "yard"}),
+        ({"ports": [22, 23]}, {"port": None}),
+        ({"kinds": ["scan"], "segment": "hall"}, {"kind": "flood"}),
+        ({"kinds": ["scan"], "until": NIGHT + HOUR}, {"minutes": 61}),
+        ({"kinds": ["scan"], "weekly": "Sat 02:00-04:00"}, {"first_seen": NIGHT + DAY}),
+        ({"kinds": ["scan"], "weekly": "Sat 02:00-04:00"}, {"minutes": 100}),
+    ],
+)
+def test_every_condition_must_hold(conditions, other):
+    rule, usual = make(Suppression, by="ada", **conditions), {"dest_ip": "10.1.0.1"}
+    assert hidden_by([rule], incident(**usual)) == rule.id
+    assert hidden_by([rule], incident(**usual | other)) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "inside", "outside"),
+    [
+        ("saturday 2-3", 0, 1),
+        ("SAT  02.00 \N{EN DASH} 03.00 utc", 7 * 24, -1),
+        ("Fri 22:00-03:00", 0, 24),
+        ("Mon - Fri 02:00-03:00", -24, 0),
+        ("Fri-Mon 0:00-24:00", 48, 72),
+        ("Sat, Sun 03:00-04:00 Europe/Oslo", 24, 1),
+        ("daily 2-3", 96, 97),
+    ],
+)
+def test_weekly_windows_as_people_write_them(text, inside, outside):
+    assert NIGHT + inside * HOUR in Weekly(text)
+    assert NIGHT + outside * HOUR not in Weekly(text)
+
+
+@pytest.mark.parametrize(
+    ("conditions", "cause"),
+    [
+        ({}, "would hide everything"),
+        ({"src": ["10.0.0.300"]}, "10.0.0.300"),
+        ({"ports": [70000]}, "65535"),
+        ({"ports": [1], "weekly": "Caturday 1-2"}, "no day of the week"),
+        ({"ports": [1], "weekly": "Sat 25:00-26:00"}, "24:00"),
+        ({"ports": [1], "weekly": "Sat 1-2 Mars/Olympus"}, "unknown time zone"),
+        ({"ports": [1], "source": ["10.0.0.5"]}, "source"),
+    ],
+)
+def test_a_mistake_is_refused_by_name(conditions, cause):
+    with pytest.raises(InputError, match=cause):
+        make(Suppression, by="ada", **conditions)
+
+
+def test_a_false_mark_silences_the_incident_and_its_repeats_until_it_is_undone():
+    log = [mark(incident(), attack=False, time=NIGHT)]
+    assert hidden_by(log, incident()) == hidden_by(log, incident(NIGHT + DAY, id="b2")) == log[0].id
+    assert hidden_by(log, incident(id="b2", port=22)) is None
+    assert hidden_by(log, incident(NIGHT + 31 * DAY, id="b2")) is None
+    log.append(read_action(undo(log, "A1", "bob").model_dump_json()))
+    assert hidden_by(log, incident()) is None
+    with pytest.raises(InputError, match="in force"):
+        undo(log, log[0].id, "bob")
+
+
+def test_a_false_flood_from_many_does_not_hide_the_next_and_a_confirmed_incident_is_never_hidden():
+    flood = {"kind": "flood", "src_ip": None, "dest_ip": "10.0.0.7"}
+    assert hidden_by([mark(incident(**flood), attack=False)], incident(id="b2", **flood)) is None
+    log = [make(Suppression, by="ada", kinds=["scan"]), mark(incident(), False), mark(incident(), True)]
+    assert hidden_by(log, incident()) is None
