@@ -46,7 +46,7 @@ class Process:
         self.log = log
         self.ending = False
         with log.open("ab") as stream:
-            options = {"stdin": subprocess.DEVNULL, "stdout": stream, "stderr": stream} | options
+            options = {"stdin": subprocess.DEVNULL, "stdout": stream, "stderr": stream, **options}
             self.popen = subprocess.Popen(list(map(str, command)), **options)
 
     def events(self, name: str) -> list[dict[str, Any]]:

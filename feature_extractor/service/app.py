@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import faust
+from faust.app import BootStrategy
 from faust.types import TP
 
 from feature_extractor.service.consumer import Consumer, Transport
@@ -28,12 +29,15 @@ _GOODBYE_SECONDS = 5
 Result = TypeVar("Result")
 
 
+class _Boot(BootStrategy):
+    # Output goes through the worker's producer, whose acknowledgements a checkpoint waits for.
+    enable_kafka_producer = False
+
+
 class _App(faust.App):
     logger = logging.getLogger("faust.app")
 
-    class BootStrategy(faust.App.BootStrategy):
-        # Output goes through the worker's producer, whose acknowledgements a checkpoint waits for.
-        enable_kafka_producer = False
+    BootStrategy = _Boot
 
     def _new_transport(self) -> Transport:
         return Transport(self.conf.broker_consumer, self)
@@ -87,8 +91,8 @@ class _Shell:
         self._app = _new_app(connection, worker.context.settings)
         flows = self._app.topic(self._topic, key_serializer="raw", value_serializer="raw", acks=False)
         self._app.agent(flows, name="extract", concurrency=1)(self._agent())
-        self._app.on_partitions_assigned.connect(self._assigned)
-        self._app.on_partitions_revoked.connect(self._revoked)
+        self._app.on_partitions_assigned.connect(cast(Any, self._assigned))
+        self._app.on_partitions_revoked.connect(cast(Any, self._revoked))
 
     async def run(self) -> None:
         stop = self._worker.context.service.stop

@@ -73,5 +73,8 @@ class Stream:
 
     @staticmethod
     def restore(state: State) -> "Stream":
-        parts = {"sequence": Sequence(**state["sequence"]), "waiting": list(map(tuple, state["waiting"]))}
+        parts: State = {
+            "sequence": Sequence(**state["sequence"]),
+            "waiting": list(map(tuple, state["waiting"])),
+        }
         return Stream(**state | parts)

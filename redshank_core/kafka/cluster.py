@@ -28,7 +28,7 @@ class Cluster:
         """The topic's metadata, which may hold an error; None if Kafka did not answer."""
         name = self.connection.name(topic)
         try:
-            metadata = self.admin.list_topics(name, timeout=seconds)
+            metadata: Any = self.admin.list_topics(name, timeout=seconds)
         except KafkaException:
             return None
         finally:

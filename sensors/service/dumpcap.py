@@ -7,8 +7,9 @@ import signal
 import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
+from io import FileIO
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 from redshank_core.errors import InputError
 from sensors.capture.parser import CaptureError, CaptureParser, Frames
@@ -38,7 +39,7 @@ class Dumpcap:
             ) from error
         except PermissionError as error:
             raise InputError(_no_permission(interface)) from error
-        self._output: Any = self._process.stdout
+        self._output = cast(FileIO, self._process.stdout)
         with suppress(OSError, AttributeError):
             fcntl.fcntl(self._output, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         self._interface = interface

@@ -97,8 +97,14 @@ class System(Deployment):
         self.cluster.admin.incremental_alter_configs([resource])[resource].result()
 
     def delete_before(self, topic, partition, offset):
-        places = [TopicPartition(self.cluster.connection.name(topic), partition, offset)]
-        self.until(lambda: not self.cluster.admin.delete_records(places).popitem()[1].exception())
+        def deleted():
+            # The client never resolves this call's future, so the topic is asked instead.
+            self.cluster.admin.delete_records(
+                [TopicPartition(self.cluster.connection.name(topic), partition, offset)]
+            )
+            return self.cluster.starts(topic, [partition])[partition] == offset
+
+        self.until(deleted, pause=0.5)
 
     def advance(self, feed, segment, share):
         """Feed more, and wait until some of it has been scored."""

@@ -4,7 +4,6 @@ import signal
 import sys
 
 import pytest
-from confluent_kafka import OFFSET_END
 
 from redshank_core.kafka.partitioner import partition_of
 from redshank_core.kafka.topics import Topic
@@ -138,7 +137,7 @@ def test_old_snapshots_are_deleted_and_damaged_ones_stop_the_worker(system, traf
     assert len({key.rpartition(b"/")[0] for key in snapshots if latest[key]}) == 4 < len(snapshots)
 
     system.configure(Topic.STATE, "cleanup.policy", "compact,delete")
-    system.delete_before(Topic.STATE, 1, OFFSET_END)
+    system.delete_before(Topic.STATE, 1, system.cluster.ends(Topic.STATE, [1])[1])
     refused = system.start("detector")
     assert refused.wait() == 2
     assert "worker.discard_unreadable_state" in refused.log.read_text()
