@@ -30,17 +30,25 @@ class Calibration:
 
 
 def calibrate(
-    logits: Tensor, category: np.ndarray, weights: np.ndarray, known: np.ndarray, recipe: Recipe
+    logits: Tensor,
+    category: np.ndarray,
+    weights: np.ndarray,
+    known: np.ndarray,
+    recipe: Recipe,
+    captured: np.ndarray,
 ) -> Calibration:
     """Fit a temperature; where the recipe divides the class `weights` out, also the odds of an attack.
 
     Those odds are fitted as if benign rows and attacks were equally common, since the training set's own
-    mix says nothing about a network. A class that is not `known` is never named.
+    mix says nothing about a network. That holds among the `captured` rows and among the others separately,
+    or the many benign flows of captures would hide that UNSW-NB15 is mostly attacks.
+    A class that is not `known` is never named.
     """
     divided = recipe.divide_weights_out
     log_weights = torch.tensor(np.log(weights) if divided else np.zeros_like(weights))
-    is_attack = (category != NORMAL).astype(int)
-    row_weights = torch.tensor(1 / np.bincount(is_attack)[is_attack] if divided else np.ones(len(category)))
+    cell = 2 * captured + (category != NORMAL)
+    balanced = np.bincount(captured)[cell // 2] / np.bincount(cell)[cell]
+    row_weights = torch.tensor(balanced if divided else np.ones(len(category)))
     benign = torch.eye(len(CATEGORIES), dtype=torch.float64)[NORMAL] * divided
     target = torch.tensor(category).long()
     fitted = torch.zeros(2, dtype=torch.float64, requires_grad=True)

@@ -16,7 +16,7 @@ from redshank_core.model.verdicts import Verdicts
 from trainer.augmentation import as_from_zeek, batch_entropy, varied_entropy
 from trainer.calibration import Calibration, calibrate
 from trainer.checkpoint import Checkpoint, Weights, moments_of, set_moments, set_weights, weights_of
-from trainer.data.rows import Rows, class_counts
+from trainer.data.rows import Rows, class_counts, natural_counts
 from trainer.data.split import Split
 from trainer.evaluation.metrics import confusion_matrix, headline
 from trainer.network.hybrid import Hybrid
@@ -94,7 +94,7 @@ class Fitting:
         torch.manual_seed(recipe.seed)
         network = Hybrid(len(preprocess.features), recipe.encoding_bins, recipe.network)
         counts = class_counts(rows.category[split.training])
-        self.weights = class_weights(counts, recipe)
+        self.weights = class_weights(natural_counts(rows, split.training), recipe)
         self.known = counts > 0
         if start:
             set_weights(network, start.weights)
@@ -156,7 +156,8 @@ class Fitting:
         """Calibrate the network as it now is, and measure it."""
         fitted, category = self.fitted, self.rows.category[self.split.validation]
         logits = fitted.logits(map(fitted.preprocess, self.rows.chunks(self.split.validation)))
-        fitted.calibration = calibrate(logits, category, self.weights, self.known, self.recipe)
+        captured = self.rows.captured(self.split.validation)
+        fitted.calibration = calibrate(logits, category, self.weights, self.known, self.recipe, captured)
         figures = headline(confusion_matrix(category, fitted.calibration.verdicts(logits).category))
         weights = torch.tensor(self.weights, dtype=torch.float32)
         loss = torch.nn.functional.cross_entropy(logits, torch.tensor(category).long(), weights)

@@ -53,6 +53,10 @@ class Rows:
     def __len__(self) -> int:
         return len(self.category)
 
+    def captured(self, index: np.ndarray) -> np.ndarray:
+        """Which of these rows come from captures, as against a data set such as UNSW-NB15."""
+        return self.group[index] != NO_GROUP
+
     def take(self, index: np.ndarray) -> np.ndarray:
         """`values[index]`. Reading a large spool through its mapping would make all of it resident."""
         if self.spool is None:
@@ -76,6 +80,16 @@ class Rows:
 
 def class_counts(category: np.ndarray) -> np.ndarray:
     return np.bincount(category, minlength=len(CATEGORIES))
+
+
+def natural_counts(rows: Rows, index: np.ndarray) -> np.ndarray:
+    """How common each class is: by the data set's rows where they have it, and else by the captures'.
+
+    A capture's count tells only how long a flood lasted. Added in, it would pass DoS off as common.
+    """
+    category = rows.category[index]
+    in_data_set = class_counts(category[~rows.captured(index)])
+    return np.where(in_data_set > 0, in_data_set, class_counts(category))
 
 
 def named_counts(counts: np.ndarray) -> dict[str, int]:

@@ -8,7 +8,7 @@ from redshank_core.model.verdicts import decide
 from redshank_core.state import State
 from redshank_core.vocabulary import CATEGORIES
 from trainer.calibration import calibrate, logits_of
-from trainer.data.rows import Rows, class_counts
+from trainer.data.rows import Rows, class_counts, natural_counts
 from trainer.data.split import split_rows
 from trainer.network.loss import class_weights
 from trainer.recipe import Recipe
@@ -31,7 +31,11 @@ def lightgbm_answers(training: Rows, test: Rows, order: np.ndarray, recipe: Reci
     columns = [COLUMN[name] for name in recipe.inputs]
     categorical = [index for index, name in enumerate(recipe.inputs) if name in CATEGORICAL]
     counts = class_counts(training.category[split.training])
-    weights = class_weights(counts, recipe) if weighted else np.ones(len(CATEGORIES))
+    weights = (
+        class_weights(natural_counts(training, split.training), recipe)
+        if weighted
+        else np.ones(len(CATEGORIES))
+    )
 
     def inputs(values: np.ndarray) -> np.ndarray:
         chosen = values[:, columns]
@@ -63,6 +67,13 @@ def lightgbm_answers(training: Rows, test: Rows, order: np.ndarray, recipe: Reci
             "attack_probability": verdicts.attack_probability,
         }
     held = logits_of(predict(training, split.validation))
-    calibration = calibrate(held, training.category[split.validation], weights, counts > 0, recipe)
+    calibration = calibrate(
+        held,
+        training.category[split.validation],
+        weights,
+        counts > 0,
+        recipe,
+        training.captured(split.validation),
+    )
     verdicts = calibration.verdicts(logits_of(probabilities))
     return {"category": verdicts.category, "attack_probability": verdicts.attack_probability}

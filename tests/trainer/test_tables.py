@@ -1,0 +1,140 @@
+import gzip
+import re
+
+import numpy as np
+import pyarrow.csv
+import pyarrow.parquet
+import pytest
+from pydantic import ValidationError
+
+from redshank_core.errors import InputError
+from redshank_core.features import COLUMN
+from redshank_core.vocabulary import CATEGORIES
+from tests.trainer.builders import csv_text, labelled_values, records
+from trainer.data.audit import ceiling, holds_official_test_set
+from trainer.data.rows import collect
+from trainer.data.tables import read_table
+from trainer.settings import TrainerSettings
+
+CLEAN = csv_text(records(80))
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="rows.csv", label=None):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return collect(read_table(tmp_path / name, read.notes.append, label))
+
+    read.notes = []
+    return read
+
+
+def without(*names):
+    return [{key: cell for key, cell in row.items() if key not in names} for row in records(80)]
+
+
+def changed(row, **cells):
+    table = records(80)
+    table[row] |= cells
+    return csv_text(table)
+
+
+SAVED = {
+    "clean": CLEAN,
+    "gzip": gzip.compress(CLEAN.encode()),
+    "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "upper case": CLEAN.upper(),
+    "lower case": CLEAN.lower(),
+    "padding": CLEAN.replace(",", " , "),
+    "quotes": csv_text(records(80), quoting=1),
+    "title and empty rows": "sep=,\nMy flows\n\n" + CLEAN.replace("\n", "\n,,,\n\n", 5),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "other spellings": CLEAN.replace("smean", "smeansz")
+    .replace("ct_src_ltm", "ct_src_ ltm")
+    .replace("Normal", "benign"),
+    "names in the label column": csv_text(without("label")).replace("attack_cat", "Label"),
+    "columns in another order": csv_text([dict(reversed(row.items())) for row in records(80)]),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_file_reads_the_same_however_it_was_saved(read, form):
+    rows, (values, category) = read(SAVED[form]), labelled_values(80)
+    assert np.array_equal(rows.values, values)
+    assert np.array_equal(rows.category, category)
+
+
+def test_parquet_reads_like_csv(read, tmp_path):
+    clean = read(CLEAN)
+    pyarrow.parquet.write_table(pyarrow.csv.read_csv(tmp_path / "rows.csv"), tmp_path / "made.parquet")
+    content = (tmp_path / "made.parquet").read_bytes()
+    assert read(content).digest() == clean.digest()
+    with pytest.raises(InputError, match="not a readable Parquet file"):
+        read(content[:-40])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (csv_text(without("sbytes", "rate")), "no column named sbytes, rate"),
+        (csv_text(without("label", "attack_cat")), "no label column"),
+        (changed(3, attack_cat="Ransom"), "row 5, column attack_cat: unknown category 'Ransom'"),
+        ("Title\n\n" + changed(3, dur="soon"), "row 7, column dur: 'soon' is not a number"),
+        (changed(0, sbytes="1,234"), "row 2, column sbytes: '1,234' is not a number"),
+        (changed(0, sbytes="1.234").replace(",", ";"), "row 2, column sbytes: 1.234 is not a whole number"),
+        (changed(0, dur="-1"), "row 2, column dur: -1 is out of range"),
+        (changed(0, dur="inf"), "row 2, column dur: inf is out of range"),
+        (changed(1, attack_cat="DoS", label="0"), "row 3, columns attack_cat and label contradict"),
+        (changed(1, attack_cat="", label=""), "row 3, column label is empty"),
+        (CLEAN + "1,2,3\n", "row 82 has 3 cells, not 45"),
+        (CLEAN.replace("id,", "Dur,", 1), "two columns named dur"),
+        (CLEAN.replace("attack_cat,label", "category,attack_probability"), "a model's verdicts"),
+        (csv_text([row | {"swin": row["label"]} for row in records(80)]), "swin equals the label"),
+        (CLEAN.splitlines()[0], "has no rows"),
+        ("", "is empty"),
+        ("a,b\n1,2\n", "has no header"),
+        ("x" * 100_000, "a line of over"),
+        (CLEAN.encode("utf-16"), "not text in UTF-8"),
+        (SAVED["gzip"][:-200], "cut short"),
+    ],
+    ids=lambda value: "" if len(value) > 60 else str(value),
+)
+def test_a_bad_file_is_named_with_its_cause(read, content, message):
+    with pytest.raises(InputError, match=r"rows\.csv: .*" + re.escape(message)):
+        read(content)
+
+
+def test_a_blank_cell_is_unknown_not_zero(read):
+    assert np.argwhere(np.isnan(read(changed(2, sjit="")).values)).tolist() == [[2, COLUMN["sjit"]]]
+
+
+def test_attacks_without_a_category_count_as_generic(read):
+    assert set(read(csv_text(without("attack_cat"))).category) == {0, CATEGORIES.index("Generic")}
+    assert "count as Generic" in read.notes[0]
+
+
+@pytest.mark.parametrize("name", ["label", "ID", "attack_cat"])
+def test_a_label_like_column_cannot_be_an_input(name):
+    with pytest.raises(ValidationError, match="gives the label away"):
+        TrainerSettings(inputs=["dur", name])
+
+
+def test_the_raw_files_read_with_or_without_a_header(read, data):
+    lines = (
+        gzip.decompress((data / "unsw/raw-first-20000.csv.gz").read_bytes()).decode().splitlines(True)[:400]
+    )
+    lines[2] = lines[2].rsplit(",", 2)[0] + ", Backdoors ,1\n"
+    headed, bare = read("".join(lines)), read("\ufeff" + "".join(lines[1:]))
+    assert headed.digest() == bare.digest()
+    assert bare.category[:2].tolist() == [0, CATEGORIES.index("Backdoor")]
+    assert bare.values[0, [COLUMN["rate"], COLUMN["smean"]]] == pytest.approx([3 / 0.001055, 66])
+
+
+def test_the_official_test_set_is_known_under_the_wrong_name(read, data):
+    rows = read((data / "unsw/test-set.csv.gz").read_bytes(), "UNSW_NB15_training-set.csv.gz")
+    assert "official UNSW-NB15 test set" in read.notes[0]
+    assert "swapped" in read.notes[0]
+    assert holds_official_test_set(rows)
+    assert ceiling(rows)["multiclass_accuracy"] == pytest.approx(0.9360, abs=5e-5)
