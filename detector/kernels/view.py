@@ -105,6 +105,10 @@ def _fill_gaps(view: Row, flow: Row) -> None:
         headers = (60 if flow.proto == Proto.TCP.value else 28) + 20 * (flow.src_hi != 0)
         view.payload = max(view.bytes - headers * view.packets, 0)
         view.back_payload = max(view.back_bytes - headers * view.back_packets, 0)
+        if flow.proto == Proto.TCP.value and not flow.missing & Missing.TCP_FLAGS.value:
+            # Options and link padding pass for a little data. A side that sent any would have pushed it.
+            view.payload *= view.flags & TcpFlag.PSH.value != 0 or view.payload > headers * view.packets
+            view.back_payload *= view.back_flags & TcpFlag.PSH.value != 0
     if flow.missing & Missing.TCP_FLAGS.value and flow.proto == Proto.TCP.value:
         talked = view.payload + view.back_payload > 0
         if flow.state == FlowState.REQ.value or (flow.state == FlowState.RST.value and not talked):

@@ -7,6 +7,7 @@ from redshank.synthetic import attacks
 from redshank.synthetic.conversations import Connection, datagrams
 from redshank.synthetic.metering import metered
 from redshank.synthetic.packets import Packet, udp_frame
+from redshank_core.flows import Missing
 from tests.detector.builders import (
     CAMERA,
     CLOUD,
@@ -96,6 +97,15 @@ def test_a_victim_is_no_scanner_for_answering(answers_only):
 def test_too_many_connections(held, count):
     packets = attacks.connection_flood(START, LAPTOP, CAMERA, count=count, held=held)
     assert outline(detect(packets)) == [("flood", LAPTOP.ip, CAMERA.ip)]
+
+
+def test_padding_in_an_exporters_byte_counts_is_no_conversation():
+    packets = []
+    for n, source in enumerate(FORGED[:500]):
+        packets += Connection(START + n / 100, source, 2000 + n, CAMERA, 81).refused().packets
+    batch = metered(packets)
+    batch.flows["missing"], batch.flows["sbytes"], batch.flows["dbytes"] = Missing.PAYLOAD, 88, 88
+    assert outline(detect(batch)) == [("flood", None, CAMERA.ip)]
 
 
 def test_sampled_flows_count_for_the_packets_that_they_stand_for():
