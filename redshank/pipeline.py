@@ -1,8 +1,10 @@
 """The stages chained in one process, with no broker."""
 
+import time
 from collections.abc import Iterator, Sequence
 
 from feature_extractor.stage import FeatureExtractor
+from redshank.read_ahead import read_ahead
 from redshank_core.features import FeatureBatch
 from redshank_core.flows import END_OF_INPUT, FlowBatch, concat
 from sensors.replay import Replay
@@ -10,19 +12,26 @@ from sensors.settings import SensorSettings
 
 # Each call into a stage has a fixed cost, and a megabyte of video holds only a few flows.
 _FLOWS_PER_BATCH = 4096
+# So that a live pipe on a quiet network shows its flows.
+_LONGEST_WAIT_SECONDS = 1
 
 
 def features_of(replay: Replay) -> Iterator[FeatureBatch]:
     """The last batch has the watermark END_OF_INPUT."""
+    return read_ahead(_extracted(replay))
+
+
+def _extracted(replay: Replay) -> Iterator[FeatureBatch]:
     extractor = FeatureExtractor()
-    parts, count = [], 0
+    parts, count, since = [], 0, time.monotonic()
     for batch in replay.batches():
         if len(batch.flows) or batch.watermark == END_OF_INPUT:
             parts.append(batch.flows)
             count += len(batch.flows)
-        if count >= _FLOWS_PER_BATCH or batch.watermark == END_OF_INPUT:
+        overdue = count and time.monotonic() - since > _LONGEST_WAIT_SECONDS
+        if count >= _FLOWS_PER_BATCH or overdue or batch.watermark == END_OF_INPUT:
             flows = concat(parts) if len(parts) > 1 else parts[0]
-            parts, count = [], 0
+            parts, count, since = [], 0, time.monotonic()
             yield extractor.process(FlowBatch(flows, batch.watermark))
 
 

@@ -61,6 +61,10 @@ class Networks:
             for network in self.ranges
         ]
 
+    def as_array(self) -> np.ndarray:
+        """For compiled code. A row per range: the address's two halves, then the mask's."""
+        return np.array(self._prefixes, np.uint64).reshape(-1, 4)
+
     def contains(self, hi: np.ndarray, lo: np.ndarray) -> np.ndarray:
         inside = np.zeros(len(hi), bool)
         for network_hi, network_lo, mask_hi, mask_lo in self._prefixes:

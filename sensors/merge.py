@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from redshank_core.flows import concat
+from redshank_core.flows import SECOND, concat
+
+_STRAY = 2 * SECOND
 
 
 class Timeline(NamedTuple):
@@ -25,8 +27,10 @@ class _Cursor:
         batch = next(self._batches, None)
         if batch is None:
             return False
-        # Where an input's own clock steps back, its rows keep their order.
-        self.rows, self.times = batch, np.maximum(np.maximum.accumulate(batch[self._field]), self.horizon)
+        # Where an input's own clock steps back, or one row is dated far ahead, its rows keep their order.
+        times = batch[self._field].copy()
+        times[:-1][np.diff(times) < -_STRAY] = 0
+        self.rows, self.times = batch, np.maximum(np.maximum.accumulate(times), self.horizon)
         self.horizon = int(self.times[-1])
         return True
 

@@ -60,7 +60,9 @@ class Replay:
 
     def _metered(self) -> Iterator[FlowBatch]:
         def read(source: Input, tally: Tally, problems: Problems) -> Generator[np.ndarray]:
-            return read_packets(source, Decoder(tally, self._settings.open_tunnels), problems)
+            return read_packets(
+                source, Decoder(tally, self._settings.open_tunnels, self._settings.home_net), problems
+            )
 
         meter = FlowMeter(self._settings.max_flows, self.tally, self._vlan_segments)
         for packets in self._merged(self._captures, read, "time"):
@@ -85,7 +87,7 @@ class Replay:
                 with closing(read(source, Tally(), Problems())) as batches:
                     first = next(filter(len, batches), None)
                 source.bytes_read = 0
-            begins = 0 if first is None else int(first[field][0])
+            begins = 0 if first is None else int(first[field][:2].min())
             timelines.append(Timeline(begins, read(source, self.tally, self.problems)))
         return merge_by_time(timelines, field)
 

@@ -43,6 +43,7 @@ def features(
     with destination as stream, TABLE_WRITERS[form](stream) as write:
         for batch in progress.with_progress(features_of(replay), replay, hidden=to_terminal):
             write(flow_table(batch))
+            stream.flush()
         stream.flush()
     progress.close(replay)
 

@@ -1,10 +1,12 @@
 """The decoder as Python sees it: frames in, packet rows out, and every other frame counted."""
 
 import shutil
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from redshank_core.addresses import PRIVATE_NETWORKS, Networks
 from redshank_core.flows import concat
 from sensors.capture.parser import Frames
 from sensors.decode.frames import decode_frames
@@ -23,7 +25,10 @@ _RAW_IP = 101
 
 
 class Decoder:
-    def __init__(self, tally: Tally, open_tunnels: bool = True) -> None:
+    def __init__(
+        self, tally: Tally, open_tunnels: bool = True, home_net: Sequence[str] = PRIVATE_NETWORKS
+    ) -> None:
+        self._home = Networks(home_net).as_array()
         self._tally = tally
         self._open_tunnels = open_tunnels
         self._open_headers = np.zeros(OPEN_HEADER_SLOTS, np.uint64)
@@ -44,7 +49,14 @@ class Decoder:
         packets = np.empty(len(frames.rows), PACKET)
         outcomes = np.empty(len(frames.rows), np.uint8)
         count = decode_frames(
-            frames.data, frames.rows, self._open_tunnels, self._open_headers, self._blank, packets, outcomes
+            frames.data,
+            frames.rows,
+            self._open_tunnels,
+            self._home,
+            self._open_headers,
+            self._blank,
+            packets,
+            outcomes,
         )
         return packets[:count], outcomes
 

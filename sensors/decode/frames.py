@@ -20,6 +20,7 @@ def decode_frames(
     data: np.ndarray,
     frames: np.ndarray,
     open_tunnels: bool,
+    home: np.ndarray,
     open_headers: np.ndarray,
     blank: np.ndarray,
     packets: np.ndarray,
@@ -31,7 +32,7 @@ def decode_frames(
         to_open = MAX_LAYERS if open_tunnels else 0
         while True:
             packets[count] = blank[0]
-            outcome, opened = _decode(data, frames[index], to_open, open_headers, packets[count])
+            outcome, opened = _decode(data, frames[index], to_open, home, open_headers, packets[count])
             if opened == 0 or outcome == Layer.DONE or outcome == Layer.TOO_DEEP:
                 break
             # Nothing usable inside, so the tunnel itself is the flow.
@@ -42,18 +43,23 @@ def decode_frames(
 
 
 @compiled
-def _decode(data: np.ndarray, frame: Row, to_open: int, open_headers: np.ndarray, packet: Row) -> Step:
+def _decode(
+    data: np.ndarray, frame: Row, to_open: int, home: np.ndarray, open_headers: np.ndarray, packet: Row
+) -> Step:
     """The outcome, and the number of tunnels that were opened."""
     end, wire_end = frame["offset"] + frame["captured"], frame["offset"] + frame["wire"]
     packet["time"] = frame["time"]
     layer, at = link.first_layer(data, frame["offset"], end, frame["link_type"], packet)
-    opened = 0
+    opened, leaves_home = 0, False
     for _ in range(MAX_LAYERS):
         if layer.value < FIRST_HEADER:
             return layer, opened
         if layer != Layer.TRANSPORT:
             layer, at = _read_header(data, at, end, wire_end, layer, packet)
             continue
+        if leaves_home and _ends_at_home(packet, home) == 0:
+            # No mirror of ours, but someone sending made-up packets, as Mirai's GRE flood does.
+            return Layer.NOT_IP, opened
         end = min(end, at + packet["payload"])
         layer, inner = tunnel(data, at, end, packet) if opened < to_open else (Layer.DONE, at)
         if layer == Layer.DONE:
@@ -63,9 +69,19 @@ def _decode(data: np.ndarray, frame: Row, to_open: int, open_headers: np.ndarray
         elif opened == MAX_TUNNELS:
             break
         else:
-            opened, at = opened + 1, inner
+            opened, at, leaves_home = opened + 1, inner, _ends_at_home(packet, home) == 1
             _enter_tunnel(packet)
     return Layer.TOO_DEEP, opened
+
+
+@compiled
+def _ends_at_home(packet: Row, home: np.ndarray) -> int:
+    src = dst = False
+    for index in range(len(home)):
+        hi, lo, mask_hi, mask_lo = home[index, 0], home[index, 1], home[index, 2], home[index, 3]
+        src |= packet["src_hi"] & mask_hi == hi and packet["src_lo"] & mask_lo == lo
+        dst |= packet["dst_hi"] & mask_hi == hi and packet["dst_lo"] & mask_lo == lo
+    return src + dst
 
 
 @compiled

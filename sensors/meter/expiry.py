@@ -1,6 +1,6 @@
 """When a record is let go, and the wheel that does it."""
 
-from redshank_core.flows import SECOND, Trait
+from redshank_core.flows import SECOND
 from redshank_core.jit import compiled
 from redshank_core.vocabulary import Proto
 from sensors.meter.layout import DORMANT, NONE, OUTBOX_ROWS, WHEEL_SECONDS, Table
@@ -101,28 +101,3 @@ def _attend(table: Table, slot: int) -> None:
         remove(table, slot)
     else:
         schedule(table, slot, due)
-
-
-@compiled
-def next_due(table: Table) -> int:
-    """The slot on the wheel that is nearest its time-out. There must be one."""
-    second = table.registers[0]["second"]
-    while True:
-        slot = first_on(table, second % WHEEL_SECONDS)
-        if slot == NONE:
-            second += 1
-        elif due_second(table, slot) > second:
-            schedule(table, slot, due_second(table, slot))
-        else:
-            return slot
-
-
-@compiled
-def make_room(table: Table) -> None:
-    """Dormant conversations may keep a quarter of the table, so that a flood costs none its direction."""
-    registers = table.registers[0]
-    crowded = 4 * registers["on_wheel"] < 3 * len(table.tracks)
-    slot = first_on(table, DORMANT) if crowded else next_due(table)
-    registers["evicted"] += is_open(table.flows[slot])
-    emit(table, slot, Trait.EVICTED.value)
-    remove(table, slot)

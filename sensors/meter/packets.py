@@ -8,8 +8,9 @@ from redshank_core.jit import Row, compiled, kernel
 from redshank_core.vocabulary import Proto
 from sensors.meter import expiry, fragments, records
 from sensors.meter.accounting import add_packet, changes_claim, recognise_ftp_data
-from sensors.meter.clock import leaps, steady_time
+from sensors.meter.clock import is_stray, leaps, steady_time
 from sensors.meter.duplicates import is_duplicate
+from sensors.meter.eviction import make_room
 from sensors.meter.layout import DORMANT, NONE, WHEEL_SECONDS, Table
 from sensors.meter.table import bucket_of, find, first_on, insert, is_full, remove
 from sensors.meter.tcp import reuses_ports
@@ -28,7 +29,7 @@ def add_packets(table: Table, packets: np.ndarray) -> int:
         if packet["length"] and leaps(registers, packet["time"]):
             if index + 1 == len(packets):
                 return index
-            if not leaps(registers, packets[index + 1]["time"]):
+            if is_stray(registers, packet["time"], packets[index + 1]["time"]):
                 packet["time"] = registers["now"] - registers["shift"]
                 registers["clock_steps"] += 1
         time = steady_time(registers, packet["time"])
@@ -88,7 +89,7 @@ def _conversation(table: Table, packet: Row, tag: np.uint64, time: int) -> tuple
     slot, which = find(table, bucket, packet, packet["sport"], packet["dport"], tag)
     if slot == NONE:
         if is_full(table):
-            expiry.make_room(table)
+            make_room(table)
         slot = insert(table, bucket, tag)
     else:
         flow = table.flows[slot]

@@ -7,6 +7,8 @@ from sensors.meter.records import is_closed
 from sensors.packet_layout import Mark
 
 _SEQUENCE_SPACE = 2**32
+# A segment further off than this is neither early nor repeated; counting starts again from it.
+_LARGEST_WINDOW = 2**24
 
 
 @compiled
@@ -15,8 +17,8 @@ def reuses_ports(table: Table, slot: int, which: int, packet: Row) -> bool:
     if not packet["marks"] & Mark.OPENS:
         return False
     flow, side = table.flows[slot], table.sides[slot, which]
-    if side["flags"] & TcpFlag.SYN and packet["seq"] == (flow["stcpb"] if which == SRC else flow["dtcpb"]):
-        return False
+    if side["flags"] & TcpFlag.SYN:
+        return packet["seq"] != (flow["stcpb"] if which == SRC else flow["dtcpb"])
     return is_closed(table, slot) or table.tracks[slot]["established"]
 
 
@@ -78,7 +80,9 @@ def _follow_sequence(side: Row, packet: Row) -> tuple[bool, bool]:
     keep_alive = ahead == -1 and packet["payload"] == 1 and not flags & TcpFlag.PSH
     if size == 0 or keep_alive:
         return False, False
-    if ahead > 0:
+    if abs(ahead) > _LARGEST_WINDOW:
+        side["hole_start"] = side["hole_end"]
+    elif ahead > 0:
         side["hole_start"], side["hole_end"] = side["next_seq"], seq
     elif ahead + size <= 0:
         fills_hole = _ahead(seq, side["hole_start"]) >= 0 and _ahead(seq, side["hole_end"]) < 0

@@ -1,5 +1,6 @@
 """Export datagrams to one-way flows, in bounded memory whatever is sent."""
 
+import itertools
 import struct
 from collections import OrderedDict, defaultdict
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from sensors.tally import Tally
 # Past these, the one that was used longest ago is forgotten. Exporters send their templates again.
 MAX_EXPORTERS = 128
 MAX_TEMPLATES = 32
+MAX_SETS = 128
 _FIRST_DATA_SET = 256
 _ADDRESSES = (Element.SRC_IPV4, Element.SRC_IPV6)
 # Addresses, a count and a protocol do not fit in less.
@@ -25,6 +27,21 @@ class _Exporter:
     templates: OrderedDict[int, Template] = field(default_factory=OrderedDict)
     sampling: int = 1
     boot_milliseconds: int | None = None
+
+    def context(self, seconds: int, uptime: int | None) -> Context:
+        """A header's time is cut to the second, which would shift each datagram's flows by another amount.
+
+        The time of the exporter's start is the same in all, so times are reckoned from that.
+        """
+        boot = self.boot_milliseconds
+        if uptime is not None:
+            implied = seconds * 1000 - uptime
+            if boot is None or not implied <= boot <= implied + 1000:
+                self.boot_milliseconds = boot = implied
+            return Context((boot + uptime) * (SECOND // 1000), uptime, self.sampling)
+        return Context(
+            seconds * SECOND, -1 if boot is None else (seconds * 1000 - boot) % 2**32, self.sampling
+        )
 
 
 class ExportReader:
@@ -76,7 +93,11 @@ class ExportReader:
 
     def _read_sets(self, exporter: _Exporter, sets: bytes, seconds: int, uptime: int | None) -> None:
         ipfix, at = uptime is None, 0
-        while at + 4 <= len(sets):
+        for count in itertools.count():
+            if at + 4 > len(sets):
+                return
+            if count == MAX_SETS:
+                raise ExportError("export with too many sets")
             identifier, length = struct.unpack_from("!HH", sets, at)
             if length < 4 or at + length > len(sets):
                 raise ExportError("malformed export")
@@ -107,10 +128,7 @@ class ExportReader:
         elif template.size < _SMALLEST_RECORD:
             self._tally.skip("record without addresses")
         else:
-            if uptime is None:
-                boot_time = exporter.boot_milliseconds
-                uptime = -1 if boot_time is None else (seconds * 1000 - boot_time) % 2**32
-            self._keep(template, template.records(body), Context(seconds * SECOND, uptime, exporter.sampling))
+            self._keep(template, template.records(body), exporter.context(seconds, uptime))
 
     def _keep(self, template: Template, records: bytes, context: Context) -> None:
         if records:

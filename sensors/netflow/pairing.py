@@ -7,7 +7,7 @@ from redshank_core.vocabulary import FlowState, Proto
 from sensors.records.normalise import SIDES, complete, find_serving_sources, orient, pair_icmp_types
 
 # An exporter times each direction out by itself, so a record waits this long for the other one.
-WAIT = 10 * SECOND
+WAIT = 20 * SECOND
 MAX_WAITING = 65_536
 # The two directions overlap in time, or nearly.
 _LARGEST_GAP = 5 * SECOND
@@ -71,9 +71,9 @@ def _join(rows: np.ndarray, first: np.ndarray, second: np.ndarray) -> None:
             pair[theirs] += np.where(opposite, other[ours], other[theirs])
     pair["dst_mac"] = np.where(opposite & (other["src_mac"] > 0), other["src_mac"], pair["dst_mac"])
     pair["end"] = np.maximum(pair["end"], other["end"])
-    spoke_first = (pair["start"] < other["start"]) & (
-        (pair["proto"] != Proto.TCP) | (pair["src_flags"] & _SYN > 0)
-    )
+    # A shorter lead may be an error of the exporter's clock; then the ports decide if they can.
+    leads = other["start"] - pair["start"] > SECOND
+    spoke_first = leads & ((pair["proto"] != Proto.TCP) | (pair["src_flags"] & _SYN > 0))
     pair["traits"][spoke_first] |= Trait.ORIENTED.value
     rows[first] = pair
 

@@ -1,12 +1,14 @@
 """Releases finished flows that arrive live, on their writer's clock."""
 
+from collections import deque
+
 import numpy as np
 
 from redshank_core.flows import BEFORE_INPUT, END_OF_INPUT, SECOND, FlowBatch, concat
 from sensors.records.reorder import Reorder
 from sensors.tally import Tally
 
-# One record from further ahead than any time zone would put the segment's clock there for good.
+# Further than any time zone explains.
 _FURTHEST_AHEAD = 86_400 * SECOND
 
 
@@ -16,6 +18,7 @@ class Arrivals:
     def __init__(self, tally: Tally) -> None:
         self._tally = tally
         self._reorder = Reorder()
+        self._recent: deque[int] = deque(maxlen=3)
         self._ahead: int | None = None
 
     def add(self, flows: np.ndarray, now: int) -> FlowBatch:
@@ -25,7 +28,9 @@ class Arrivals:
         flows = flows[believable]
         self._tally.flows += len(flows)
         if len(flows):
-            ahead = int(flows["end"].max()) - now
+            self._recent.append(int(flows["end"].max()) - now)
+            # That it is ahead of ours takes several arrivals to believe: a watermark never goes back.
+            ahead = max(min(self._recent[-1], 0), min(self._recent) if len(self._recent) > 2 else -now)
             self._ahead = ahead if self._ahead is None else max(ahead, self._ahead)
         overflow = self._reorder.add(flows)
         due = self._reorder.release_until(

@@ -81,7 +81,7 @@ class FollowedLog:
         except FileNotFoundError:
             # Zeek makes the next log only when it has a row for it.
             return None
-        self._parser, self._marked = LogParser(self.condition.tally), 0
+        self._parser, self._marked = LogParser(self.condition.tally, patient=True), 0
         head = file.read(_HEAD_BYTES)
         bookmark = json.loads(self._bookmark.read_text()) if self._bookmark.exists() else {}
         offset = bookmark.get("offset", 0)

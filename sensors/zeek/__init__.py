@@ -9,4 +9,4 @@ ADDRESS_FIELD = "id[._]orig_h"
 
 
 def is_log(start: bytes) -> bool:
-    return re.search(rf'^\W*#separator|{ADDRESS_FIELD}|"orig_h"'.encode(), start, re.IGNORECASE) is not None
+    return re.search(rf"^\W*#separator|{ADDRESS_FIELD}".encode(), start, re.IGNORECASE) is not None

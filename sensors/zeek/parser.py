@@ -1,6 +1,7 @@
 """The text of a conn.log, as it arrives, to flows: Zeek's TSV, its JSON, or an export with a header row."""
 
 import io
+import json
 import re
 from collections.abc import Iterator
 from itertools import pairwise
@@ -12,10 +13,13 @@ import pyarrow.json
 
 from sensors.tally import Tally
 from sensors.zeek import ADDRESS_FIELD
-from sensors.zeek.rows import FIELDS, REQUIRED, to_flows
+from sensors.zeek.rows import FIELDS, REQUIRED, TEXT_FIELDS, to_flows
 
 MAX_LINE_BYTES = 2**20
 MAX_UNREADABLE_ROWS = 200
+# Enough to single out that many among a million.
+_MAX_HALVINGS = 15 * MAX_UNREADABLE_ROWS
+_HEADER = f"(?i){ADDRESS_FIELD}|^#fields"
 _SEPARATORS = "\t|;,"
 
 
@@ -24,13 +28,17 @@ class LogError(Exception):
 
 
 class LogParser:
-    """`unreadable` has the line number and the cause of each row that was left out."""
+    """`unreadable` has the line number and the cause of each row that was left out.
 
-    def __init__(self, tally: Tally) -> None:
+    A `patient` parser refuses no number of them, as a log that is still being written must be followed on.
+    """
+
+    def __init__(self, tally: Tally, *, patient: bool = False) -> None:
+        self._patient = patient
         self.unreadable: list[tuple[int, str]] = []
         self._tally = tally
         self._partial = b""
-        self._lines_seen = 0
+        self._lines_seen = self._halvings = 0
         self._separator = ""
         self._places: dict[str, int] = {}
 
@@ -41,7 +49,7 @@ class LogParser:
     def resume(self, head: bytes) -> None:
         """Take the header from a file's first bytes, to go on somewhere in the middle of it."""
         for line in head.decode("utf-8-sig", errors="replace").splitlines():
-            if line.startswith("#fields"):
+            if re.search(_HEADER, line) and not line.startswith("{"):
                 self._read_header(line)
 
     def feed(self, data: bytes) -> Iterator[np.ndarray]:
@@ -49,7 +57,10 @@ class LogParser:
         if newline:
             yield from self._parse(whole.decode("utf-8-sig", errors="replace"))
         if len(self._partial) > MAX_LINE_BYTES:
-            raise LogError(f"line {self._lines_seen + 1} is longer than the limit of 1 MiB")
+            if not self._patient:
+                raise LogError(f"line {self._lines_seen + 1} is longer than the limit of 1 MiB")
+            self._partial = b"#"
+            self._leave_out(self._lines_seen + 1, "longer than the limit of 1 MiB")
 
     def finish(self) -> Iterator[np.ndarray]:
         return self.feed(b"\n" if self._partial else b"")
@@ -59,7 +70,7 @@ class LogParser:
         numbers = self._lines_seen + 1 + np.arange(len(lines))
         self._lines_seen += len(lines)
         is_json = pc.starts_with(lines, "{").to_numpy(zero_copy_only=False)
-        is_header = _matches(lines, f"(?i){ADDRESS_FIELD}|^#fields") & ~is_json
+        is_header = _matches(lines, _HEADER) & ~is_json
         is_row = ~is_header & _matches(lines, r'^[\s;,|"]*[^#\s;,|"]')
         # Logs that were joined bring a header each, and the columns may differ.
         for start, stop in pairwise(sorted({0, *np.flatnonzero(is_header).tolist(), len(lines)})):
@@ -83,10 +94,13 @@ class LogParser:
         try:
             is_json = lines[0].as_py().startswith("{")
             flows = to_flows(_json_columns(lines) if is_json else self._separated_columns(lines))
-        except (ValueError, pa.ArrowException) as error:
+        except (ValueError, RecursionError, pa.ArrowException) as error:
             if len(lines) == 1:
                 self._leave_out(int(numbers[0]), str(error))
                 return
+            self._halvings += 1
+            if self._halvings > _MAX_HALVINGS and not self._patient:
+                raise LogError(f"the rows change their form too often, as from line {numbers[0]}") from error
             half = len(lines) // 2
             yield from self._convert(lines[:half], numbers[:half])
             yield from self._convert(lines[half:], numbers[half:])
@@ -95,9 +109,11 @@ class LogParser:
             yield flows
 
     def _separated_columns(self, lines: pa.Array) -> dict[str, pa.Array]:
-        if self._separator != "\t" or pc.any(pc.match_substring(lines, '"')).as_py():
-            # Only a list, such as "ssl,http", holds a separator inside quotes; its first item will do.
+        if self._separator == ",":
+            # A comma inside quotes is a decimal mark, or in a list like "ssl,http", whose first item will do.
+            lines = pc.replace_substring_regex(lines, r'"(\d+),(\d+)"', r"\1.\2")
             lines = pc.replace_substring_regex(lines, '"([^",]*)[^"]*"', r"\1")
+        lines = pc.replace_substring(lines, '"', "")
         cells = pc.split_pattern(lines, self._separator)
         places = {name: place for name, place in self._places.items() if name in FIELDS}
         if pc.min(pc.list_value_length(cells)).as_py() <= max(places.values()):
@@ -110,7 +126,7 @@ class LogParser:
         self._tally.records += 1
         self._tally.skip("unreadable")
         self.unreadable.append((line, ascii(cause[:120])[1:-1]))
-        if len(self.unreadable) > MAX_UNREADABLE_ROWS:
+        if len(self.unreadable) > MAX_UNREADABLE_ROWS and not self._patient:
             first, why = self.unreadable[0]
             raise LogError(
                 f"more than {MAX_UNREADABLE_ROWS} unreadable rows, the first at line {first}: {why}"
@@ -126,7 +142,18 @@ def _canonical(name: str) -> str:
 
 
 def _json_columns(lines: pa.Array) -> dict[str, pa.Array]:
+    """The first line shows how the log spells its keys and types its values. Other keys are passed over."""
+    first = json.loads(lines[0].as_py())
+    separator = "_" if "id_orig_h" in first else "."
+    keys = {name.replace(".", separator): name for name in sorted(FIELDS)}
+    schema = pa.schema(
+        (key, pa.string() if name in TEXT_FIELDS or isinstance(first.get(key), str) else pa.float64())
+        for key, name in keys.items()
+    )
     text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer()
-    options = pyarrow.json.ReadOptions(use_threads=False, block_size=len(text) + 1)
-    table = pyarrow.json.read_json(io.BytesIO(text), options).flatten()
-    return {_canonical(name): table[name].combine_chunks() for name in table.column_names}
+    table = pyarrow.json.read_json(
+        io.BytesIO(text),
+        pyarrow.json.ReadOptions(use_threads=False, block_size=len(text) + 1),
+        pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore"),
+    )
+    return {name: table[key].combine_chunks() for key, name in keys.items()}

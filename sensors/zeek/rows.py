@@ -21,6 +21,9 @@ REQUIRED = (*_IN_EVERY_ROW, "id.orig_p", "id.resp_p", *_COUNTS.values())
 _OPTIONAL = (
     "service duration orig_bytes resp_bytes history ip_proto vlan inner_vlan orig_l2_addr resp_l2_addr"
 )
+TEXT_FIELDS = frozenset(
+    ("id.orig_h", "id.resp_h", "proto", "service", "conn_state", "history", "orig_l2_addr", "resp_l2_addr")
+)
 FIELDS = frozenset((*REQUIRED, *_OPTIONAL.split()))
 
 _UNSET = pa.array(["-", "", "(empty)"])
@@ -57,7 +60,9 @@ def to_flows(columns: Columns) -> np.ndarray:
     _read_volume(columns, flows)
     began_with_reply = pair_icmp_types(flows) | _read_history(columns, flows)
     _read_state(columns, flows)
-    orient(flows, began_with_reply)
+    # Zeek turns some datagrams round by their ports, even towards a broadcast address.
+    unprompted = (flows["proto"] == Proto.UDP) & (flows["spkts"] == 0) & (flows["dpkts"] > 0)
+    orient(flows, began_with_reply | unprompted)
     _read_service(columns, flows)
     complete(flows)
     return flows

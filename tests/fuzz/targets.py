@@ -199,7 +199,7 @@ def _with_changed_value(chance, node):
 
 
 def bundles(chance):
-    """The hashes are made to fit, as whoever writes a bundle can, so that the parsers behind them are reached."""
+    """The hashes are made to fit, as a bundle's writer can, to reach the parsers behind them."""
     files = {name: field().files[name] for name in (*manifest.REQUIRED_FILES, manifest.MANIFEST)}
     name = chance.choice(sorted(files))
     if name.endswith(".json") and chance.random() < 0.8:

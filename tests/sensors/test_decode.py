@@ -91,6 +91,13 @@ def test_junk_on_a_tunnels_port_is_an_ordinary_flow():
     assert ends(one_flow([Packet(T0, vxlan(b"\x99" * 60))])) == (SWITCH.ip, 40_000, COLLECTOR.ip, 4789)
 
 
+def test_a_device_cannot_hide_behind_made_up_packets_in_a_tunnel():
+    made_up = b"\0\0\x08\x00" + ip(Host("198.18.0.1"), Host("198.19.0.2"), Proto.UDP, udp(1, 2, bytes(20)))
+    flow = one_flow([Packet(T0, ip_frame(CAMERA, Host("203.0.113.9"), 47, made_up))])
+    assert (ends(flow)[0], flow["proto"]) == (CAMERA.ip, 47)
+    assert ends(one_flow([Packet(T0, carried(47, made_up))]))[0] == "198.18.0.1"
+
+
 def test_tunnels_can_be_left_closed():
     (flow,) = meter(decode(pcap([Packet(T0, vxlan(FRAME))]), open_tunnels=False))
     assert ends(flow)[0] == SWITCH.ip

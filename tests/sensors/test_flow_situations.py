@@ -143,7 +143,7 @@ def test_a_clock_that_steps_back_splits_nothing_and_is_counted():
     assert tally.clock_steps == 1
 
 
-@pytest.mark.parametrize("stray", [0, 2 * T0])
+@pytest.mark.parametrize("stray", [0, T0 + 600, 2 * T0])
 def test_one_stray_timestamp_splits_nothing(stray):
     packets = call().open().ask(b"a").answer(b"b").close().packets
     packets[4] = Packet(stray, packets[4].frame)
@@ -244,3 +244,32 @@ def test_a_flood_of_new_flows_overflows_the_table_but_loses_nothing():
     assert flows["spkts"].sum() + flows["dpkts"].sum() == tally.packets
     assert tally.evicted == np.count_nonzero(flows["traits"] & Trait.EVICTED) > 4900
     assert ends(flows[-1]) == (CAMERA.ip, 1025, CLOUD.ip, 49_153)
+
+
+def test_a_flood_crowds_out_neither_a_live_conversation_nor_a_request_before_its_answer():
+    flood = [Packet(T0 + n / 1000, udp_frame(CLOUD, 1 + n, HUB, 6000)) for n in range(9000)]
+    talk = datagrams(T0, CAMERA, 5000, HUB, 7000, b"a", b"b") + datagrams(
+        T0 + 8, HUB, 7000, CAMERA, 5000, b"c"
+    )
+    lookups = [
+        packet for n in range(8) for packet in arp_lookup(T0 + n, CAMERA, Host(f"192.168.1.{100 + n}"))
+    ]
+    flows = flows_of(sorted(flood + talk + lookups), max_flows=512)
+    assert sorted(counts(flow) for flow in flows if ends(flow)[0] != CLOUD.ip) == [*[(1, 1)] * 8, (1, 2)]
+
+
+def test_a_syn_with_a_new_sequence_number_is_not_a_retry():
+    _, real = flows_of(call(seq=900_000).client("S").packets + call(T0 + 5).open().ask(b"a").packets)
+    assert (real["sloss"], real["synack"]) == (0, pytest.approx(0.01))
+
+
+def test_silence_long_after_a_clock_step_is_still_silence():
+    times = [T0, T0 - 100, T0 - 97, T0 - 94, T0 - 91, T0 + 9.5]
+    assert (
+        len(
+            flows_of(
+                [Packet(time, udp_frame(CAMERA, 5000, HUB, 6000, ident=n)) for n, time in enumerate(times)]
+            )
+        )
+        == 2
+    )

@@ -72,8 +72,9 @@ def test_tcp_states(talk, state):
         ([(0, 10), (20, 10), (10, 10)], 1),
         ([(0, 10), (9, 1)], 0),
         ([(2**32 - 5, 10), (5, 10)], 0),
+        ([(0, 10), (2**30, 2), (2**30 + 9, 2), (10, 10), (20, 10), (30, 10)], 3),
     ],
-    ids=["in order", "repeated", "hole filled", "keep-alive", "wrapped"],
+    ids=["in order", "repeated", "hole filled", "keep-alive", "wrapped", "far off"],
 )
 def test_loss(segments, lost):
     frames = [

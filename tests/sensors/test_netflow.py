@@ -146,3 +146,19 @@ def test_a_mangled_export_gives_sane_flows_or_none(version, edits):
         mangled[at] = value
     flows = collect(bytes(mangled))
     assert np.all((flows["start"] >= 0) & (flows["start"] <= flows["end"]) & (flows["spkts"] >= 0))
+
+
+def test_a_header_cut_to_the_second_does_not_put_the_reply_first():
+    def sent_at(uptime, seconds, fields):
+        datagram = export(9, fields)
+        return datagram[:4] + struct.pack("!II", uptime, seconds) + datagram[12:]
+
+    request, reply = record(sport=1025, dport=40_000), record(CLOUD, 40_000, CAMERA, 1025, start=20)
+    (flow,) = collect(sent_at(100_000, NOW, request), sent_at(100_900, NOW, reply))
+    assert ends(flow)[0] == CAMERA.ip
+
+
+def test_a_datagram_of_countless_sets_is_refused():
+    tally = Tally()
+    collect(export(9, record()) + flow_set(256, b"") * 15_000, tally=tally)
+    assert tally.skipped == {"export with too many sets": 1}

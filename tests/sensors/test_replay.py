@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from redshank.synthetic.conversations import Connection
+from redshank.synthetic.conversations import Connection, datagrams
 from redshank.synthetic.example import example_packets
 from redshank.synthetic.packets import Packet, pcap
 from redshank_core.errors import InputError
@@ -97,3 +97,11 @@ def test_a_mangled_file_gives_packets_or_a_clear_error(name, edits):
     else:
         assert len(rows) <= len(TALK)
         assert (rows["time"] >= 0).all()
+
+
+@pytest.mark.parametrize("place", [0, 5])
+def test_a_stray_timestamp_does_not_unpair_the_two_files_of_a_tap(replay, place):
+    exchanges = [datagrams(T0 + n, CAMERA, 5000 + n, CLOUD, 53, b"q", b"a") for n in range(100)]
+    requests, replies = map(list, zip(*exchanges, strict=True))
+    requests.insert(place, Packet(T0 + 86_400, TALK[0].frame))
+    assert replay(pcap(requests), pcap(replies))[1][["spkts", "dpkts"]].tolist().count((1, 1)) == 100

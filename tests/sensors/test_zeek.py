@@ -15,6 +15,7 @@ from redshank_core.errors import InputError
 from redshank_core.features import COLUMN, FeatureBatch
 from redshank_core.flows import END_OF_INPUT, FLOW, SECOND, Missing, TcpFlag, concat
 from redshank_core.vocabulary import FlowState, Proto, Service
+from sensors.records.arrivals import Arrivals
 from sensors.records.reorder import HORIZON_ROWS, Reorder
 from sensors.tally import Tally
 from sensors.zeek.parser import LogParser
@@ -58,6 +59,8 @@ def one(replay, **fields):
         zeek_tsv(ROWS[:1]) + zeek_tsv(ROWS[1:], ZEEK_FIELDS[::-1]),
         zeek_tsv(ROWS[::-1]),
         export(","),
+        export(",").replace(".25", ",25"),
+        export(";").replace(".25", ",25"),
         "Monday's log\n;;;\n" + export(";").upper().replace("SHADADFF", "ShADadfF"),
     ],
     ids=[
@@ -70,6 +73,8 @@ def one(replay, **fields):
         "joined",
         "unsorted",
         "csv",
+        "decimal comma",
+        "semicolons",
         "spreadsheet",
     ],
 )
@@ -185,3 +190,15 @@ def test_zeeks_log_of_a_capture_names_the_same_flows_as_we_do(data, replay):
 def test_real_logs_read_whole(data, replay, name, rows):
     source, flows = replay((data / "formats" / name).read_bytes())
     assert (len(flows), source.tally.skipped) == (rows, {})
+
+
+def test_a_datagram_that_zeek_turned_towards_a_subnets_broadcast_is_turned_back(replay):
+    assert ends(one(replay, proto="udp", orig_pkts=0, **{"id.orig_h": "192.168.1.255"}))[0] == HUB.ip
+
+
+def test_one_live_row_from_the_future_does_not_move_the_clock():
+    arrivals, now = Arrivals(Tally()), int(T0) * SECOND
+    flows = np.zeros(1, FLOW)
+    for ahead in (0, 7200, 0):
+        flows["end"] = now + ahead * SECOND
+        assert arrivals.add(flows, now).watermark == T0 - 1
