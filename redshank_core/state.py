@@ -14,6 +14,8 @@ FORMAT_VERSION = 1
 # Text keys; the values are JSON values and NumPy arrays, nested freely. Tuples come back as lists.
 State = dict[str, Any]
 
+# An array stands in the document as {_ARRAY_KEY: [name]}. Text from the network can be that key, but in a
+# state it then maps to a number or to text, never to such a list.
 _ARRAY_KEY = "$array"
 
 
@@ -28,7 +30,7 @@ def encode_state(state: State) -> bytes:
             raise TypeError(f"a state cannot hold a {type(value).__name__}")
         name = f"a{len(arrays)}"
         arrays[name] = value
-        return {_ARRAY_KEY: name}
+        return {_ARRAY_KEY: [name]}
 
     document = json.dumps({"version": FORMAT_VERSION, "state": state}, default=store)
     buffer = io.BytesIO()
@@ -41,11 +43,15 @@ def decode_state(data: bytes) -> State:
         with np.lib.npyio.NpzFile(io.BytesIO(data), allow_pickle=False) as archive:
             document = json.loads(
                 archive["document"].tobytes(),
-                object_hook=lambda node: archive[node[_ARRAY_KEY]] if _ARRAY_KEY in node else node,
+                object_hook=lambda node: archive[node[_ARRAY_KEY][0]] if _is_array(node) else node,
             )
         version, state = document["version"], document["state"]
-    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+    except (ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"not a saved Redshank state: {error}") from error
     if version != FORMAT_VERSION:
         raise InputError(f"saved state has format version {version}; this release reads {FORMAT_VERSION}")
     return state
+
+
+def _is_array(node: dict[str, Any]) -> bool:
+    return len(node) == 1 and isinstance(node.get(_ARRAY_KEY), list)

@@ -28,6 +28,11 @@ def test_state_survives_its_encoding():
     assert (state["nested"][0]["flows"].dtype, state["count"], state["name"]) == (FLOW, 4, "é")
 
 
+def test_a_key_from_the_network_is_never_taken_for_an_array():
+    state = {"skipped": {"$array": 1}, "names": {"$array": "a0"}}
+    assert decode_state(encode_state(state)) == state
+
+
 def test_a_pickle_inside_a_state_is_refused():
     buffer = io.BytesIO()
     np.savez(buffer, document=np.array([{"version": 1}], object))
