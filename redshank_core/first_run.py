@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from numba.core import event
 
-NOTICE = "First run: compiling for this machine. It takes up to a minute, and later runs start at once."
+NOTICE = "First run: compiling what this input needs. It takes up to a minute, and the result is kept."
 
 
 class _FirstCompilation(event.Listener):

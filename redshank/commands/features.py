@@ -1,9 +1,10 @@
 """`redshank features`: captures to a row of UNSW-NB15 features per flow."""
 
+import gzip
 import sys
-from contextlib import nullcontext
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -19,6 +20,11 @@ from sensors.replay import Replay
 
 app = new_app()
 
+_ENDINGS = {".parquet": TableFormat.PARQUET} | dict.fromkeys(
+    (".jsonl", ".json", ".ndjson"), TableFormat.JSONL
+)
+_GZIP_LEVEL = 3
+
 
 @app.command()
 def features(
@@ -28,7 +34,8 @@ def features(
         typer.Option("--format", case_sensitive=False, help="Default: by the ending of --output, else csv."),
     ] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: standard output.")
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Gzipped if it ends in .gz. Default: stdout."),
     ] = None,
     config: Config = None,
 ) -> None:
@@ -39,15 +46,17 @@ def features(
         raise InputError("Parquet is binary: give --output FILE or redirect it")
     refuse_overwriting(files, output)
     replay = Replay(files, load_settings(config).sensor)
-    destination = write_whole(output) if output else nullcontext(sys.stdout.buffer)
-    with destination as stream, TABLE_WRITERS[form](stream) as write:
+    with ExitStack() as outputs:
+        stream: Any = outputs.enter_context(write_whole(output)) if output else sys.stdout.buffer
+        if output and output.suffix.lower() == ".gz":
+            stream = outputs.enter_context(gzip.GzipFile("", "wb", _GZIP_LEVEL, stream))
+        write = outputs.enter_context(TABLE_WRITERS[form](stream))
         for batch in progress.with_progress(features_of(replay), replay, hidden=to_terminal):
             write(flow_table(batch))
             stream.flush()
-        stream.flush()
     progress.close(replay)
 
 
 def _format_of(output: Path | None) -> TableFormat:
-    ending = output.suffix[1:].lower() if output else ""
-    return next((form for form in TableFormat if form == ending), TableFormat.CSV)
+    name = output.name.lower().removesuffix(".gz") if output else ""
+    return _ENDINGS.get(Path(name).suffix, TableFormat.CSV)

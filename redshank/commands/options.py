@@ -44,3 +44,18 @@ def refuse_overwriting(inputs: list[str], *outputs: Path | None) -> None:
     for output in outputs:
         if output and output.resolve() in read:
             raise InputError(f"{output} is an input too; write to another file")
+        # As after `scan --verdicts *.pcap`, where the first capture became the flag's value.
+        if output and output.is_file() and _holds_traffic(output):
+            raise InputError(f"{output} is a capture or a Zeek log; write to another file")
+
+
+def _holds_traffic(path: Path) -> bool:
+    from sensors.capture.parser import is_capture
+    from sensors.inputs import Input
+    from sensors.zeek import is_log
+
+    try:
+        start = Input(str(path)).start
+    except InputError:
+        return False
+    return is_capture(start) or is_log(start)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from redshank_core.incident import Incident, Severity
 
 _HEADINGS = ("SEVERITY", "KIND", "CATEGORY", "SOURCE", "TARGET", "FIRST SEEN (UTC)", "LASTED", "FLOWS")
+_ALWAYS_SHOWN = 5
 _STYLES = {
     Severity.LOW: "cyan",
     Severity.MEDIUM: "yellow",
@@ -19,15 +20,18 @@ _STYLES = {
 def print_incident_table(incidents: Sequence[Incident], *, heading: bool = True) -> None:
     rows = [_cells(incident) for incident in incidents]
     widths = [max(map(len, column)) for column in zip(_HEADINGS, *rows, strict=True)]
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+    # A narrow terminal loses the last columns, whose facts the sentence has too.
+    while len(widths) > _ALWAYS_SHOWN and sum(widths) + 2 * (len(widths) - 1) > width:
+        widths.pop()
 
     def line(cells: Sequence[str]) -> str:
-        return "  ".join(cell.ljust(width) for cell, width in zip(cells, widths, strict=True)).rstrip()
+        return "  ".join(cell.ljust(room) for cell, room in zip(cells, widths, strict=False)).rstrip()
 
     if heading and rows:
         _print(line(_HEADINGS), "bold")
     for incident, cells in zip(incidents, rows, strict=True):
         _print(line(cells), _STYLES[incident.severity])
-        width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
         _print(textwrap.fill(incident.summary, width, initial_indent="  ", subsequent_indent="  "))
 
 

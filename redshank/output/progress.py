@@ -58,7 +58,8 @@ def close(replay: Replay, *results: str) -> None:
     ]
     parts = [", ".join([*read, counted(tally.flows, "flow"), *results])]
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in tally.skipped.most_common())
-    parts.append(f"skipped {reasons}" if reasons else "nothing skipped")
+    if reasons or not replay.problems.errors:
+        parts.append(f"skipped {reasons}" if reasons else "nothing skipped")
     if tally.clock_steps:
         parts.append(f"the clock stepped back {counted(tally.clock_steps, 'time')}")
     if tally.evicted:

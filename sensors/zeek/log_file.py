@@ -27,7 +27,7 @@ def read_log(source: Input, tally: Tally, problems: Problems) -> Generator[np.nd
                     yield flows
         except LogError as error:
             ending = error
-    problems.note_ending(source.name, ending, count, "row")
+    problems.note_ending(source.name, ending, count + len(parser.unreadable), "row")
     if parser.unreadable and not isinstance(ending, LogError):
         line, cause = parser.unreadable[0]
         rows = len(parser.unreadable)

@@ -53,6 +53,7 @@ class LogParser:
                 self._read_header(line)
 
     def feed(self, data: bytes) -> Iterator[np.ndarray]:
+        data = re.sub(rb"\r(?=[^\n])", b"\n", data)
         whole, newline, self._partial = (self._partial + data).rpartition(b"\n")
         if newline:
             yield from self._parse(whole.decode("utf-8-sig", errors="replace"))

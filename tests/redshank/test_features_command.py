@@ -67,9 +67,18 @@ def test_damage_keeps_what_was_read_and_exits_2():
     assert (result.returncode, len(result.stdout.splitlines())) == (2, 3)
 
 
-def test_the_input_is_never_overwritten(tmp_path):
+def test_the_outputs_ending_chooses_format_and_gzip(tmp_path):
+    redshank("features", "-", "-o", tmp_path / "flows.JSON.gz", stdin=SMALL)
+    assert (
+        json.loads(gzip.decompress((tmp_path / "flows.JSON.gz").read_bytes()).splitlines()[1])["proto"]
+        == "arp"
+    )
+
+
+def test_a_capture_is_never_overwritten(tmp_path):
     (tmp_path / "a.pcap").write_bytes(SMALL)
     assert redshank("features", tmp_path / "a.pcap", "-o", tmp_path / "a.pcap").returncode == 2
+    assert redshank("scan", "--verdicts", tmp_path / "a.pcap", "-", stdin=SMALL).returncode == 2
     assert (tmp_path / "a.pcap").read_bytes() == SMALL
 
 
