@@ -11,8 +11,6 @@ from redshank_core.kafka.records import UnreadableError
 
 MAX_UNPACKED_BYTES = 4 * 2**20
 _HEADER_KEY = b"redshank"
-# Compressing a few rows costs more than it saves.
-_COMPRESS_FROM_ROWS = 32
 # Places in the tables of Arrow's Message.fbs.
 _MESSAGE_HEADER, _BATCH_BUFFERS, _BATCH_COMPRESSION = 2, 2, 3
 
@@ -30,8 +28,7 @@ def write_columns(header: bytes, columns: Mapping[str, np.ndarray]) -> bytes:
         for column in columns.values()
     ]
     batch = pa.RecordBatch.from_arrays(arrays, names=list(columns), metadata={_HEADER_KEY: header})
-    compression = "lz4" if batch.num_rows >= _COMPRESS_FROM_ROWS else None
-    options = pa.ipc.IpcWriteOptions(compression=compression, use_threads=False)
+    options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, batch.schema, options=options) as writer:
         writer.write_batch(batch)
@@ -59,11 +56,14 @@ class Columns:
         self.header: bytes = (self._batch.schema.metadata or {}).get(_HEADER_KEY, b"")
         self.rows: int = self._batch.num_rows
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._places
+
     def column(self, name: str, dtype: np.dtype) -> np.ndarray:
         array = self._batch.column(self._places[name]) if name in self._places else None
         if array is None or array.type != _arrow_type(dtype) or array.null_count:
             raise UnreadableError(f"has no column {name} of type {_arrow_type(dtype)} without nulls")
-        return np.frombuffer(array.buffers()[1], dtype, self.rows)
+        return np.frombuffer(array.buffers()[1] or b"", dtype, self.rows)
 
 
 def _unpacked_size(message: pa.ipc.Message) -> int:

@@ -30,6 +30,12 @@ _MAX_HEADER_BYTES = 32_768
 _LATEST_SECOND = (2**63 - 1) // SECOND
 _FEATURE_COLUMNS = [f"feature.{name}" for name in FEATURE_NAMES]
 _FLOW_COLUMNS = {name: FLOW[name] for name in FLOW.names or ()}
+# Each column costs some 100 bytes and 10 microseconds, and a quiet segment sends a few flows every second.
+# So a small batch has its rows whole in one column. Without padding, which could hold stray memory.
+_COLUMNS_FROM_ROWS = 128
+PACKED_FLOW = np.dtype(list(_FLOW_COLUMNS.items()))
+_WHOLE_FLOW = np.dtype(f"S{PACKED_FLOW.itemsize}")
+_WHOLE_FEATURES = np.dtype(f"S{8 * len(FEATURE_NAMES)}")
 _CODE_LIMITS = {
     "family": len(Family),
     "proto": len(PROTO_NAMES),
@@ -104,9 +110,15 @@ class Batch(Generic[AnyHeader]):
 
 def encode_batch(header: Header, flows: np.ndarray, values: np.ndarray | None = None) -> bytes:
     """A batch of no rows has no columns either, which keeps heartbeats small."""
-    columns = {name: flows[name] for name in _FLOW_COLUMNS} if len(flows) else {}
-    if values is not None and len(flows):
-        columns |= zip(_FEATURE_COLUMNS, np.ascontiguousarray(values.T), strict=True)
+    columns: dict[str, np.ndarray] = {}
+    if len(flows) >= _COLUMNS_FROM_ROWS:
+        columns = {name: flows[name] for name in _FLOW_COLUMNS}
+        if values is not None:
+            columns |= zip(_FEATURE_COLUMNS, np.ascontiguousarray(values.T), strict=True)
+    elif len(flows):
+        columns["flow"] = flows.astype(PACKED_FLOW).view(_WHOLE_FLOW)
+        if values is not None:
+            columns["features"] = values.ravel().view(_WHOLE_FEATURES)
     return write_columns(header.model_dump_json().encode(), columns)
 
 
@@ -123,6 +135,9 @@ def decode_features(value: bytes | None) -> Batch[FeatureHeader]:
     columns = Columns(value or b"")
     header = _read_header(columns, FeatureHeader)
     flows = _read_flows(columns, MAX_FEATURE_ROWS)
+    if "features" in columns:
+        whole = columns.column("features", _WHOLE_FEATURES)
+        return Batch(header, flows, whole.view(np.float64).reshape(-1, len(FEATURE_NAMES)).copy())
     values = np.empty((len(FEATURE_NAMES), len(flows)))
     for row, name in zip(values, _FEATURE_COLUMNS if len(flows) else (), strict=False):
         row[:] = columns.column(name, values.dtype)
@@ -156,7 +171,11 @@ def _read_flows(columns: Columns, max_rows: int) -> np.ndarray:
     flows = np.zeros(columns.rows, FLOW)
     if not columns.rows:
         return flows
-    read = {name: columns.column(name, dtype) for name, dtype in _FLOW_COLUMNS.items()}
+    if "flow" in columns:
+        packed = columns.column("flow", _WHOLE_FLOW).view(PACKED_FLOW)
+        read = {name: packed[name] for name in _FLOW_COLUMNS}
+    else:
+        read = {name: columns.column(name, dtype) for name, dtype in _FLOW_COLUMNS.items()}
     released = read["released"]
     if released[0] < 0 or released[-1] > _LATEST_SECOND or (released[1:] < released[:-1]).any():
         raise UnreadableError("column released is out of order or out of range")

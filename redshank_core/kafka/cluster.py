@@ -105,4 +105,6 @@ class Cluster:
             except KafkaException as error:
                 self.connection.refuse_if_denied(error.args[0], doing)
                 self.connection.note_error(error.args[0])
-                self.admin.poll(0.2)
+                self.admin.poll(0.5)
+                # A client goes on trusting the leaders that it knows, and so never finds a new partition.
+                self.admin = AdminClient(self.connection.config())

@@ -1,6 +1,7 @@
 """Sending messages. One is safe only when `flush` has returned."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,7 +57,13 @@ class Producer:
             except BufferError:
                 self._client.poll(0.2)
             except confluent_kafka.KafkaException as error:
-                raise InputError(f"cannot write to {topic}: {error.args[0].str()}") from error
+                if error.args[0].code() != confluent_kafka.KafkaError._UNKNOWN_PARTITION:
+                    raise InputError(f"cannot write to {topic}: {error.args[0].str()}") from error
+                # It has been added since the client last asked.
+                self._connection.note_error(error.args[0])
+                with suppress(confluent_kafka.KafkaException):
+                    self._client.list_topics(topic, timeout=1)
+                self._client.poll(0.2)
         self._client.poll(0)
         self._raise_failure()
         return receipt

@@ -17,7 +17,7 @@ from redshank_core.kafka.topics import MAX_VALUE_BYTES
 from tests.redshank_core.kafka.builders import HOME, flow_header, flows_at
 
 HEADER = flow_header().model_dump_json().encode()
-VALID = encode_batch(flow_header(), flows_at(*range(40)))
+VALID = encode_batch(flow_header(), flows_at(*range(200)))
 
 
 def noise(rows):
@@ -38,8 +38,9 @@ def columns_of(flows):
     return {name: flows[name] for name in FLOW.names}
 
 
-def test_the_largest_batches_fit_in_a_message_and_come_back_whole():
-    flows = noise(batches.MAX_FLOW_ROWS)
+@pytest.mark.parametrize("rows", [1, 127, 128, batches.MAX_FLOW_ROWS])
+def test_batches_of_any_size_fit_in_a_message_and_come_back_whole(rows):
+    flows = noise(rows)
     value = encode_batch(flow_header(), flows)
     assert len(value) < MAX_VALUE_BYTES
     assert same(decode_flows(value).flows, flows)
@@ -58,10 +59,11 @@ def test_the_largest_batches_fit_in_a_message_and_come_back_whole():
 
 def test_any_arrow_reader_can_read_a_batch_and_a_heartbeat_is_small():
     table = pa.ipc.open_stream(VALID).read_all()
-    assert table["released"].to_pylist() == list(range(40))
+    assert table["released"].to_pylist() == list(range(200))
     assert json.loads(table.schema.metadata[b"redshank"])["segment"] == "home"
     heartbeat = encode_batch(flow_header(), no_flows())
     assert len(heartbeat) < 1000
+    assert len(encode_batch(flow_header(), flows_at(1, 2, 3))) < 1500
     assert len(decode_flows(heartbeat).flows) == 0
 
 
@@ -82,6 +84,7 @@ def test_columns_and_header_fields_of_a_later_release_are_ignored():
         (HEADER.replace(b"192.168.0.0/16", b"nowhere"), {}, "field home_net"),
         (HEADER.replace(b'"watermark":0', b'"watermark":%d' % 2**62), {}, "watermark"),
         (HEADER, {"start": np.zeros(2, "i4")}, "no column start"),
+        (HEADER, {"flow": np.zeros(2, "S10")}, "no column flow"),
         (HEADER, columns_of(flows_at(2, 1)), "out of order"),
         (HEADER, columns_of(flows_at(1)) | {"state": np.array([200], "u1")}, "column state"),
         (HEADER, columns_of(flows_at(1)) | {"spkts": np.array([-1])}, "negative"),
