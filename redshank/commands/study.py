@@ -9,7 +9,7 @@ import typer
 from redshank.commands.options import Config, new_app
 from redshank.settings import load_settings
 from redshank.training.inputs import read_rows
-from redshank.training.terminal import Data, Epochs, Seed, notify, progress_bar, warn_of_test_set
+from redshank.training.terminal import Data, Epochs, Seed, notify, progress_bar, require, warn_of_test_set
 from redshank_core.files import write_whole
 from trainer.data.rows import sample
 from trainer.study.plan import EFFORTS, Preset, make_plan
@@ -38,6 +38,7 @@ def study(
     config: Config = None,
 ) -> None:
     """Repeat the paper's experiments on DATA. After an interruption, the same command goes on."""
+    require("lightgbm", "matplotlib", "jinja2", "torch")
     settings = load_settings(config, trainer={"profile": profile, "epochs": epochs, "seed": seed}).trainer
     training_rows = sample(read_rows(data, notify), EFFORTS[preset].training_rows)
     test_rows = sample(read_rows(test, notify), EFFORTS[preset].test_rows)

@@ -1,6 +1,7 @@
 """`redshank train`: labelled data to a model bundle."""
 
 import json
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -11,7 +12,16 @@ import typer
 from redshank.commands.options import Config, new_app
 from redshank.settings import load_settings
 from redshank.training.inputs import read_rows
-from redshank.training.terminal import Data, Epochs, Label, Seed, notify, progress_bar, warn_of_test_set
+from redshank.training.terminal import (
+    Data,
+    Epochs,
+    Label,
+    Seed,
+    notify,
+    progress_bar,
+    require,
+    warn_of_test_set,
+)
 from redshank_core.model.bundle import Bundle, load_bundle
 from redshank_core.model.manifest import METRICS, TRAINING
 from trainer.data.rows import class_counts, named_counts
@@ -39,6 +49,7 @@ def train(
     config: Config = None,
 ) -> None:
     """Train a model bundle. After an interruption, the same command goes on from the last whole epoch."""
+    require("torch", "onnx")
     settings = load_settings(config, trainer={"profile": profile, "epochs": epochs, "seed": seed}).trainer
     parent = load_bundle(start_from) if start_from else None
     rows = read_rows(data, notify, label, generated)
@@ -59,7 +70,7 @@ def train(
             device=device,
             checkpoint=output / CHECKPOINT,
             progress=progress,
-            command=shlex.join(["redshank", *_without_folders(sys.argv[1:], [*data, output, config])]),
+            command=" ".join(["redshank", *map(_portable, sys.argv[1:])]),
         )
     write_bundle(bundle, output)
     (output / CHECKPOINT).unlink()
@@ -67,12 +78,15 @@ def train(
     print(bundle.version, output)
 
 
-def _without_folders(arguments: list[str], paths: list[Path | None]) -> list[str]:
+def _portable(argument: str) -> str:
     """The card travels with the bundle, so it names files but not where this machine keeps them."""
-    for path in filter(None, paths):
-        if path.is_absolute():
-            arguments = [argument.replace(str(path), path.name) for argument in arguments]
-    return arguments
+    flag, equals, value = argument.rpartition("=") if argument.startswith("-") else ("", "", argument)
+    path, public = Path(value), os.environ.get("REDSHANK_TEST_DATA")
+    if public and path.is_relative_to(public):
+        return f"{flag}{equals}$REDSHANK_TEST_DATA/{shlex.quote(str(path.relative_to(public)))}"
+    if path.is_absolute():
+        value = str(path.relative_to(Path.cwd())) if path.is_relative_to(Path.cwd()) else path.name
+    return flag + equals + shlex.quote(value)
 
 
 def _summarise(bundle: Bundle) -> None:

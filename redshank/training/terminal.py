@@ -1,5 +1,6 @@
 """What the training commands share: their flags, their notes and their progress bar."""
 
+import importlib.util
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -32,6 +33,13 @@ Seed = Annotated[int | None, typer.Option(metavar="N", help="The seed of every r
 
 def notify(message: str) -> None:
     print("".join(letter if letter.isprintable() else "?" for letter in message), file=sys.stderr)
+
+
+def require(*libraries: str) -> None:
+    """Fail as the import would, but before any data is read and without the import's wait."""
+    for name in libraries:
+        if importlib.util.find_spec(name) is None:
+            raise ModuleNotFoundError(name=name)
 
 
 def warn_of_test_set(training: Rows) -> None:

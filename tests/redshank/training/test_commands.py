@@ -1,0 +1,85 @@
+import json
+import re
+
+import pytest
+
+from redshank.synthetic.packets import pcap
+from redshank.synthetic.training.episodes import episode
+from redshank.training.inputs import read_rows
+from tests.command import redshank
+from tests.trainer.builders import csv_text, records
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("training")
+    (folder / "train.csv").write_text(csv_text(records(300)))
+    (folder / "<b>test.csv").write_text(csv_text(records(300)[:25] + records(100, seed=1)))
+    (folder / "site.pcap").write_bytes(pcap(episode(0).packets))
+    return folder
+
+
+def test_train_then_evaluate(folder):
+    data = (folder / "train.csv", "site.pcap", "--label", "benign")
+    trained = redshank("train", *data, "--output", "model", "--epochs", 2, cwd=folder)
+    assert trained.returncode == 0, trained.stderr
+    assert "Epoch 2 of 2" in trained.stderr
+    card = (folder / "model/CARD.md").read_text()
+    assert "redshank train train.csv site.pcap --label benign" in card
+    assert not (folder / "model/checkpoint.npz").exists()
+
+    figures = json.loads(
+        redshank("evaluate", "<b>test.csv", "--model", "model", "--format", "json", cwd=folder).stdout
+    )
+    assert figures["model_version"] == trained.stdout.split()[0]
+    assert (figures["rows"], figures["rows_shared_with_training"]) == (125, 25)
+    assert {"accuracy", "fpr", "fnr", "roc_auc", "pr_auc"} <= set(figures["binary"])
+    table = redshank("evaluate", "<b>test.csv", "--model", "model", cwd=folder).stdout
+    assert re.search(rf"Macro-F1 +{figures['multiclass']['macro_f1']:.2%}", table)
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_the_output_of_features_trains_like_its_capture(folder, form):
+    assert (
+        redshank("features", "site.pcap", "--format", form, "--output", f"site.{form}", cwd=folder).returncode
+        == 0
+    )
+    table, capture = (read_rows([folder / name], print, "benign") for name in (f"site.{form}", "site.pcap"))
+    assert table.values == pytest.approx(capture.values, rel=1e-5, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("train", "lost.csv", "-o", "none"), "lost.csv: no such file"),
+        (("train", "train.csv", "-o", "none", "--epochs", 0), "trainer.epochs"),
+        (("evaluate", "site.pcap"), "--label benign"),
+    ],
+)
+def test_bad_input_gets_one_line(folder, arguments, message):
+    result = redshank(*arguments, cwd=folder)
+    assert (result.returncode, result.stdout, len(result.stderr.splitlines())) == (2, "", 1)
+    assert message in result.stderr
+    assert not (folder / "none").exists()
+
+
+def test_a_quick_study_reports_everything_and_resumes(folder):
+    command = ("study", "train.csv", "--test", "<b>test.csv", "--preset", "quick")
+    first = redshank(*command, cwd=folder)
+    assert first.returncode == 0, first.stderr
+    figures, page = (
+        json.loads((folder / "study/figures.json").read_text()),
+        (folder / "study/report.html").read_text(),
+    )
+    assert (len(figures["ablation"]), len(figures["mcnemar"]), len(figures["severity"])) == (11, 6, 5)
+    assert len(figures["cross_validation"]["binary.accuracy"]["values"]) == 5
+    assert figures["lightgbm"]["LightGBM, field columns"]["binary.accuracy"]["mean"] > 0.95
+    assert figures["data"]["test_rows_also_in_training"] == 25
+    assert [source[:15] for source in re.findall(r'(?:src|href)="([^"]*)', page)] == ["data:image/png;"] * 5
+    assert "99.99" in page
+    assert "&lt;b&gt;test.csv" in page
+
+    next((folder / "study/runs").iterdir()).unlink()
+    again = redshank(*command, cwd=folder)
+    assert len(again.stderr.splitlines()) == 1
+    assert json.loads((folder / "study/figures.json").read_text()) == figures
