@@ -19,6 +19,12 @@ from redshank_core.service.logs import log
 from redshank_core.service.running import Service
 
 NO_KAFKA = "no_kafka"
+_BLINDING = (NO_KAFKA, "silent", "stopped", "not_capturing", "no_packets", "no_worker", "stalled")
+
+
+def is_blinding(problem: Problem) -> bool:
+    """While it lasts, an attack would go unseen."""
+    return problem.current and problem.kind in _BLINDING
 
 
 class FleetWatch:

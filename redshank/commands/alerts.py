@@ -13,7 +13,6 @@ from redshank.output.columns import printable
 from redshank.output.formats import LINE_FORMATS, IncidentFormat
 from redshank.output.incident_table import print_incident_table
 from redshank.settings import load_settings
-from redshank.tailing import tail_incidents
 from redshank_core.incident import Severity, Status
 from redshank_core.kafka.topics import Topic
 
@@ -41,6 +40,9 @@ def tail(
     config: Config = None,
 ) -> None:
     """Print incidents as they come: in the table their opening and closing, otherwise every revision."""
+    # Feedback to a file works without Kafka's libraries.
+    from redshank.tailing import tail_incidents
+
     # Every line is flushed, and no offset is kept.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     kafka = load_settings(config, kafka={"brokers": brokers}).kafka

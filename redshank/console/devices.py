@@ -9,7 +9,7 @@ Json = dict[str, Any]
 
 
 def device_key(segment: str, device: Device | None) -> str | None:
-    return device and f"{segment}/{device.mac or device.ip}"
+    return f"{segment}/{device.mac or device.ip}" if device else None
 
 
 def list_devices(

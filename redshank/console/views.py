@@ -6,6 +6,7 @@ from redshank.console.feed import Feed
 from redshank.console.queries import Filter, devices_involved, find_incident, find_incidents, page_of
 from redshank.console.rows import review_of
 from redshank.console.store import Store
+from redshank.fleet_watch import is_blinding
 from redshank_core.kafka.overview import Overview
 from redshank_core.kafka.problems import Problem, is_silent
 from redshank_core.kafka.status import DevicesStatus, Status
@@ -36,7 +37,9 @@ class Views:
             "looked": self._overview and self._overview.time,
             "catching_up": self._feed.catching_up,
             "sensors": self._overview and len(self._overview.sensors),
-            "problems": [problem.model_dump() for problem in problems if problem.current],
+            "problems": [
+                each.model_dump() | {"blinding": is_blinding(each)} for each in problems if each.current
+            ],
         }
 
     def incidents(self, wanted: Filter) -> Json:

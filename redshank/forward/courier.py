@@ -45,9 +45,8 @@ class Courier:
         self._service = service
         self._turn = threading.Lock()
         self.delivered = 0
-        self._sent, self._failures, self._failing = (
-            each.labels(name) for each in (_SENT, _FAILURES, _FAILING)
-        )
+        self._sent, self._failures = _SENT.labels(name), _FAILURES.labels(name)
+        self._failing = _FAILING.labels(name)
 
     def deliver(self, event: Event) -> bool:
         """False only if the service is stopping. Even a refusal is tried again: skipping would lose it."""

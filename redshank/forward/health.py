@@ -5,13 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from redshank.fleet_watch import NO_KAFKA
+from redshank.fleet_watch import NO_KAFKA, is_blinding
 from redshank.output.events import HealthEvent
 from redshank_core.incident import Severity, Status
 from redshank_core.kafka.problems import Problem
 
-# With any of these, an attack would go unseen.
-_BLINDING = (NO_KAFKA, "silent", "stopped", "not_capturing", "no_packets", "no_worker", "stalled")
 _REPEAT_LOSS_SECONDS = 3600
 
 
@@ -60,12 +58,11 @@ class HealthEvents:
 
 def _event(problem: Problem, status: Status, now: float) -> HealthEvent:
     closed = status is Status.CLOSED
-    blind = problem.current and problem.kind in _BLINDING
     return HealthEvent(
         id=hashlib.sha256(f"{problem.kind}/{problem.subject}".encode()).hexdigest()[:24],
         status=status,
         problem=problem.kind,
-        severity=Severity.LOW if closed else Severity.HIGH if blind else Severity.MEDIUM,
+        severity=Severity.LOW if closed else Severity.HIGH if is_blinding(problem) else Severity.MEDIUM,
         subject=problem.subject,
         segment=problem.segment,
         time=datetime.fromtimestamp(now, UTC),

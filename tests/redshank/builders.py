@@ -1,10 +1,12 @@
 from datetime import UTC, datetime, timedelta
 
 from redshank.output.events import HealthEvent
+from redshank.synthetic.example import CAMERA, example_packets
+from redshank.synthetic.packets import BROADCAST, Host, Packet, dhcp, pcap, udp_frame
 from redshank_core.incident import Incident
 
 START = datetime(2026, 1, 1, 12, tzinfo=UTC)
-HOSTILE = "</script><img src=x onerror=f()>"
+HOSTILE = "</script><img src onerror=f()>"
 
 
 def incident(name="a", second=0, evidence=None, **fields):
@@ -59,3 +61,12 @@ def health_event(**fields):
         "time": START,
     }
     return HealthEvent(**usual | {"subject": "sensor pi on hall", "summary": "not heard for 40 s"} | fields)
+
+
+def hostile_capture(path):
+    """The example, in which the camera gives itself a name that would be markup."""
+    asking = Host("0.0.0.0", CAMERA.hardware.hex())
+    renaming = udp_frame(asking, 68, BROADCAST, 67, dhcp(CAMERA, name=HOSTILE.encode()))
+    packets = example_packets()
+    path.write_bytes(pcap(sorted([*packets, Packet(packets[0].time + 10, renaming)])))
+    return path

@@ -19,7 +19,7 @@ function habits(profile) {
     "On the internet": serviceTags(profile.services),
     "On its neighbours": serviceTags(profile.local_services),
     Peers: number(profile.peers),
-    "Largest upload": `${bytes(profile.peak_upload_bytes)} in some three hours`,
+    "Largest upload": profile.peak_upload_bytes ? `${bytes(profile.peak_upload_bytes)} in some three hours` : NONE,
     "Active hours (UTC)": [hoursChart(profile.active_hours_utc), el("div.ticks.day", ["0", "6", "12", "18", "24"].map((hour) => el("span", hour)))],
     "Watched for": duration(profile.hours_watched * 3600),
   });

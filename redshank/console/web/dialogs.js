@@ -42,13 +42,13 @@ function askThenAct({ action, target, title, explanation, controls = [], details
 }
 
 function confirmIncident(incident) {
-  const names = DATA.categories.map((name) => el("option", { selected: name === incident.category }, name));
+  const names = DATA.categories.map((name) => el("option", name));
   askThenAct({
     action: "confirm",
     target: incident.id,
     title: "Confirm as an attack",
-    explanation: "With a category, the next model learns its flows as that kind of attack.",
-    controls: field("Category", el("select", { name: "category" }, !incident.category && el("option", { value: "" }, "Not sure"), names)),
+    explanation: "No suppression will hide it, and later models are tested on its flows.",
+    controls: field("Category", el("select", { name: "category" }, el("option", { value: "" }, "As its kind suggests"), names)),
     details: (form) => ({ category: form.get("category") || null }),
   });
 }

@@ -23,7 +23,7 @@ function segmentTable(segments) {
     if (!trial?.flows) return NONE;
     const verdict = trial.failure ? tag("Failed", "bad") : trial.passed && tag("Passed", "good");
     const flagged = `${counted(trial.flows, "flow")}; flags ${number(trial.flagged_by_candidate)} against ${number(trial.flagged_by_current)}`;
-    return stacked([percent(trial.agreed / trial.flows), verdict], trial.failure || flagged);
+    return stacked(el("span.tags", el("span", percent(trial.agreed / trial.flows)), verdict), trial.failure || flagged);
   };
   const drift = ({ drift }) => {
     if (!drift) return muted("Needs a whole day");
@@ -61,7 +61,7 @@ function releaseTable({ releases, orders: [order] }) {
   if (!releases.length) return note("None has been published. ", el("code", "redshank models publish"), " adds one.");
   const role = ({ version }) => (version === order?.candidate ? tag(STAGES[order.stage], "live") : version === order?.current && tag("Current", "good"));
   const columns = {
-    Version: (each) => stacked([mono(each.version), role(each)], each.note),
+    Version: (each) => stacked(el("span.tags", mono(each.version), role(each)), each.note),
     Published: (each) => stacked(el("time", stamp(each.time)), each.by),
     "#False positives": (each) => percent(each.metrics.fpr),
     "#False negatives": (each) => percent(each.metrics.fnr),

@@ -1,0 +1,103 @@
+import csv
+import sqlite3
+import stat
+from contextlib import closing
+
+import pytest
+
+from redshank.console.actions import as_csv
+from redshank.console.queries import Filter, devices_involved, find_incidents
+from redshank.console.store import VERSION, Store
+from redshank.console.tokens import Role, Tokens
+from redshank_core.errors import InputError
+from redshank_core.feedback.actions import Mark, Suppression, Undo
+from tests.command import redshank
+from tests.redshank.builders import incident
+
+
+@pytest.fixture
+def store(tmp_path):
+    with closing(Store(tmp_path / "db")) as store:
+        yield store
+
+
+def listed(store, field="id", **wanted):
+    with store.reading() as db:
+        return [each[field] for each in find_incidents(db, Filter(**wanted))["items"]]
+
+
+def test_the_highest_revision_stays_whatever_the_order(store):
+    later = incident(revision=3, status="closed", kind="beacon")
+    store.add_incidents([(incident(), 0), (later, 0), (incident(revision=2, status="updated"), 0)])
+    assert listed(store, "revision", kind="beacon") == [3]
+    assert listed(store, show="ongoing") == []
+
+
+def test_feedback_reviews_what_is_stored_and_undo_restores_it(store, tmp_path):
+    incidents = [
+        incident("a"),
+        incident("twin", 1),
+        incident("b", 2, kind="flood"),
+        incident("c", 3, kind="beacon"),
+    ]
+    store.add_incidents((each, 0) for each in incidents)
+    where = {
+        "segment": "hall",
+        "kind": "scan",
+        "src_ip": "192.168.1.40",
+        "dest_ip": "192.168.1.10",
+        "port": 23,
+    }
+    mark, rule = Mark(by="x", incident="a", attack=False, **where), Suppression(by="x", kinds=["flood"])
+    store.add_actions([mark, rule, mark])
+    assert listed(store, "review", show="all") == ["new", "suppressed", "suppressed", "dismissed"]
+    with store.reading() as db:
+        assert [(device.name, count) for _, device, _, count in devices_involved(db)] == [("camera", 1)]
+    with closing(Store(tmp_path / "db")) as reopened:
+        reopened.add_actions([Undo(by="x", target=mark.id)])
+    assert listed(store) == ["c", "twin", "a"]
+
+
+def test_retention_by_age_and_by_number(store):
+    store.add_incidents((incident(str(n), -n), n) for n in range(6))
+    store.prune(received_before=2, keep=100)
+    assert listed(store) == ["2", "3", "4", "5"]
+    store.prune(received_before=0, keep=1)
+    assert listed(store) == ["5"]
+    with store.reading() as db:
+        assert db.execute("SELECT id FROM bodies").fetchall() == [("5",)]
+
+
+def test_a_damaged_or_later_database_is_named_and_left_alone(tmp_path):
+    (tmp_path / "damaged").write_bytes(b"x" * 500)
+    with closing(sqlite3.connect(tmp_path / "later")) as db:
+        db.execute(f"PRAGMA user_version = {VERSION + 1}")
+    for name, cause in (("damaged", "move it away"), ("later", "later release")):
+        before = (tmp_path / name).read_bytes()
+        with pytest.raises(InputError, match=cause):
+            Store(tmp_path / name)
+        assert (tmp_path / name).read_bytes() == before
+
+
+def test_the_exported_log_holds_no_formula():
+    (row,) = csv.DictReader(as_csv([Suppression(by="@x", note=' =1+1,"a"', kinds=["scan"])]).splitlines())
+    assert (row["by"], row["note"]) == ("'@x", '\' =1+1,"a"')
+
+
+def test_the_first_token_is_private_and_does_not_come_back(tmp_path):
+    tokens = Tokens(tmp_path)
+    token = tokens.add_first()
+    assert tokens.holder_of(token).role is Role.OPERATOR
+    assert stat.S_IMODE(tokens.first_token_file.stat().st_mode) == 0o600
+    assert token not in (tmp_path / "tokens" / "operator.json").read_text()
+    tokens.revoke("Operator")
+    assert tokens.holder_of(token) is None
+    assert Tokens(tmp_path).add_first() is None
+    with pytest.raises(InputError, match="name"):
+        tokens.add("../elsewhere", Role.VIEWER)
+
+
+def test_it_refuses_to_serve_the_network_without_tls():
+    result = redshank("console", "--host", "192.0.2.1")
+    assert result.returncode == 2
+    assert "in the clear" in result.stderr
