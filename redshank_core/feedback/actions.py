@@ -146,7 +146,7 @@ Made = TypeVar("Made", bound=_Action)
 _ANY_ACTION: TypeAdapter[Action] = TypeAdapter(Annotated[Action, Field(discriminator="type")])
 
 
-def make(kind: type[Made], **fields: Any) -> Made:
+def make(kind: type[Made], /, **fields: Any) -> Made:
     """An action from what a person typed. Raises InputError."""
     try:
         return kind(**fields)

@@ -11,12 +11,13 @@ from redshank_core.feedback.involvement import flows_near
 from redshank_core.flows import SECOND
 from redshank_core.incident import Incident, Status
 from redshank_core.vocabulary import CATEGORIES, NORMAL
-from trainer.data.rows import Part, Rows, Source, collect
+from trainer.data.rows import NO_GROUP, Part, Rows, Source, collect
 from trainer.data.split import split_rows
 from trainer.service.rehearsal import rehearsal_part
 from trainer.service.settings import RetrainerSettings
 
 _HELD_OUT = 0.2
+_SITE_GROUPS = 50
 # A mark's few flows are repeated up to this many, or they would drown.
 _ROWS_PER_MARK = 200
 _SITE = Source(name="This site's quiet traffic", terms="The site's own", labels="presumed benign")
@@ -66,21 +67,24 @@ def gather(
     for segment in np.unique(benign["segment"]):
         own = benign["segment"] == segment
         later |= own & (benign["end"] >= np.quantile(benign["end"][own], 1 - _HELD_OUT, method="higher"))
-    site = Part(benign["values"][~later], np.full((~later).sum(), NORMAL), _SITE)
+    # Only rows in groups are calibrated as real traffic.
+    lots = np.array_split(benign["values"][~later], _SITE_GROUPS)
+    site = [Part(values, np.full(len(values), NORMAL), _SITE, str(at)) for at, values in enumerate(lots)]
     base = _extended(base, np.arange(len(base)), [rehearsal_part()])
     # The same seed each time, so that no ancestor that was retrained here has seen these either.
     split = split_rows(base, _HELD_OUT, seed=0)
     attacks = split.validation[base.category[split.validation] != NORMAL]
-    training = _extended(base, split.training, [site, *_marked_parts(feedback)])
+    training = _extended(base, split.training, [*site, *_marked_parts(feedback)])
     return Lessons(training, benign["values"][later], base.values[attacks], base.category[attacks])
 
 
 def _extended(rows: Rows, kept: np.ndarray, parts: list[Part]) -> Rows:
     more = collect(parts)
+    group = np.where(more.group == NO_GROUP, NO_GROUP, more.group + rows.group.max() + 1)
     return Rows(
         np.concatenate([rows.values[kept], more.values]),
         np.concatenate([rows.category[kept], more.category]),
-        np.concatenate([rows.group[kept], more.group]),
+        np.concatenate([rows.group[kept], group]),
         [*rows.sources, *more.sources],
     )
 
