@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 from benchmarks.deployment import free_port
 from redshank.console.tokens import Role, Tokens
 from redshank_core.feedback.topic import read_feedback
+from redshank_core.kafka.overview import read_statuses
 from redshank_core.kafka.status import status_message
 from tests.browser import fits_a_phone, open_page
 from tests.redshank.builders import HOSTILE, hostile_capture
@@ -44,7 +45,7 @@ def act(page, button, note=""):
 def test_an_operators_day(system, login, tmp_path):  # noqa: F811
     system.create_topics()
     operator = Operator(system)
-    system.start_workers()
+    _, detector = system.start_workers()
     settings = login["console"] | {"CONSOLE__PORT": free_port()}
     console, url = start_console(system, settings)
     token = (tmp_path / "console" / "first-token").read_text().strip()
@@ -57,9 +58,10 @@ def test_an_operators_day(system, login, tmp_path):  # noqa: F811
 
         candidate = operator.publish(twin("console"))
         operator.models("promote", candidate, "--to", "shadow")
+        system.until(lambda: detector.events("order applied"))
         system.read("home", hostile_capture(tmp_path / "home.pcap"), "--name", "pi")
         _triage(page)
-        _look_at_devices_and_models(page, system, candidate, tmp_path / "home.pcap")
+        _look_at_devices_and_models(page, candidate)
         _review_the_log(page, system)
         _notice_a_silent_sensor(page, system)
 
@@ -98,15 +100,13 @@ def _triage(page):
     expect(page.locator("h1")).to_contain_text("Confirmed")
 
 
-def _look_at_devices_and_models(page, system, candidate, capture):
+def _look_at_devices_and_models(page, candidate):
     go_to(page, "Devices")
     expect(page.get_by_role("row").filter(has_text=HOSTILE)).to_contain_text("tcp/443")
     assert fits_a_phone(page)
     go_to(page, "Models")
     expect(page.get_by_role("row").filter(has_text=candidate)).to_contain_text("Shadow")
-    system.until(lambda: system.segment("home").trial)
-    system.read("shed", capture, "--name", "other")
-    expect(page.get_by_role("row").filter(has_text="shed")).to_contain_text("%")
+    expect(page.get_by_role("row").filter(has_text="home")).to_contain_text("100.0%")
     expect(page.locator(".entropy")).to_contain_text("Partition 0")
     assert fits_a_phone(page)
 
@@ -128,7 +128,8 @@ def _review_the_log(page, system):
 
 def _notice_a_silent_sensor(page, system):
     silent = {"name": "attic", "live": True, "ended": False, "last_seen": time.time() - 600}
-    system.send(status_message(system.sensors("home")[0].model_copy(update=silent)))
+    finished = next(each for each in read_statuses(system.cluster) if each.kind == "sensor")
+    system.send(status_message(finished.model_copy(update=silent)))
     expect(page.locator("#banner")).to_contain_text("Sensor attic on home: not heard for")
     go_to(page, "Fleet")
     expect(page.locator("tbody tr").first).to_contain_text("Silent")

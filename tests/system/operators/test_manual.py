@@ -17,6 +17,7 @@ import yaml
 from benchmarks.deployment import Process, free_port
 from redshank_core.feedback.actions import Suppression
 from redshank_core.feedback.topic import read_feedback, send_action
+from redshank_core.kafka.overview import read_statuses
 from tests.conftest import ROOT
 from tests.manual.pages import PAGES, blocks
 from tests.redshank.forward.receivers import serving
@@ -90,7 +91,9 @@ def test_prometheus_finds_all_that_the_rules_and_the_dashboard_name(system, logi
     services = [*system.workers, forwarder, feed.sensor]
     system.until(lambda: all(each.events("started") for each in services))
     system.until(lambda: forwarder.metric("redshank_forwarded_total") >= 2)
-    system.until(lambda: any(getattr(each, "role", "") == "forwarder" for each in system.statuses()))
+    system.until(
+        lambda: any(getattr(each, "role", "") == "forwarder" for each in read_statuses(system.cluster))
+    )
 
     config = yaml.safe_load((FOLDER / "prometheus.yml").read_text())
     targets = [f"127.0.0.1:{each.events('started')[0]['monitoring_port']}" for each in services]
