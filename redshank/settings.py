@@ -1,5 +1,6 @@
 """All settings in one place. Flags win over `REDSHANK_*` variables, and those over the TOML file."""
 
+import difflib
 import os
 import tomllib
 from pathlib import Path
@@ -71,14 +72,31 @@ def load_settings(config: Path | None = None, **flags: dict[str, Any]) -> Settin
     except SettingsError as error:
         raise InputError(f"a {PREFIX}* variable cannot be read: {error}") from error
     except ValidationError as error:
-        raise InputError("; ".join(_describe(problem) for problem in error.errors())) from error
+        raise InputError(
+            "; ".join(_describe(problem, config, from_file) for problem in error.errors())
+        ) from error
 
 
-def _describe(problem: Any) -> str:
-    key = ".".join(str(part) for part in problem["loc"])
-    if problem["type"] == "extra_forbidden":
-        return f"unknown setting {key}"
-    return f"setting {key}: {problem['msg'].removeprefix('Value error, ')}"
+def _describe(problem: Any, config: Path | None, from_file: dict[str, Any]) -> str:
+    place = [str(part) for part in problem["loc"]]
+    key = ".".join(place)
+    if problem["type"] != "extra_forbidden":
+        return f"setting {key}: {problem['msg'].removeprefix('Value error, ')}"
+    in_file = place[0] in from_file and (len(place) == 1 or place[1] in from_file[place[0]])
+    return f"{f'{config}: ' if in_file else ''}unknown setting {key}{_suggestion(place)}"
+
+
+def _suggestion(place: list[str]) -> str:
+    sections: dict[str, Any] = {name: field.annotation for name, field in Settings.model_fields.items()}
+    known = {
+        key: f"{key} under [{name}]" for name in reversed(sections) for key in sections[name].model_fields
+    }
+    if len(place) == 1:
+        known |= {name: f"[{name}]" for name in sections}
+    elif len(place) == 2:
+        known |= {key: key for key in sections[place[0]].model_fields}
+    nearest = difflib.get_close_matches(place[-1].lower().replace("-", "_"), known, n=1, cutoff=0.75)
+    return f" (did you mean {known[nearest[0]]}?)" if nearest else ""
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
@@ -86,8 +104,10 @@ def _read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: not text in UTF-8; save it in that encoding") from error
     except ValueError as error:
-        raise InputError(f"{path}: not valid TOML in UTF-8: {error}") from error
+        raise InputError(f"{path}: not valid TOML: {error}") from error
 
 
 def _refuse_unknown_variables() -> None:

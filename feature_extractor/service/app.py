@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -24,7 +25,7 @@ from redshank_core.kafka.worker.worker import TICK_SECONDS, Worker
 from redshank_core.service.running import Service
 
 # Messages are up to 1 MB each, so Faust's default of 4,096 would be no bound at all.
-_BUFFERED_MESSAGES = 16
+_BUFFERED_MESSAGES = 8
 _GOODBYE_SECONDS = 5
 Result = TypeVar("Result")
 
@@ -64,7 +65,7 @@ def _new_app(connection: Connection, settings: WorkerSettings) -> faust.App:
         broker_session_timeout=settings.session_seconds,
         broker_heartbeat_interval=settings.session_seconds / 10,
         broker_request_timeout=max(30, settings.session_seconds),
-        broker_max_poll_records=_BUFFERED_MESSAGES,
+        broker_max_poll_records=64,
         consumer_max_fetch_size=2**21,
         consumer_metadata_max_age_ms=5000,
         stream_buffer_maxsize=_BUFFERED_MESSAGES,
@@ -100,6 +101,8 @@ class _Shell:
         while not (stop.requested or self._failure):
             if crash := self._app.crash_reason or (running.done() and running.exception()):
                 raise RuntimeError("Faust has stopped") from crash
+            while self._consumer.skipped:
+                await self._call(self._worker.note_skipped, *self._consumer.skipped.popleft())
             await self._call(self._worker.tick)
             self._commit_soon(await self._call(self._worker.offsets_to_commit))
             await asyncio.sleep(TICK_SECONDS)
@@ -113,12 +116,16 @@ class _Shell:
 
     def _agent(self) -> Any:
         async def extract(stream: faust.Stream) -> None:
+            # Waiting for each in turn would cost two changes of thread a message.
+            under_way: deque[asyncio.Future[None]] = deque()
             async for event in stream.events():
                 message = event.message
                 headers = read_headers(cast(Any, message.headers))
                 place = message.partition, message.offset
                 record = Record(*place, message.timestamp, message.key, message.value, headers)
-                await self._call(self._worker.deliver, record)
+                under_way.append(self._call(self._worker.deliver, record))
+                if len(under_way) > _BUFFERED_MESSAGES:
+                    await under_way.popleft()
 
         return extract
 
@@ -129,7 +136,7 @@ class _Shell:
     async def _revoked(self, _: Any, places: set[TP], **__: Any) -> None:
         self._commit_soon(await self._call(self._worker.revoke, [place.partition for place in places]))
 
-    async def _call(self, function: Callable[..., Result], *arguments: Any) -> Result | None:
+    def _call(self, function: Callable[..., Result], *arguments: Any) -> asyncio.Future[Result | None]:
         def guarded() -> Result | None:
             try:
                 return None if self._failure else function(*arguments)
@@ -137,7 +144,7 @@ class _Shell:
                 self._failure = error
                 return None
 
-        return await asyncio.get_running_loop().run_in_executor(self._thread, guarded)
+        return asyncio.get_running_loop().run_in_executor(self._thread, guarded)
 
     def _commit_soon(self, offsets: Mapping[int, int] | None) -> None:
         if offsets:

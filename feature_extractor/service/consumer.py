@@ -1,8 +1,9 @@
 """Faust's aiokafka consumer, changed where its defaults do not fit. This leans on Faust's internals."""
 
+from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 from aiokafka import TopicPartition
 from aiokafka.errors import IllegalStateError, KafkaError
@@ -19,6 +20,17 @@ class _Thread(driver.AIOKafkaConsumerThread):
         consumer = super()._create_worker_consumer(transport)
         consumer._fetch_max_wait_ms, consumer._fetch_max_bytes = _FETCH_WAIT_MS, _FETCH_BYTES
         return consumer
+
+    async def _fetch_records(self, consumer: Any, *arguments: Any, **options: Any) -> Any:
+        try:
+            return await super()._fetch_records(consumer, *arguments, **options)
+        except UnicodeDecodeError:
+            # aiokafka cannot get past a header's name that is not UTF-8. The worker's own reader can.
+            for place in consumer.assignment():
+                if (end := consumer.highwater(place)) is not None:
+                    consumer.seek(place, end)
+                    cast(Consumer, self.consumer).skipped.append((place.partition, end))
+            return {}
 
     async def seek_to(self, offsets: Mapping[TP, int]) -> None:
         for place, offset in offsets.items():
@@ -38,6 +50,11 @@ class Consumer(driver.Consumer):
 
     _thread: _Thread
     checkpointed: Mapping[TP, int] = {}
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        # Partitions, each with an offset before which messages may never be delivered.
+        self.skipped: deque[tuple[int, int]] = deque()
 
     def _new_consumer_thread(self) -> _Thread:
         return _Thread(self, loop=self.loop, beacon=self.beacon)

@@ -11,14 +11,13 @@ import numpy as np
 
 from feature_extractor.service.stream import Stream
 from redshank_core.flows import BEFORE_INPUT, END_OF_INPUT, FlowBatch, concat, no_flows
-from redshank_core.kafka.batches import SENT_MS, Batch, FlowHeader
+from redshank_core.kafka.batches import REPLAYED, SENT_MS, Batch, FlowHeader
 from redshank_core.kafka.gaps import is_repeat, note_gap
 from redshank_core.kafka.lateness import bring_forward
 from redshank_core.kafka.records import Record, UnreadableError
 from redshank_core.state import State
 
 MAX_STREAMS = 64
-MAX_WAITING_FLOWS = 262_144
 # A sensor this far from the segment's clock has another clock, or old flows to deliver.
 FAR_SECONDS = 30
 # How long a live sensor that is far ahead waits before the segment's clock follows it.
@@ -40,7 +39,7 @@ class Merge:
         self.streams: dict[str, Stream] = {}
         self._clock = BEFORE_INPUT
         self._open = False
-        self._last_heard = 0.0
+        self.last_heard = 0.0
 
     @property
     def waits_for_the_silent(self) -> bool:
@@ -48,25 +47,40 @@ class Merge:
         latest = max(self.streams.values(), key=lambda stream: stream.last_seen, default=None)
         return bool(latest and latest.ended and any(stream.active for stream in self.streams.values()))
 
-    def add(self, batch: Batch[FlowHeader], record: Record) -> Iterator[Merged]:
-        header, stream = batch.header, self._stream(batch.header)
-        sent = record.number(SENT_MS)
-        if sent is not None:
-            stream.note_skew(sent / 1000 - record.time)
-        self._pass_time(stream, record.time)
+    @property
+    def waiting_rows(self) -> int:
+        return sum(stream.waiting_rows for stream in self.streams.values())
+
+    def add(self, batch: Batch[FlowHeader], record: Record, max_waiting: int) -> Iterator[Merged]:
+        header, replayed = batch.header, REPLAYED in record.headers
+        stream = self._stream(header, replayed=replayed)
         note_gap(stream.sequence, stream.gaps, stream.watermark, batch, record)
         is_latest = header.sequence == stream.sequence.next
+        # A replayed reject brings flows, but no news of its sensor or of the time, unless it is all there is.
+        if replayed and any(other.active and other is not stream for other in self.streams.values()):
+            is_latest = False
+        if is_latest or not replayed:
+            self._pass_time(stream, record.time)
+        left_sensor = record.time
+        if (sent := record.number(SENT_MS)) is not None:
+            stream.note_skew(skew := sent / 1000 - record.time)
+            left_sensor += skew if -FAR_SECONDS < skew < 0 else 0
         if len(batch.flows) or header.last:
             if is_repeat(stream.sequence, header.sequence):
                 return
             stream.sequence.take(header.sequence)
-        trusted = sent is not None and abs(sent / 1000 - record.time) < FAR_SECONDS
-        stream.hold(batch.flows, min((sent or 0) / 1000, record.time) if trusted else record.time)
+        stream.hold(batch.flows, left_sensor)
         if is_latest:
-            stream.watermark = max(stream.watermark, header.watermark)
+            # Flows come in order, so all seconds before the last one's are complete, whatever is claimed.
+            complete = int(batch.flows["released"][-1]) - 1 if len(batch.flows) else BEFORE_INPUT
+            stream.watermark = max(stream.watermark, header.watermark, complete)
             stream.counters = header.counters.model_dump()
         stream.ended |= header.last
         yield from self._release()
+        if self.waiting_rows > max_waiting:
+            streams = list(self.streams.values())
+            latest = max(int(flows["released"][-1]) for each in streams for flows, _ in each.waiting)
+            yield self._take(streams, latest, max(latest - 1, self._clock))
 
     def give_up_on_the_silent(self) -> Iterator[Merged]:
         for stream in self.streams.values():
@@ -75,13 +89,13 @@ class Merge:
 
     def snapshot(self) -> State:
         streams = {key: stream.snapshot() for key, stream in self.streams.items()}
-        return {"streams": streams, "clock": self._clock, "open": self._open, "last_heard": self._last_heard}
+        return {"streams": streams, "clock": self._clock, "open": self._open, "last_heard": self.last_heard}
 
     def restore(self, state: State) -> None:
         self.streams = {key: Stream.restore(stream) for key, stream in state["streams"].items()}
-        self._clock, self._open, self._last_heard = state["clock"], state["open"], state["last_heard"]
+        self._clock, self._open, self.last_heard = state["clock"], state["open"], state["last_heard"]
 
-    def _stream(self, header: FlowHeader) -> Stream:
+    def _stream(self, header: FlowHeader, *, replayed: bool) -> Stream:
         key = f"{header.sensor}/{header.boot}"
         if key in self.streams:
             return self.streams[key]
@@ -92,12 +106,12 @@ class Merge:
             del self.streams[min(done, key=lambda name: self.streams[name].last_seen)]
         for earlier in self.streams.values():
             # A live sensor that starts again is not waited for.
-            earlier.silent |= header.live and earlier.sensor == header.sensor
-        return self.streams.setdefault(key, Stream(header.sensor, header.live))
+            earlier.silent |= header.live and not replayed and earlier.sensor == header.sensor
+        return self.streams.setdefault(key, Stream(header.sensor, header.live, silent=True))
 
     def _pass_time(self, heard: Stream, time: float) -> None:
-        step = min(max(time - self._last_heard, 0), _LONGEST_STEP_SECONDS)
-        self._last_heard = heard.last_seen = time
+        step = min(max(time - self.last_heard, 0), _LONGEST_STEP_SECONDS)
+        self.last_heard = heard.last_seen = time
         for stream in self.streams.values():
             stream.unheard = 0 if stream is heard else stream.unheard + step
             stream.silent = stream is not heard and (stream.silent or stream.unheard > self._silence_seconds)
@@ -123,10 +137,6 @@ class Merge:
         )
         if watermark > self._clock:
             yield self._take(streams, watermark, watermark)
-        waiting = [flows for stream in streams for flows, _ in stream.waiting]
-        if sum(map(len, waiting)) > MAX_WAITING_FLOWS:
-            latest = max(int(flows["released"][-1]) for flows in waiting)
-            yield self._take(streams, latest, max(latest - 1, self._clock))
 
     def _take(self, streams: list[Stream], until: int, watermark: int) -> Merged:
         parts, left_sensor = [], float("inf")

@@ -1,6 +1,7 @@
 """One run of one sensor on one segment."""
 
 from dataclasses import asdict, dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
@@ -44,10 +45,19 @@ class Stream:
     def note_skew(self, seconds: float) -> None:
         self.skews = [*self.skews, seconds][-_SKEW_SAMPLES:]
 
+    @property
+    def waiting_rows(self) -> int:
+        return sum(len(flows) for flows, _ in self.waiting)
+
     def hold(self, flows: np.ndarray, left_sensor: float) -> None:
-        if len(flows):
-            self.flows_in += len(flows)
-            self.waiting.append((flows, left_sensor))
+        if not len(flows):
+            return
+        self.flows_in += len(flows)
+        # Each part stays over twice the size of the next, so there are few however small the batches.
+        while self.waiting and len(self.waiting[-1][0]) <= 2 * len(flows):
+            earlier, left_earlier = self.waiting.pop()
+            flows, left_sensor = _in_order([earlier, flows]), min(left_earlier, left_sensor)
+        self.waiting.append((flows, left_sensor))
 
     def take_until(self, second: int) -> tuple[np.ndarray, float]:
         """The flows released by then, and when the first of them left the sensor."""
@@ -61,12 +71,7 @@ class Stream:
             if count < len(flows):
                 kept.append((flows[count:], left_sensor))
         self.waiting = kept
-        if len(taken) < 2:
-            return (taken[0] if taken else no_flows()), left
-        flows = concat(taken)
-        # A replayed batch lies behind later ones.
-        in_order = (np.diff(flows["released"]) >= 0).all()
-        return (flows if in_order else flows.take(np.argsort(flows["released"], kind="stable"))), left
+        return (_in_order(taken) if taken else no_flows()), left
 
     def snapshot(self) -> State:
         return vars(self) | {"sequence": asdict(self.sequence)}
@@ -78,3 +83,11 @@ class Stream:
             "waiting": list(map(tuple, state["waiting"])),
         }
         return Stream(**state | parts)
+
+
+def _in_order(parts: list[np.ndarray]) -> np.ndarray:
+    flows = concat(parts) if len(parts) > 1 else parts[0]
+    # A replayed batch lies behind later ones.
+    if any(early["released"][-1] > late["released"][0] for early, late in pairwise(parts)):
+        return flows.take(np.argsort(flows["released"], kind="stable"))
+    return flows

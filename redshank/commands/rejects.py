@@ -12,7 +12,7 @@ from redshank.commands.options import Brokers, Config, new_app
 from redshank.commands.service_options import Format, ListFormat, connect
 from redshank.output.columns import print_columns, printable, utc
 from redshank_core.errors import InputError
-from redshank_core.kafka.batches import decode_features, decode_flows
+from redshank_core.kafka.batches import REPLAYED, decode_features, decode_flows
 from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.producer import Producer
 from redshank_core.kafka.reader import Reader
@@ -67,7 +67,7 @@ def replay(
             print(printable(f"reject {each.number} stays: {error}"), file=sys.stderr)
             left += 1
             continue
-        producer.send(Outgoing(topics[each.topic], each.key, each.value, each.partition))
+        producer.send(Outgoing(topics[each.topic], each.key, each.value, each.partition, {REPLAYED: "1"}))
         replayed += 1
     producer.flush()
     print(f"{replayed:,} replayed, {left:,} still unreadable.", file=sys.stderr)

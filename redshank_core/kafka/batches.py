@@ -25,6 +25,7 @@ MAX_FEATURE_ROWS = _ROW_BYTES // (FLOW.itemsize + 8 * len(FEATURE_NAMES))
 # Kafka headers, added as a message is sent.
 SENT_MS = "sent-ms"
 MOVED_FROM = "moved-from"
+REPLAYED = "replayed"
 
 _MAX_HEADER_BYTES = 32_768
 _LATEST_SECOND = (2**63 - 1) // SECOND
@@ -134,6 +135,8 @@ def decode_flows(value: bytes | None) -> Batch[FlowHeader]:
 def decode_features(value: bytes | None) -> Batch[FeatureHeader]:
     columns = Columns(value or b"")
     header = _read_header(columns, FeatureHeader)
+    if _LATEST_SECOND < header.watermark < END_OF_INPUT:
+        raise UnreadableError("the watermark is no possible time")
     flows = _read_flows(columns, MAX_FEATURE_ROWS)
     if "features" in columns:
         whole = columns.column("features", _WHOLE_FEATURES)

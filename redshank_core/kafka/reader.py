@@ -1,5 +1,6 @@
 """Reading a topic outside any consumer group: a range of it, all of it, or all that comes."""
 
+import operator
 from collections.abc import Generator, Iterator, Mapping
 from typing import Any
 
@@ -21,12 +22,15 @@ CONSUMER_CONFIG = {
     "topic.metadata.refresh.interval.ms": 10_000,
 }
 
+# Given a header's name that is not UTF-8, the client sets an error and returns a broken list. Python notices
+# that on this path, but not on the shortcut that it takes for a direct call in a hot loop, and then crashes.
+_headers_of = operator.methodcaller("headers")
+
 
 def record_of(message: Any) -> Record:
     try:
-        headers = read_headers(message.headers())
+        headers = read_headers(_headers_of(message))
     except (UnicodeDecodeError, SystemError):
-        # A header's name that is not UTF-8.
         headers = {}
     time = message.timestamp()[1] / 1000
     return Record(message.partition(), message.offset(), time, message.key(), message.value(), headers)
@@ -56,18 +60,18 @@ class Reader:
         )
 
     def poll(self, seconds: float) -> Record | None:
-        message: Any = self._client.poll(seconds)
-        if message is None:
-            return None
-        error = message.error()
-        if error is None:
-            self.positions[message.partition()] = message.offset() + 1
-            return record_of(message)
-        if error.code() == KafkaError._PARTITION_EOF:
-            self.positions[message.partition()] = message.offset()
-        elif error.code() != KafkaError.GROUP_AUTHORIZATION_FAILED:  # the group is never joined
-            self._connection.refuse_if_denied(error, f"read {self._name}")
-            self._connection.note_error(error)
+        """None only if no record is waiting."""
+        message: Any
+        while (message := self._client.poll(seconds)) is not None:
+            error, seconds = message.error(), 0
+            if error is None:
+                self.positions[message.partition()] = message.offset() + 1
+                return record_of(message)
+            if error.code() == KafkaError._PARTITION_EOF:
+                self.positions[message.partition()] = message.offset()
+            elif error.code() != KafkaError.GROUP_AUTHORIZATION_FAILED:  # the group is never joined
+                self._connection.refuse_if_denied(error, f"read {self._name}")
+                self._connection.note_error(error)
         return None
 
     def until(self, ends: Mapping[int, int]) -> Iterator[Record]:

@@ -38,7 +38,7 @@ class LiveCapture:
         self.condition = Condition()
         self._settings = settings
         self._stop = stop
-        self._decoder = Decoder(self.condition.tally, settings.open_tunnels)
+        self._decoder = Decoder(self.condition.tally, settings.open_tunnels, settings.home_net)
         self._meter = FlowMeter(settings.max_flows, self.condition.tally, settings.vlan_segments)
         self._dumpcap: Dumpcap | None = Dumpcap(interface, settings)
         self._started = time.monotonic()

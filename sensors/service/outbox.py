@@ -10,7 +10,7 @@ from sensors.service.spool import Parcel, Spool
 MEMORY_BYTES = 8 * 2**20
 # A healthy broker answers far sooner, and then nothing is written to disk.
 SPOOL_AFTER_SECONDS = 2
-_WINDOW_PARCELS = 8
+_WINDOW_PARCELS = 64
 
 
 class Outbox:
@@ -46,12 +46,12 @@ class Outbox:
         """A few from the front, which stay there until `remove_through`. Waits so long for the first."""
         with self._changed:
             self._changed.wait_for(lambda: not self._is_empty(), seconds)
-            spooled = self.spool.oldest(_WINDOW_PARCELS) if self.spool and self.spool.bytes else []
-            return spooled or [parcel for parcel, _, _ in islice(self._memory, 8 * _WINDOW_PARCELS)]
+            spooled = self.spool.oldest() if self.spool else []
+            return spooled or [parcel for parcel, _, _ in islice(self._memory, _WINDOW_PARCELS)]
 
     def remove_through(self, number: int) -> None:
         with self._changed:
-            if self.spool and self.spool.bytes:
+            if self.spool:
                 self.spool.remove_through(number)
             while self._memory and self._memory[0][0].number <= number:
                 self._bytes -= len(self._memory.popleft()[0].value)

@@ -1,6 +1,12 @@
-"""Batches on disk, in order, in a SQLite file: a crash leaves each of them whole or absent."""
+"""Batches on disk, in order. A file holds a few and is whole or absent; deleting one needs no free space."""
 
-import sqlite3
+import errno
+import os
+import re
+import struct
+import zlib
+from collections import deque
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,99 +14,153 @@ from redshank_core.errors import InputError
 from redshank_core.service.logs import log
 
 FORMAT_VERSION = 1
-_SCHEMA = f"""
-PRAGMA auto_vacuum = FULL;
-CREATE TABLE IF NOT EXISTS parcels (number INTEGER PRIMARY KEY, segment TEXT, flows INTEGER, value BLOB);
-PRAGMA user_version = {FORMAT_VERSION};
-"""
-# What a row takes on disk beyond its value, at most.
-_ROW_OVERHEAD_BYTES = 4096
-_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+# Its place in the order, its batches, their flows, and the format's version.
+_NAME = re.compile(r"(\d{12})-(\d{1,6})-(\d+)\.v(\d+)")
+# The flows, and the lengths of the segment's name and of the value that follow. A CRC-32 ends the file.
+_PARCEL = struct.Struct("<IHI")
+_FILE_BYTES = 2**20
+_BLOCK_BYTES = 4096
 
 
 class Parcel(NamedTuple):
+    # Its place in the outbox, during this run only.
     number: int
     segment: str
     flows: int
     value: bytes
 
 
-class Spool:
-    """When it is full, the oldest batches go. Not for two threads at once."""
+class _File(NamedTuple):
+    path: Path
+    numbers: Sequence[int]
+    flows: int
+    size: int
 
-    def __init__(self, path: Path, max_bytes: int) -> None:
-        self._path = path
+
+class Spool:
+    """When it or the disk is full, the oldest batches go. Not for two threads at once."""
+
+    def __init__(self, folder: Path, max_bytes: int) -> None:
+        self._folder = folder
         self._max_bytes = max_bytes
-        self.dropped_flows = 0
-        try:
-            self._open()
-        except sqlite3.Error as error:
-            if error.sqlite_errorcode not in _DAMAGE:
-                raise InputError(f"the spool {path} cannot be opened: {error}") from error
-            self._set_aside(error)
+        self._files: deque[_File] = deque()
+        self._serial = self._delivered = 0
+        self.bytes = self.dropped_flows = self.last_number = 0
+        folder.mkdir(exist_ok=True)
+        for name in _listed(folder):
+            self._serial = int(name[1])
+            numbers = range(self.last_number + 1, self.last_number + 1 + int(name[2]))
+            self._note(folder / name[0], numbers, int(name[3]))
 
     def append(self, parcels: list[Parcel]) -> None:
-        while parcels:
-            try:
-                with self._database:
-                    self._database.executemany("INSERT INTO parcels VALUES (?, ?, ?, ?)", parcels)
-                self.bytes += sum(len(parcel.value) + _ROW_OVERHEAD_BYTES for parcel in parcels)
-                break
-            except sqlite3.Error as error:
-                if error.sqlite_errorcode in _DAMAGE:
-                    self._set_aside(error)
-                elif error.sqlite_errorcode != sqlite3.SQLITE_FULL or not self._drop_oldest():
-                    self.dropped_flows += sum(parcel.flows for parcel in parcels)
-                    log.warning("flows dropped: the spool cannot be written", reason=str(error))
-                    return
-        while self.bytes > self._max_bytes and self._drop_oldest():
-            pass
+        for group in _groups(parcels):
+            self._write(group)
+            while self.bytes > self._max_bytes:
+                self._drop_oldest()
 
-    def oldest(self, count: int) -> list[Parcel]:
-        try:
-            rows = self._database.execute("SELECT * FROM parcels ORDER BY number LIMIT ?", (count,))
-            return [Parcel(*row) for row in rows]
-        except sqlite3.Error as error:
-            if error.sqlite_errorcode not in _DAMAGE:
-                raise
-            self._set_aside(error)
-            return []
+    def oldest(self) -> list[Parcel]:
+        """Those of the oldest file that have not been delivered."""
+        while self._files:
+            file = self._files[0]
+            try:
+                return [each for each in _read(file) if each.number > self._delivered]
+            except (OSError, ValueError, struct.error) as error:
+                log.error("a spool file is damaged", file=file.path, flows=file.flows, reason=str(error))
+                self.dropped_flows += self._remove_oldest().flows
+        return []
 
     def remove_through(self, number: int) -> None:
-        removed = self._size("WHERE number <= ?", number)
-        with self._database:
-            self._database.execute("DELETE FROM parcels WHERE number <= ?", (number,))
-        self.bytes -= removed
+        self._delivered = number
+        while self._files and self._files[0].numbers[-1] <= number:
+            self._remove_oldest()
 
-    def _open(self) -> None:
-        self._database = sqlite3.connect(self._path, check_same_thread=False)
-        (version,) = self._database.execute("PRAGMA user_version").fetchone()
-        if version not in (0, FORMAT_VERSION):
-            raise InputError(
-                f"{self._path} has format version {version}; this release reads {FORMAT_VERSION}"
-            )
-        self._database.executescript(_SCHEMA)
-        self.bytes = self._size("")
-        self.last_number: int = self._database.execute("SELECT max(number) FROM parcels").fetchone()[0] or 0
-
-    def _size(self, condition: str, *arguments: int) -> int:
-        query = f"SELECT total(length(value) + {_ROW_OVERHEAD_BYTES}) FROM parcels {condition}"
-        return int(self._database.execute(query, arguments).fetchone()[0])
-
-    def _drop_oldest(self) -> bool:
-        for parcel in self.oldest(1):
+    def _write(self, parcels: list[Parcel]) -> None:
+        flows = sum(parcel.flows for parcel in parcels)
+        body = b"".join(
+            _PARCEL.pack(each.flows, len(each.segment), len(each.value)) + each.segment.encode() + each.value
+            for each in parcels
+        )
+        self._serial += 1
+        path = self._folder / f"{self._serial:012}-{len(parcels)}-{flows}.v{FORMAT_VERSION}"
+        while True:
             try:
-                self.remove_through(parcel.number)
-            except sqlite3.Error:
-                return False
-            self.dropped_flows += parcel.flows
-            log.warning("flows dropped: the spool is full", segment=parcel.segment, flows=parcel.flows)
-            return True
-        return False
+                _write_durably(path, body + zlib.crc32(body).to_bytes(4, "little"))
+                break
+            except OSError as error:
+                if error.errno not in (errno.ENOSPC, errno.EDQUOT) or not self._files:
+                    self.dropped_flows += flows
+                    log.warning("flows dropped: the spool cannot be written", reason=str(error))
+                    return
+                self._drop_oldest()
+        self._note(path, [parcel.number for parcel in parcels], flows)
 
-    def _set_aside(self, error: sqlite3.Error) -> None:
-        """A sensor that stops for this would lose the present too. The extractor reports the gap."""
-        self._database.close()
-        kept = self._path.replace(self._path.with_suffix(".damaged"))
-        log.error("the spool is damaged; starting a new one", kept_as=kept, reason=str(error))
-        self._open()
+    def _note(self, path: Path, numbers: Sequence[int], flows: int) -> None:
+        size = -(-path.stat().st_size // _BLOCK_BYTES) * _BLOCK_BYTES
+        self._files.append(_File(path, numbers, flows, size))
+        self.bytes, self.last_number = self.bytes + size, numbers[-1]
+
+    def _drop_oldest(self) -> None:
+        flows = self._remove_oldest().flows
+        self.dropped_flows += flows
+        log.warning("flows dropped: the spool is full", flows=flows)
+
+    def _remove_oldest(self) -> _File:
+        file = self._files.popleft()
+        self.bytes -= file.size
+        try:
+            file.path.unlink(missing_ok=True)
+        except OSError as error:
+            # The next run delivers it again, which is harmless.
+            log.warning("a spool file cannot be deleted", reason=str(error))
+        return file
+
+
+def take_over(folder: Path, abandoned: Path) -> None:
+    """Move another spool's files to the end of this one. Neither may be open."""
+    folder.mkdir(exist_ok=True)
+    last = max((int(name[1]) for name in _listed(folder)), default=0)
+    names = _listed(abandoned)
+    for serial, name in enumerate(names, last + 1):
+        (abandoned / name[0]).rename(folder / f"{serial:012}{name[0][12:]}")
+    if names:
+        log.info("an abandoned spool is taken over", spool=abandoned, files=len(names))
+
+
+def _listed(folder: Path) -> list[re.Match[str]]:
+    names = [name for path in sorted(folder.iterdir()) if (name := _NAME.fullmatch(path.name))]
+    for name in names:
+        if int(name[4]) != FORMAT_VERSION:
+            raise InputError(f"{folder} has format version {name[4]}; this release reads {FORMAT_VERSION}")
+    return names
+
+
+def _groups(parcels: list[Parcel]) -> Iterator[list[Parcel]]:
+    start = size = 0
+    for end, parcel in enumerate(parcels, 1):
+        size += len(parcel.value)
+        if size >= _FILE_BYTES or end == len(parcels):
+            yield parcels[start:end]
+            start, size = end, 0
+
+
+def _write_durably(path: Path, content: bytes) -> None:
+    partial = path.with_name("partial")
+    try:
+        with partial.open("wb") as stream:
+            stream.write(content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _read(file: _File) -> Iterator[Parcel]:
+    content, at = file.path.read_bytes(), 0
+    if zlib.crc32(content[:-4]).to_bytes(4, "little") != content[-4:]:
+        raise ValueError("its checksum is wrong")
+    for number in file.numbers:
+        flows, name_bytes, value_bytes = _PARCEL.unpack_from(content, at)
+        value_at = at + _PARCEL.size + name_bytes
+        segment, at = content[value_at - name_bytes : value_at].decode(), value_at + value_bytes
+        yield Parcel(number, segment, flows, content[value_at:at])

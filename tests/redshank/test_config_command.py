@@ -43,6 +43,9 @@ def test_no_secret_is_shown_even_in_an_error(tmp_path):
         ("[kafka]\ntls = true\nca_file = 'absent.pem'", "kafka.ca_file absent.pem: No such file"),
         ("[kafka]\nusername = 'me'\npassword_file = 'absent'", "absent: No such file"),
         ("[sensor]\nvlan_segments = {5000 = 'x'}", "sensor.vlan_segments"),
+        ("home_net = []", "bad.toml: unknown setting home_net (did you mean home_net under [sensor]?)"),
+        ("[sensor]\nhome-net = []", "unknown setting sensor.home-net (did you mean home_net?)"),
+        ("[sensor", "bad.toml: not valid TOML: "),
         ("[detector]\nmodel = 'absent'", "model absent"),
     ],
 )

@@ -1,5 +1,9 @@
 import json
+import shutil
+import subprocess
 import time
+
+import pytest
 
 from redshank.synthetic.example import START, example_packets
 from redshank.synthetic.packets import pcap
@@ -16,7 +20,9 @@ def problems(system, kind):
     return [problem for problem in system.status()["problems"] if problem["kind"] == kind]
 
 
-def test_poison_goes_to_the_rejects_and_the_stream_goes_on(system, traffic):
+def test_poison_goes_to_the_rejects_and_the_stream_goes_on(system, broker, traffic):
+    if not shutil.which("kcat"):
+        pytest.skip("this needs kcat")
     system.create_topics()
     system.start_workers()
     feed = Feed(system, "home", traffic.path)
@@ -25,18 +31,30 @@ def test_poison_goes_to_the_rejects_and_the_stream_goes_on(system, traffic):
     system.send(
         *(Outgoing(topic, "home", value) for topic in (Topic.FLOWS, Topic.FEATURES) for value in poison)
     )
+    # A header whose name is not UTF-8. No Python client can send one.
+    for topic in (Topic.FLOWS, Topic.FEATURES):
+        kcat = [
+            "kcat",
+            "-P",
+            "-b",
+            broker.address,
+            "-t",
+            system.cluster.connection.name(topic),
+            "-H",
+            b"\xff=x",
+        ]
+        subprocess.run(kcat, input=poison[0], check=True)
     feed.finish()
     system.agrees_with_scan("home", traffic.path)
 
-    system.until(lambda: len(system.records(Topic.REJECTS)) >= 6)
+    system.until(lambda: len(system.records(Topic.REJECTS)) >= 8)
     listed = list(map(json.loads, system.run("rejects", "list", "--format", "json").stdout.splitlines()))
     for topic in ("flows", "features"):
         reasons = [each["reason"] for each in listed if topic in each["topic"]]
-        assert reasons == ["not an Arrow stream, or a damaged one"] * 2 + [
-            "has format version 2; this release reads 1"
-        ]
+        damaged = "not an Arrow stream, or a damaged one"
+        assert reasons == [damaged, damaged, "has format version 2; this release reads 1", damaged]
     assert {record.value for record in system.records(Topic.REJECTS)} == {value or b"" for value in poison}
-    assert "0 replayed, 6 still unreadable" in system.run("rejects", "replay").stderr
+    assert "0 replayed, 8 still unreadable" in system.run("rejects", "replay").stderr
 
 
 def test_a_gap_is_reported_and_a_replayed_reject_fills_it_once(system, broker, traffic, tmp_path):

@@ -1,5 +1,6 @@
 """The worker's promises, with a stage simple enough to see through, and no consumer group in between."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -25,10 +26,15 @@ class Adder:
         self.factor, self.wanted_factor, self.totals = 1, None, {}
 
     def decode(self, value):
-        return SimpleNamespace(header=SimpleNamespace(segment="home"), flows=(), number=int(value))
+        number, _, segment = value.decode().partition(" ")
+        return SimpleNamespace(
+            header=SimpleNamespace(segment=segment or "home"), flows=(), number=int(number)
+        )
 
     def process(self, batch, record):
-        self.totals["home"] += self.factor * (12 // batch.number)
+        # A 0 fails half-way.
+        self.totals[batch.header.segment] += 100
+        self.totals[batch.header.segment] += self.factor * (12 // batch.number) - 100
         return ()
 
     def changes_due(self, idle_seconds):
@@ -53,6 +59,9 @@ class Adder:
     def restore_segment(self, name, state):
         self.totals[name] = state["total"] if state else 0
 
+    def drop_segment(self, name):
+        del self.totals[name]
+
 
 @pytest.fixture
 def owner(system):
@@ -63,7 +72,7 @@ def owner(system):
     def make():
         service = Service("adder", len(contexts), MonitoringSettings(), Health(60), Stop())
         connection = Connection(system.cluster.connection.settings, service)
-        settings = WorkerSettings(checkpoint_seconds=3600, session_seconds=300)
+        settings = WorkerSettings(checkpoint_seconds=3600, session_seconds=300, max_segments=2)
         contexts.append(Context(service, connection, settings, Topic.FLOWS, Topic.ALERTS))
         stage = Adder()
         worker = Worker(contexts[-1], lambda _: stage)
@@ -76,7 +85,7 @@ def owner(system):
 
 
 def messages(system, *numbers):
-    system.send(*(Outgoing(Topic.FLOWS, "home", b"%d" % number) for number in numbers))
+    system.send(*(Outgoing(Topic.FLOWS, "home", str(number).encode()) for number in numbers))
     return system.records(Topic.FLOWS)
 
 
@@ -110,11 +119,26 @@ def test_a_former_owner_can_neither_save_nor_apply_a_change(system, owner):
     assert (successor.positions, fresh.factor) == ({0: 0}, 1)
 
 
-def test_a_message_on_which_the_stage_fails_is_rejected(system, owner):
+def test_a_message_on_which_the_stage_fails_is_rejected_and_leaves_no_trace(system, owner):
     worker, stage = owner()
-    for record in messages(system, 12, 0, 6):
+    first, *rest = messages(system, 12, 0, 6)
+    worker.deliver(first)
+    worker.revoke([0])
+    worker.assign([0])
+    for record in rest:
         worker.deliver(record)
+    system.until(lambda: worker.tick() or worker.positions == {0: 3})
     worker.close()
     assert stage.totals == {"home": 3}
     (rejected,) = system.records(Topic.REJECTS)
     assert (rejected.value, b"ZeroDivisionError" in rejected.headers["reason"]) == (b"0", True)
+
+
+def test_a_full_partition_makes_room_only_by_retiring_a_long_silent_segment(system, owner):
+    worker, stage = owner()
+    days = (0, 0.5, 0.6, 1.1)
+    for record, day in zip(messages(system, "12 a", "12 b", "12 c", "12 d"), days, strict=True):
+        worker.deliver(replace(record, time=day * 86_400))
+    worker.close()
+    assert stage.totals == owner()[1].totals == {"b": 1, "d": 1}
+    assert [record.value for record in system.records(Topic.REJECTS)] == [b"12 c"]

@@ -10,7 +10,7 @@ from redshank_core.kafka.topics import Topic
 from tests.system.system import Feed, scan
 
 ROLES = ("extractor", "detector")
-# The real command, which dies once five batches of flows have been delivered.
+# The real command, which dies with three batches of flows delivered and two on their way.
 SENSOR_THAT_IS_KILLED = """
 import itertools, os, signal
 from redshank.cli import main
@@ -20,7 +20,10 @@ put, batches = Outbox.put, itertools.count(1)
 
 def put_and_die(self, segment, flows, value, **options):
     put(self, segment, flows, value, **options)
-    if flows and next(batches) == 5 and self.emptied(300):
+    number = next(batches) if flows else 0
+    if number == 3:
+        self.emptied(300)
+    if number == 5:
         os.kill(os.getpid(), signal.SIGKILL)
 
 Outbox.put = put_and_die
@@ -31,18 +34,22 @@ main()
 @pytest.mark.parametrize("role", ROLES)
 def test_a_worker_is_killed_in_mid_stream(system, traffic, role):
     system.create_topics()
-    # Only a pause brings a checkpoint, so the kill comes with work done since the last.
-    system.settings["WORKER__CHECKPOINT_SECONDS"] = 600
     workers = dict(zip(ROLES, system.start_workers(), strict=True))
     feed = Feed(system, "home", traffic.path)
     system.advance(feed, "home", 0.3)
-    system.wait_for_checkpoints()
+    assert workers[role].stop() == 0
+    # This one never saves, so all that it does has to be repeated.
+    doomed = system.start(role, env=system.environment({"WORKER__CHECKPOINT_SECONDS": 86_400}))
     system.advance(feed, "home", 0.7)
-    workers[role].kill()
+    system.until(
+        lambda: doomed.events("started") and doomed.metric('redshank_worker_events_total{event="flows"}')
+    )
+    doomed.kill()
     successor = system.start(role)
     feed.finish()
     system.agrees_with_scan("home", traffic.path)
-    assert successor.events("partition restored")[0]["segments"] == 1
+    last, first = doomed.events("partition restored")[-1], successor.events("partition restored")[0]
+    assert (first["offset"], first["segments"]) == (last["offset"], 1)
 
 
 def test_a_sensor_is_killed_in_mid_file_and_run_again(system, traffic):
@@ -145,3 +152,6 @@ def test_old_snapshots_are_deleted_and_damaged_ones_stop_the_worker(system, traf
     afresh = system.start("detector")
     system.until(lambda: system.partitions_of(afresh))
     assert afresh.events("saved state discarded")
+    system.start("extractor")
+    system.read("home", traffic.short)
+    system.until(lambda: system.scored("home") == scan("home", traffic.short)[1])

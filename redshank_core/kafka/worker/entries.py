@@ -22,6 +22,8 @@ class SavedSegment(BaseModel):
     # How often the segment has changed partition. The highest count anywhere is the truth.
     moves: int
     blob: Blob
+    # The time of its last message.
+    heard: float
     # Set once the segment has been handed over, until that partition has saved it too.
     to: int | None = None
 

@@ -14,6 +14,9 @@ from redshank_core.kafka.worker.store import Store
 from redshank_core.service.logs import log
 from redshank_core.state import State
 
+# A full partition gives up a segment that has been silent this long, to make room for a new one.
+RETIRE_AFTER_SECONDS = 86_400
+
 
 class Holdings:
     """Making it claims the partition and restores the stage. Any method may raise FencedError."""
@@ -30,6 +33,7 @@ class Holdings:
         self.unsaved: set[str] = set()
         self._blobs: dict[str, Blob] = {}
         self._given = {name: saved for name, saved in checkpoint.segments.items() if saved.to is not None}
+        self._heard = {name: saved.heard for name, saved in checkpoint.segments.items() if saved.to is None}
         self._want: Want | None = None
         if checkpoint.own:
             self._load(checkpoint.own, stage.restore)
@@ -40,12 +44,14 @@ class Holdings:
     def acquire(self, segment: str, record: Record) -> bool:
         """Whether the segment's state is here. If not, it has been asked for: try again later."""
         if segment in self.moves:
+            self._heard[segment] = record.time
             return True
-        if len(self.moves) >= (limit := self._context.settings.max_segments):
-            raise UnreadableError(f"the partition already has {limit} segments (worker.max_segments)")
+        if len(self.moves) >= self._context.settings.max_segments:
+            self._retire_one(record)
         holder = self._ledger.holder(segment) or self._register(segment, record)
         if holder.partition == self._number:
             self._adopt(segment, holder)
+            self._heard[segment] = record.time
             if self._want:
                 self._ledger.erase(self._want)
                 self._want = None
@@ -71,10 +77,12 @@ class Holdings:
                 leaving[want.segment] = want.partition
         return leaving
 
-    def save(self, offset: int, changes: Iterable[State], leaving: dict[str, int]) -> None:
+    def save(
+        self, offset: int, changes: Iterable[State], leaving: dict[str, int], retired: Iterable[Blob] = ()
+    ) -> None:
         own, parts = self.store.pack(None, self._stage.snapshot())
         new = {own.name: parts}
-        replaced = [self.store.last.own] if self.store.last.own else []
+        replaced = [*retired, *filter(None, [self.store.last.own])]
         for name in self.unsaved:
             if name in self._blobs:
                 replaced.append(self._blobs[name])
@@ -83,15 +91,31 @@ class Holdings:
         segments = {name: saved for name, saved in self._given.items() if self._in_transit(name, saved)}
         for name, moves in self.moves.items():
             to = leaving.get(name)
-            segments[name] = SavedSegment(moves=moves + (to is not None), blob=self._blobs[name], to=to)
+            blob, heard = self._blobs[name], self._heard.get(name, 0)
+            segments[name] = SavedSegment(moves=moves + (to is not None), blob=blob, heard=heard, to=to)
         draft: dict[str, Any] = {"offset": offset, "own": own, "segments": segments, "changes": list(changes)}
         checkpoint = self.store.save(self.store.last.model_copy(update=draft), new, replaced)
         self._remember(checkpoint)
         for name, to in leaving.items():
-            del self.moves[name]
-            self._stage.drop_segment(name)
+            self._drop(name)
             self._context.count("handovers")
             log.info("segment handed over", segment=name, partition=self._number, to_partition=to)
+
+    def _drop(self, name: str) -> None:
+        del self.moves[name]
+        self._heard.pop(name, None)
+        self.unsaved.discard(name)
+        self._stage.drop_segment(name)
+
+    def _retire_one(self, record: Record) -> None:
+        heard, name = min((self._heard.get(name, record.time), name) for name in self.moves)
+        if record.time - heard < RETIRE_AFTER_SECONDS:
+            raise UnreadableError(
+                f"the partition already has {len(self.moves)} segments (worker.max_segments)"
+            )
+        self._drop(name)
+        self.save(record.offset, [], {}, filter(None, [self._blobs.get(name)]))
+        log.info("segment retired to make room", segment=name, partition=self._number)
 
     def _remember(self, checkpoint: Checkpoint) -> None:
         self.unsaved.clear()

@@ -14,18 +14,25 @@ from redshank_core.kafka.worker.context import Context
 from redshank_core.kafka.worker.holdings import Holdings
 from redshank_core.kafka.worker.stage import Stage
 from redshank_core.service.logs import log
+from redshank_core.service.stop import GaveUpError
 from redshank_core.state import State
 
 _CATCH_UP_SECONDS = 0.5
-# A partition that has gone quiet is saved early, so that its lag reads 0.
-_SAVE_WHEN_IDLE_SECONDS = 3
+# A partition that has been quiet for this share of the period is saved early, so that its lag reads 0.
+_SAVE_WHEN_IDLE = 0.1
+
+
+class StageFailedError(Exception):
+    """The stage may be half-way through a message, so its state must be restored."""
 
 
 class Partition:
     """A consumer need never pause or seek for this: what it delivers too early is fetched again later."""
 
-    def __init__(self, context: Context, number: int, stage: Stage) -> None:
+    def __init__(self, context: Context, number: int, stage: Stage, failed: dict[int, str]) -> None:
+        """`failed` outlives this: the offsets on which a stage has failed, with the reason."""
         self._context = context
+        self._failed = failed
         self.number = number
         self.stage = stage
         self.holdings = Holdings(context, number, stage)
@@ -55,17 +62,14 @@ class Partition:
         if self.waiting:
             self._work_on(*self.waiting)
         self._catch_up()
-        now = time.monotonic()
+        now, period = time.monotonic(), self._context.settings.checkpoint_seconds
         leaving = self.holdings.wanted(self.position, self.waiting[0] if self.waiting else None)
         # A change may touch any segment, so it never shares a checkpoint with one that is leaving.
         changes = [] if leaving else self.stage.changes_due(max(self._seen_empty_at - self._worked_at, 0))
         if leaving or changes:
             self._save(changes, leaving)
             self._apply(changes)
-        elif (
-            now - self._saved_at > self._context.settings.checkpoint_seconds
-            or now - self._worked_at > _SAVE_WHEN_IDLE_SECONDS
-        ):
+        elif now - self._saved_at > period or now - self._worked_at > _SAVE_WHEN_IDLE * period:
             self.save()
 
     def save(self) -> None:
@@ -116,6 +120,8 @@ class Partition:
     def _work_on(self, record: Record, batch: Batch[Any] | None = None) -> None:
         context, self.waiting, self.last_message_time = self._context, None, record.time
         try:
+            if record.offset in self._failed:
+                raise UnreadableError(self._failed[record.offset])
             batch = batch or self.stage.decode(record.value)
             segment = batch.header.segment
             if not self.holdings.acquire(segment, record):
@@ -131,13 +137,18 @@ class Partition:
             log.warning("message rejected", partition=self.number, offset=record.offset, reason=str(error))
         context.count("messages")
         self.position, self._worked_at = record.offset + 1, time.monotonic()
+        if record.offset in self._failed:
+            self.save()
+            del self._failed[record.offset]
 
-    def _outputs(self, batch: Batch[Any], record: Record) -> Iterable[Outgoing]:
+    def _outputs(self, batch: Batch[Any], record: Record) -> list[Outgoing]:
+        """All or none."""
         try:
-            yield from self.stage.process(batch, record)
-        except (UnreadableError, InputError, MemoryError, OSError):
+            return list(self.stage.process(batch, record))
+        except (UnreadableError, InputError, GaveUpError, MemoryError, OSError):
             raise
         except Exception as error:
             # Stopping would not help: every later owner would meet the same message and stop too.
             log.failure("the stage failed on a message", partition=self.number, offset=record.offset)
-            raise UnreadableError(f"the stage failed on it: {type(error).__name__}: {error}") from error
+            self._failed[record.offset] = f"the stage failed on it: {type(error).__name__}: {error}"
+            raise StageFailedError from error

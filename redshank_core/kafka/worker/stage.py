@@ -16,7 +16,7 @@ class Stage(Protocol):
         """Raises UnreadableError."""
 
     def process(self, batch: Batch[Any], record: Record) -> Iterable[Outgoing]:
-        """Must not read a clock. May raise UnreadableError."""
+        """Must not read a clock. May raise UnreadableError, if it has changed nothing yet."""
 
     def changes_due(self, idle_seconds: float) -> list[State]:
         """What to change from outside, as JSON values. Asked many times a second; may read anything.

@@ -7,7 +7,7 @@ from redshank_core.kafka.producer import Producer
 from redshank_core.kafka.reader import Reader
 from redshank_core.kafka.records import Outgoing
 from redshank_core.kafka.topics import Topic
-from redshank_core.kafka.worker.entries import Blob, Checkpoint, Claim, SavedSegment, Writing
+from redshank_core.kafka.worker.entries import Blob, Checkpoint, Claim, Writing
 from redshank_core.kafka.worker.ledger import LEDGER, Ledger
 from redshank_core.state import State, decode_state, encode_state
 
@@ -93,7 +93,7 @@ class Store:
             return blob.model_copy(update={"start": first.offset, "end": last.offset + 1})
 
         segments = {
-            name: SavedSegment(moves=saved.moves, blob=placed(saved.blob), to=saved.to)
+            name: saved.model_copy(update={"blob": placed(saved.blob)})
             for name, saved in draft.segments.items()
         }
         checkpoint = draft.model_copy(update={"own": draft.own and placed(draft.own), "segments": segments})

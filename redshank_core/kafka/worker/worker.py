@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from redshank_core.kafka.records import Record
 from redshank_core.kafka.worker.context import Context
-from redshank_core.kafka.worker.partition import Partition
+from redshank_core.kafka.worker.partition import Partition, StageFailedError
 from redshank_core.kafka.worker.progress import Progress
 from redshank_core.kafka.worker.stage import Stage
 from redshank_core.kafka.worker.store import FencedError
@@ -24,8 +24,10 @@ class Worker:
         self.context = context
         self._new_stage = new_stage
         self._partitions: dict[int, Partition] = {}
-        # Partitions that the group gave to this worker and another has claimed: when, and what was delivered.
-        self._fenced: dict[int, tuple[float, int]] = {}
+        # Partitions to restore again, as another worker claimed them or their stage failed: when, and how
+        # far the consumer has delivered.
+        self._reopening: dict[int, tuple[float, int]] = {}
+        self._failed: dict[int, dict[int, str]] = {}
         self._committed: dict[int, int] = {}
         self._progress = Progress(context)
         self._ticked_at = self._active_at = time.monotonic()
@@ -48,7 +50,7 @@ class Worker:
         offsets = self.offsets_to_commit()
         for number in numbers:
             self._partitions.pop(number, None)
-            self._fenced.pop(number, None)
+            self._reopening.pop(number, None)
             self._committed.pop(number, None)
             self._progress.forget(number)
         return offsets
@@ -61,9 +63,15 @@ class Worker:
             with self._owning(record.partition):
                 partition.holdings.store.check_owner()
                 partition.deliver(record)
-        if record.partition in self._fenced:
-            self._fenced[record.partition] = (self._fenced[record.partition][0], record.offset + 1)
+        self.note_skipped(record.partition, record.offset + 1)
         self._active_at = time.monotonic()
+
+    def note_skipped(self, number: int, end: int) -> None:
+        """The consumer has got this far. Whatever the partition has not had of that, it fetches itself."""
+        if partition := self._partitions.get(number):
+            partition.delivered = max(partition.delivered, end)
+        elif number in self._reopening:
+            self._reopening[number] = (self._reopening[number][0], max(self._reopening[number][1], end))
 
     def tick(self) -> None:
         """Call this often, also when no messages come."""
@@ -71,8 +79,8 @@ class Worker:
             return
         self.context.service.health.beat()
         self.context.ledger.read_arrived()
-        for number, (since, delivered) in list(self._fenced.items()):
-            if time.monotonic() - since > _RECLAIM_SECONDS:
+        for number, (due, delivered) in list(self._reopening.items()):
+            if time.monotonic() >= due:
                 self._open(number, delivered)
         for number, partition in list(self._partitions.items()):
             with self._owning(number):
@@ -88,14 +96,17 @@ class Worker:
         return news
 
     def close(self) -> None:
-        self.revoke([*self._partitions, *self._fenced])
+        self.revoke([*self._partitions, *self._reopening])
         self._progress.report_end()
         self.context.producer.flush()
 
     def _open(self, number: int, delivered: int) -> None:
-        self._fenced.pop(number, None)
+        self._reopening.pop(number, None)
         with self._owning(number, delivered):
-            partition = self._partitions[number] = Partition(self.context, number, self._new_stage(number))
+            failed = self._failed.setdefault(number, {})
+            partition = self._partitions[number] = Partition(
+                self.context, number, self._new_stage(number), failed
+            )
             partition.delivered = delivered
             segments = len(partition.holdings.moves)
             log.info("partition restored", partition=number, offset=partition.position, segments=segments)
@@ -104,9 +115,11 @@ class Worker:
     def _owning(self, number: int, delivered: int = 0) -> Iterator[None]:
         try:
             yield
-        except FencedError:
+        except (FencedError, StageFailedError) as error:
             if partition := self._partitions.pop(number, None):
                 delivered = partition.delivered
-            self._fenced[number] = (time.monotonic(), delivered)
-            self.context.count("fenced")
-            log.warning("another worker has claimed the partition", partition=number)
+            fenced = isinstance(error, FencedError)
+            self._reopening[number] = (time.monotonic() + fenced * _RECLAIM_SECONDS, delivered)
+            if fenced:
+                self.context.count("fenced")
+                log.warning("another worker has claimed the partition", partition=number)

@@ -1,3 +1,6 @@
+from dataclasses import replace
+
+from feature_extractor.service import stage as stages
 from feature_extractor.service.stage import ExtractorStage
 from feature_extractor.settings import ExtractorSettings
 from redshank_core.kafka.batches import MAX_FEATURE_ROWS, MOVED_FROM, decode_features
@@ -37,3 +40,48 @@ def test_a_segment_that_has_moved_says_so_once():
     after = stage(encode_state(before.snapshot_segment("home")), partition=1)
     sent = [each for second in (101, 102) for each in after.process(flow_batch(0, second), record())]
     assert [(each.partition, each.headers) for each in sent] == [(1, {MOVED_FROM: "0"}), (1, {})]
+
+
+def test_lost_state_begins_a_new_stream_which_no_detector_takes_for_repeats():
+    boots = set()
+    for offset in (0, 50):
+        (sent,) = stage().process(flow_batch(offset, 100), replace(record(), offset=offset))
+        boots.add(decode_features(sent.value).header.boot)
+    assert len(boots) == 2
+
+
+def stranded():
+    made = stage()
+    made.restore_segment("busy", None)
+    list(made.process(flow_batch(0, 100, sensor="dead"), record(1)))
+    list(made.process(flow_batch(0, 105, 105, last=True), record(2)))
+    return made
+
+
+def test_a_dead_sensor_is_given_up_while_other_segments_keep_the_partition_busy():
+    early, late, comeback = stranded(), stranded(), (flow_batch(0, 200, boot="two"), record(30))
+    assert early.changes_due(0) == []
+    list(early.process(flow_batch(0, 1, segment="busy"), record(20)))
+    (change,) = early.changes_due(0)
+    sent = [*early.apply(change), *early.process(*comeback)]
+    assert len(decode_features(sent[0].value).flows) == 1
+    assert list(late.process(*comeback)) == sent
+
+
+def test_waiting_flows_are_bounded_over_the_whole_partition(monkeypatch):
+    monkeypatch.setattr(stages, "MAX_WAITING_FLOWS", 3000)
+    made, released = stage(), {}
+    made.restore_segment("yard", None)
+    for segment in ("home", "yard"):
+        list(made.process(flow_batch(0, 100, segment=segment, sensor="slow"), record()))
+        sent = made.process(flow_batch(0, 200, *range(101, 2101), segment=segment), record())
+        released[segment] = sum(len(decode_features(each.value).flows) for each in sent)
+    assert released == {"home": 0, "yard": 1999}
+
+
+def test_a_sensor_with_no_news_is_not_reported_again_even_after_a_restart():
+    first = stranded()
+    assert [status.name for status in first.statuses("home")] == ["dead", "a"]
+    for each in (stage(encode_state(first.snapshot_segment("home"))), first):
+        list(each.process(flow_batch(0, 106, sensor="new"), record(3)))
+        assert [status.name for status in each.statuses("home")] == ["new"]

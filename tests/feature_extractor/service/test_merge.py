@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from feature_extractor.service import merge as merging
 from feature_extractor.service.merge import Merge
@@ -13,12 +15,13 @@ class Segment:
 
     def __init__(self):
         self.merge = Merge(silence_seconds=5)
+        self.max_waiting = 1000
 
-    def hear(self, sensor, time, sequence, watermark, *seconds, **fields):
+    def hear(self, sensor, time, sequence, watermark, *seconds, headers=(), **fields):
         state, self.merge = decode_state(encode_state(self.merge.snapshot())), Merge(silence_seconds=5)
         self.merge.restore(state)
         batch = flow_batch(sequence, watermark, *seconds, sensor=sensor, **fields)
-        return plain(self.merge.add(batch, record(time)))
+        return plain(self.merge.add(batch, record(time, **dict(headers)), self.max_waiting))
 
 
 def plain(released):
@@ -94,8 +97,8 @@ def test_a_second_sensor_an_hour_ahead_is_followed_after_a_minute(two):
     assert len(seconds) == 2 * 69 - 1
 
 
-def test_waiting_flows_are_bounded(two, monkeypatch):
-    monkeypatch.setattr(merging, "MAX_WAITING_FLOWS", 3)
+def test_waiting_flows_are_bounded(two):
+    two.max_waiting = 3
     assert two.hear("a", 1, 0, 103, 101, 102, 103) == []
     assert two.hear("a", 1, 1, 104, 104) == [([101, 102, 103, 104], 103)]
 
@@ -118,7 +121,45 @@ def test_a_dead_sensor_is_given_up_once_the_other_has_ended(two):
 def test_sensors_are_bounded_and_finished_ones_make_room():
     merge = Merge(silence_seconds=5)
     for number in range(200):
-        list(merge.add(flow_batch(0, 1, sensor=f"s{number}", last=number < 136), record(0)))
+        list(merge.add(flow_batch(0, 1, sensor=f"s{number}", last=number < 136), record(0), 9))
     assert len(merge.streams) == merging.MAX_STREAMS
     with pytest.raises(UnreadableError, match="64 sensors"):
-        list(merge.add(flow_batch(0, 1, sensor="another"), record(0)))
+        list(merge.add(flow_batch(0, 1, sensor="another"), record(0), 9))
+
+
+def test_a_replayed_reject_of_an_old_boot_adds_its_flows_and_leaves_the_clock_alone():
+    segment = Segment()
+    segment.hear("a", 0, 0, 5000)
+    assert segment.hear("a", 1, 7, 100, 100, boot="old", headers={"replayed": b"1"}) == []
+    assert segment.hear("a", 1, 0, 5001) == [([5001], 5001)]
+
+
+def test_replayed_rejects_that_are_all_there_is_run_as_they_first_would_have():
+    segment, replayed = Segment(), {"replayed": b"1"}
+    assert segment.hear("a", 1, 0, 100, 100, headers=replayed) == [([100], 100)]
+    assert segment.hear("a", 1, 1, 101, 101, last=True, headers=replayed) == [([101], END_OF_INPUT)]
+
+
+def test_many_small_batches_wait_in_few_parts(two):
+    for number in range(500):
+        list(two.merge.add(flow_batch(number, 101 + number, 101 + number), record(0), 1000))
+    assert len(two.merge.streams["a/one"].waiting) < 10
+    assert two.hear("b", 0, 0, 600) == [(list(range(101, 601)), 600)]
+
+
+def test_flows_far_ahead_of_their_own_watermark_do_not_pile_up():
+    segment = Segment()
+    segment.hear("a", 0, 0, 100, 9000)
+    assert segment.hear("a", 0, 1, 100, 9001) == [([9000], 9000)]
+
+
+@given(
+    st.dictionaries(
+        st.sampled_from(["$array", "a0", ""]) | st.text(max_size=9), st.integers(0, 9), max_size=2
+    )
+)
+def test_any_counters_survive_a_checkpoint(skipped):
+    segment = Segment()
+    for _ in range(2):
+        segment.hear("a", 0, 0, 100, counters={"skipped": skipped})
+    assert segment.merge.streams["a/one"].counters["skipped"] == skipped

@@ -108,3 +108,9 @@ def test_damage_anywhere_is_refused_or_harmless(changes, cut):
         value[at] = byte
     with suppress(UnreadableError):
         assert decode_flows(bytes(value[: len(value) - cut // 100 * cut])).flows.dtype == FLOW
+
+
+def test_features_with_an_impossible_watermark_are_refused():
+    header = FeatureHeader(segment="a", boot="b", sequence=0, watermark=10**12, home_net=HOME, left_sensor=1)
+    with pytest.raises(UnreadableError, match="no possible time"):
+        decode_features(encode_batch(header, no_flows()))

@@ -12,6 +12,7 @@ from sensors.service.outbox import Outbox
 from sensors.service.own_traffic import OwnTraffic
 from sensors.service.publisher import Publisher
 from sensors.service.source import Condition
+from sensors.service.spool import Parcel, Spool
 from sensors.settings import SensorSettings
 from tests.redshank_core.kafka.builders import flows_at
 
@@ -64,6 +65,20 @@ def test_only_an_unfinished_file_keeps_its_boot(tmp_path):
     assert beside_it.name == f"{resumed.name}.2"
     resumed.finished()
     assert identity().boot != unfinished
+
+
+def test_a_spool_left_under_another_name_is_taken_over_unless_its_sensor_runs(tmp_path):
+    def sensor(name):
+        identity = Identity(source(live=True), SensorSettings(state_dir=tmp_path, name=name), "p")
+        spool = Spool(identity.spool, 2**20)
+        spool.append([Parcel(spool.last_number + 1, "home", 1, name.encode())])
+        return identity, spool
+
+    running = sensor("running")
+    sensor("gone")
+    _, spool = sensor("new")
+    assert (spool.last_number, spool.oldest()[0].value) == (2, b"gone")
+    assert running[1].oldest()[0].value == b"running"
 
 
 def test_only_this_host_s_own_flows_to_the_broker_are_left_out():

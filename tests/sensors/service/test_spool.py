@@ -1,4 +1,4 @@
-import sqlite3
+import errno
 import subprocess
 import sys
 
@@ -43,29 +43,39 @@ def test_a_full_spool_drops_the_oldest_and_counts_their_flows(tmp_path):
     spool = Spool(tmp_path / "s", 200_000)
     for number in range(1, 51):
         spool.append([Parcel(number, "home", 3, bytes(30_000))])
-    kept = [parcel.number for parcel in spool.oldest(50)]
-    assert kept == list(range(46, 51))
-    assert spool.dropped_flows == 3 * 45
-    assert (tmp_path / "s").stat().st_size <= 200_000
+    kept = len(drain(Outbox(Spool(tmp_path / "s", 200_000))))
+    assert (kept, spool.dropped_flows) == (6, 3 * 44)
 
 
-def test_a_full_disk_does_the_same(tmp_path):
+def test_a_full_disk_drops_the_oldest_too_and_still_drains(tmp_path, monkeypatch):
+    def refuse_a_fourth_file(_):
+        if len(list((tmp_path / "s").iterdir())) > 3:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", refuse_a_fourth_file)
     spool = Spool(tmp_path / "s", 2**30)
-    spool._database.execute("PRAGMA max_page_count = 40")
     for number in range(1, 21):
-        spool.append([Parcel(number, "home", 1, bytes(30_000))])
-    kept = [parcel.number for parcel in spool.oldest(50)]
-    assert kept[-1] == 20
-    assert spool.dropped_flows == 20 - len(kept) > 0
+        spool.append([Parcel(number, "home", 1, b"%d" % number)])
+    assert spool.dropped_flows == 17
+    assert drain(Outbox(Spool(tmp_path / "s", 2**30))) == [b"18", b"19", b"20"]
 
 
-def test_a_damaged_spool_is_set_aside_and_a_later_release_s_is_refused(tmp_path):
-    (tmp_path / "s").write_bytes(b"rubbish" * 1000)
-    assert Spool(tmp_path / "s", 1000).oldest(1) == []
-    assert (tmp_path / "s.damaged").read_bytes() == b"rubbish" * 1000
-    sqlite3.connect(tmp_path / "later").execute("PRAGMA user_version = 2")
+def test_a_damaged_file_costs_only_its_flows_and_a_later_release_s_is_refused(tmp_path):
+    spool = Spool(tmp_path, 2**20)
+    for number in (1, 2):
+        spool.append([Parcel(number, "home", 5, b"%d" % number)])
+    min(tmp_path.iterdir()).write_bytes(b"rubbish")
+    assert (drain(Outbox(spool)), spool.dropped_flows) == ([b"2"], 5)
+    (tmp_path / "000000000009-1-1.v2").touch()
     with pytest.raises(InputError, match="format version 2"):
-        Spool(tmp_path / "later", 1000)
+        Spool(tmp_path, 2**20)
+
+
+def test_half_a_delivered_file_is_not_sent_again(tmp_path):
+    spool = Spool(tmp_path, 2**20)
+    spool.append([Parcel(number, "home", 1, b"x") for number in (1, 3, 4)])
+    spool.remove_through(3)
+    assert [parcel.number for parcel in spool.oldest()] == [4]
 
 
 def test_the_disk_is_used_only_when_delivery_is_slow_and_order_holds(tmp_path, monkeypatch):

@@ -1,0 +1,57 @@
+"""One segment's merged flows as numbered messages of features."""
+
+from collections.abc import Iterable, Iterator
+
+from feature_extractor.service.merge import Merge, Merged
+from feature_extractor.settings import ExtractorSettings
+from feature_extractor.stage import FeatureExtractor
+from redshank_core.features import FeatureBatch
+from redshank_core.kafka.batches import (
+    MAX_FEATURE_ROWS,
+    MOVED_FROM,
+    FeatureHeader,
+    encode_batch,
+)
+from redshank_core.kafka.records import Outgoing
+from redshank_core.kafka.topics import Topic
+
+
+class Segment:
+    def __init__(self, name: str, settings: ExtractorSettings) -> None:
+        self.name = name
+        self.merge = Merge(settings.silence_seconds)
+        self.extractor = FeatureExtractor()
+        # Named after the first input's place: the same in a replay, and new if state has been lost.
+        self.boot = ""
+        self.sequence = 0
+        self.home_net: tuple[str, ...] = ()
+        self.written_to: int | None = None
+
+    def give_up_on_the_silent(self, partition: int) -> Iterator[Outgoing]:
+        return self.messages(self.merge.give_up_on_the_silent(), partition, self.merge.last_heard)
+
+    def messages(self, released: Iterable[Merged], partition: int, now: float) -> Iterator[Outgoing]:
+        for merged in released:
+            for part in _cut(self.extractor.process(merged.batch)):
+                header = FeatureHeader(
+                    segment=self.name,
+                    boot=self.boot,
+                    sequence=self.sequence,
+                    watermark=part.watermark,
+                    home_net=self.home_net,
+                    left_sensor=min(merged.left_sensor, now),
+                )
+                moved = {} if self.written_to in (None, partition) else {MOVED_FROM: str(self.written_to)}
+                self.sequence, self.written_to = self.sequence + 1, partition
+                value = encode_batch(header, part.flows, part.values)
+                yield Outgoing(Topic.FEATURES, self.name, value, partition, moved)
+
+
+def _cut(batch: FeatureBatch) -> Iterator[FeatureBatch]:
+    """At least one part. Each one's watermark stops short of the flows still to come."""
+    for start in range(0, max(len(batch), 1), MAX_FEATURE_ROWS):
+        stop = start + MAX_FEATURE_ROWS
+        watermark = batch.watermark
+        if stop < len(batch):
+            watermark = min(watermark, int(batch.flows["released"][stop]) - 1)
+        yield FeatureBatch(batch.flows[start:stop], batch.values[start:stop], watermark)
