@@ -4,7 +4,7 @@ import numpy as np
 
 from detector.finding import Finding
 from detector.kernels.rules import Rule
-from redshank_core.addresses import format_address, format_mac
+from redshank_core.addresses import RADIO_SHORT, format_address, format_mac
 from redshank_core.community_id import community_ids
 from redshank_core.features import CATEGORICAL, FEATURE_NAMES
 from redshank_core.flows import Family
@@ -12,6 +12,7 @@ from redshank_core.incident import FeatureWeight, SampleFlow, packet_time
 from redshank_core.vocabulary import PROTO_NAMES
 
 _FEATURES_SHOWN = 5
+_RADIO_LAYERS = {Family.WPAN: "wpan", Family.ZIGBEE: "zbee_nwk", Family.BLE: "btle"}
 _FILTER_NAMES = {"tcp": "tcp", "udp": "udp", "icmp": "icmp", "ipv6-icmp": "icmpv6", "sctp": "sctp"}
 
 
@@ -55,12 +56,14 @@ def _feature_value(name: str, value: float) -> float | str | None:
 def wireshark_filter(finding: Finding) -> str:
     """A display filter for the incident's packets, both ways."""
     terms = []
+    family = Family(int(finding.row["samples"][0]["family"]))
+    sides = [side for side in (finding.senders.address, finding.receivers.address) if side]
     if finding.rule == Rule.ARP_SPOOF:
         terms.append(f"arp.src.hw_mac == {format_mac(finding.senders.mac)}")
-    elif finding.row["samples"][0]["family"] == Family.IP:
-        sides = (finding.senders.address, finding.receivers.address)
-        addresses = [format_address(*address) for address in sides if address]
-        for address in addresses:
+    elif family != Family.IP:
+        terms += [_radio_term(family, *side) for side in sides] or [_RADIO_LAYERS[family]]
+    else:
+        for address in (format_address(*side) for side in sides):
             by_arp = f"arp.src.proto_ipv4 == {address}"
             by_ip = f"{'ipv6' if ':' in address else 'ip'}.addr == {address}"
             terms.append(by_arp if finding.proto == "arp" else by_ip)
@@ -68,3 +71,13 @@ def wireshark_filter(finding: Finding) -> str:
             terms.append(f"{name}.port == {finding.port}" if finding.port else name)
     first, last = finding.first_ns // 10**9, finding.last_ns // 10**9 + 1
     return " && ".join([*terms, f"frame.time_epoch >= {first}", f"frame.time_epoch <= {last}"])
+
+
+def _radio_term(family: Family, hi: int, lo: int) -> str:
+    if family == Family.BLE:
+        # Only the frames that set up a connection carry addresses.
+        roles = ("advertising", "scanning", "initiator")
+        return "(" + " || ".join(f"btle.{role}_address == {lo.to_bytes(6).hex(':')}" for role in roles) + ")"
+    if hi == RADIO_SHORT:
+        return f"{'zbee_nwk.addr' if family == Family.ZIGBEE else 'wpan.addr16'} == 0x{lo & 0xFFFF:04x}"
+    return f"wpan.addr64 == {lo.to_bytes(8).hex(':')}"

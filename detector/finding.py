@@ -45,6 +45,10 @@ class Finding:
         self.proto = PROTO_NAMES[row["proto"]] if 0 <= row["proto"] < len(PROTO_NAMES) else None
         self.port = int(row["services"]["leader"]) & 0xFFFF or None if _leads(row["services"]) else None
 
+    def includes(self, other: "Finding", tally: str) -> bool:
+        """Are the other's main "receivers" or "services" among the first thousand of this one's?"""
+        return bool((self.row[tally]["exact"] == other.row[tally]["leader"]).any())
+
     def overlaps(self, other: "Finding", slack_seconds: int) -> bool:
         slack = slack_seconds * SECOND
         return self.first_ns <= other.last_ns + slack and other.first_ns <= self.last_ns + slack

@@ -15,6 +15,8 @@ _FLOODS = (Rule.PACKET_FLOOD, Rule.REFLECTION, Rule.CONNECTION_FLOOD)
 _ATTACKS = (Rule.SCAN, *_FLOODS, Rule.GUESSING, Rule.ARP_SPOOF)
 # An attack's first flows trip these before its own window is full.
 _SYMPTOMS = (Rule.NEW_SERVICE, Rule.NEW_NEIGHBOUR, Rule.UPLOAD, Rule.CLASSIFIER)
+# A scanner tries each target once or twice. So many probes, so fast and more often than that, are a flood.
+_FLOOD_PROBES, _FLOOD_RATE, _FLOOD_ROUNDS = 10_000, 100, 2.25
 
 
 @dataclass
@@ -41,7 +43,7 @@ class Ledger:
     def review(self, now: int) -> Iterator[Revision]:
         rows = self._findings.rows
         live = self._findings.live(now)
-        due = [Finding(rows[n]) for n in live[rows["due"][live] <= now]]
+        due = [_reconsider(Finding(rows[n])) for n in live[rows["due"][live] <= now]]
         fresh = [finding for finding in due if finding.number not in self._told]
         attacks = [Finding(rows[n]) for n in live if rows["rule"][n] in _ATTACKS] if fresh else []
         for finding in due:
@@ -85,6 +87,16 @@ class Ledger:
         return Revision(finding, told, status)
 
 
+def _reconsider(finding: Finding) -> Finding:
+    """A flood that is spread over many ports or hosts begins just as a scan does."""
+    targets = finding.receivers.count * finding.services
+    least = max(_FLOOD_PROBES, _FLOOD_RATE * finding.seconds, _FLOOD_ROUNDS * targets)
+    if finding.rule != Rule.SCAN or finding.flows < least:
+        return finding
+    finding.row["rule"] = Rule.PACKET_FLOOD
+    return Finding(finding.row)
+
+
 def _explains(attack: Finding, other: Finding) -> bool:
     """One attack is one incident: is `other` only a side of this one?"""
     if attack.number == other.number or not attack.overlaps(other, MINUTE):
@@ -93,16 +105,33 @@ def _explains(attack: Finding, other: Finding) -> bool:
     same_attacker = attacker is not None and attacker == other.senders.address
     same_victim = victim is not None and victim == other.receivers.address
     if other.rule in _SYMPTOMS:
-        same_port = attack.port == other.port or (attack.port is None and victim is None)
         in_crowd = attacker is None and same_victim and other.rule == Rule.CLASSIFIER
-        return (same_attacker and (same_victim or same_port)) or (
+        return (same_attacker and _began_with(attack, other)) or (
             in_crowd and (attack.rule == Rule.REFLECTION or attack.port in (None, other.port))
         )
     if other.rule == Rule.REFLECTION and other.proto != "udp":
         # Whoever scans or floods is sent a storm of refusals.
         return attack.rule != Rule.REFLECTION and attacker is not None and attacker == other.receivers.address
-    if other.rule == Rule.SCAN and attack.rule in _FLOODS:
-        # In a flood on random ports, each source that is used often looks like a port scanner.
-        member = same_attacker or (attacker is None and not other.row["verified"])
-        return same_victim and member and attack.port is None and attack.proto in (other.proto, None)
-    return False
+    if other.rule != Rule.SCAN or attack.rule not in _FLOODS:
+        return False
+    if other.proto == "arp":
+        # To answer sources that are forged from its own subnet, a victim has to ask for them.
+        return attacker is None and attack.senders.home and victim == other.senders.address
+    # In a flood on random ports, each source that is used often looks like a port scanner.
+    apart = other.row["verified"] or (other.row["aimed"] and not _keeps_to_low_ports(attack))
+    member = same_attacker or (attacker is None and not apart)
+    return same_victim and member and attack.port is None and attack.proto in (other.proto, None)
+
+
+def _began_with(attack: Finding, symptom: Finding) -> bool:
+    """Could the symptom's flows be the attack's own first ones?"""
+    if attack.rule in _FLOODS and attack.includes(symptom, "receivers"):
+        return True
+    if symptom.rule == Rule.UPLOAD or (symptom.row["talked"] and attack.rule != Rule.GUESSING):
+        return False
+    return attack.includes(symptom, "services")
+
+
+def _keeps_to_low_ports(flood: Finding) -> bool:
+    ports = flood.row["samples"]["dport"][: flood.row["sampled"]]
+    return bool((ports < 1024).all())

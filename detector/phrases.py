@@ -3,6 +3,8 @@
 from detector.finding import Finding
 from detector.kernels.layouts import EXACT_COUNT
 
+RADIOS = {"wpan": "IEEE 802.15.4", "zigbee": "Zigbee", "ble": "Bluetooth LE"}
+
 
 def count(number: float, noun: str) -> str:
     return f"{round(number):,} {noun}{'' if round(number) == 1 else 's'}"
@@ -13,6 +15,8 @@ def about(number: int, noun: str) -> str:
 
 
 def on_service(f: Finding) -> str:
+    if f.proto in RADIOS:
+        return f"over {RADIOS[f.proto]}"
     if f.port:
         return f"on {'UDP ' if f.proto == 'udp' else ''}port {f.port}"
     return f"on {about(f.services, 'port')}" if f.services > 1 else f"by {(f.proto or 'IP').upper()}"

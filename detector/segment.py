@@ -1,6 +1,5 @@
 """One segment's state, and its clock."""
 
-import functools
 from collections.abc import Iterator
 from typing import Literal
 
@@ -12,7 +11,7 @@ from detector.kernels.tables import Tables
 from detector.ledger import Ledger, Revision
 from detector.settings import DetectorSettings
 from detector.table import Store
-from redshank_core.addresses import Networks, parse_address
+from redshank_core.addresses import Networks
 from redshank_core.errors import InputError
 from redshank_core.features import FeatureBatch
 from redshank_core.flows import END_OF_INPUT, FLOW
@@ -135,7 +134,7 @@ class Segment:
             np.require(verdicts.category, np.uint8, _PLAIN),
             np.require(verdicts.attack_probability, np.float32, _PLAIN),
         )
-        state, prefixes = self._state[0], _prefixes(home.cidrs)
+        state, prefixes = self._state[0], home.as_array().view(np.int64)
         if not state["running"]:
             self._start(int(flows["released"][0]))
         done = 0
@@ -169,13 +168,3 @@ class Segment:
         self._state["running"] = False
         for name in TABLES.keys() - _LEARNT:
             self.stores[name].clear()
-
-
-@functools.lru_cache(maxsize=1024)
-def _prefixes(cidrs: tuple[str, ...]) -> np.ndarray:
-    """A row per range: the halves of its address, then those of its mask."""
-    rows = [
-        (*parse_address(str(network.network_address)), *divmod(2**128 - network.num_addresses, 2**64))
-        for network in Networks(cidrs).ranges
-    ]
-    return np.array(rows, np.uint64).reshape(-1, 4).view(np.int64)

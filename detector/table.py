@@ -10,7 +10,7 @@ from redshank_core.flows import concat
 from redshank_core.state import State
 
 # No flow adds more rows than this to one table.
-_ROWS_PER_FLOW = 4
+_ROWS_PER_FLOW = 8
 
 
 class Store:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from detector.finding import Finding
 from detector.kernels.rules import Rule
-from detector.phrases import about, count, duration, on_service, volume
+from detector.phrases import RADIOS, about, count, duration, on_service, volume
 from redshank_core.incident import Kind, Layer, Observation, Severity, Technique
 
 _CONTROL_PORTS = (102, 502, 802, 1911, 4911, 2404, 4840, 4843, 9600, 20000, 44818)
@@ -102,7 +102,8 @@ def _new_neighbour(f: Finding, sender: str, receiver: str, _: bool) -> Wording:
     technique = _technique("T0886" if f.port in _CONTROL_PORTS else "T1021", "Remote Services")
     measures = (_measure("flows", f.flows, 0), _measure("neighbours", f.receivers.count))
     advice = "check that someone meant it to"
-    return _change(f, Kind.NEW_BEHAVIOUR, Severity.MEDIUM, event, advice, measures, technique)
+    named = None if f.proto in RADIOS else technique
+    return _change(f, Kind.NEW_BEHAVIOUR, Severity.MEDIUM, event, advice, measures, named)
 
 
 def _channel(f: Finding, sender: str, receiver: str, _: bool) -> Wording:

@@ -12,7 +12,7 @@ SETTLED = 10 * MINUTE
 PUSHES, BROADCASTS, REFRESH_SECONDS = 4, 15, 15.0
 # A failover's announcements are over by then.
 _ANNOUNCING_SECONDS = 20.0
-_SPOOFER = np.int64(401)
+_SPOOFER, _QUESTION = np.arange(401, 403)
 
 
 @compiled
@@ -38,7 +38,9 @@ def watch_arp(bindings: Table, hosts: Table, windows: Table, view: Row, flow: Ro
         # Asking for many hosts, or answering them, is no repetition.
         if claimant.target == 0 or (claimant.pushes == 0 and pushes > 0):
             claimant.target = other
-        if claimant.target == other or address == other:
+        # A host with two interfaces on one network answers from both. A gateway has no reason to.
+        excused = not side and _was_asked(windows, view, flow) and not _is_gateway(hosts, binding, view)
+        if (claimant.target == other or address == other) and not excused:
             claimant.claims += claims
             claimant.pushes += max(pushes, 0) * (address != other)
             if address == other or side:
@@ -57,6 +59,25 @@ def watch_arp(bindings: Table, hosts: Table, windows: Table, view: Row, flow: Ro
             binding.disputed = view.until
             return True
     return False
+
+
+@compiled
+def _was_asked(windows: Table, view: Row, flow: Row) -> bool:
+    """Do the flow's replies answer its own requests, or the one that has just been answered?"""
+    if flow.src_claimed_mac == flow.dst_claimed_mac:
+        return False
+    key = mix(mix(view.sender, view.receiver), _QUESTION)
+    question = windows.rows[touch(windows, key, view.now, view.now + 2 * MINUTE)]
+    second_answer = abs(view.at - question.at) < 1
+    if flow.spkts:
+        question.at = view.until
+    return flow.dpkts <= flow.spkts + second_answer
+
+
+@compiled
+def _is_gateway(hosts: Table, binding: Row, view: Row) -> bool:
+    number = find(hosts, binding.owner.mac, view.now)
+    return number >= 0 and hosts.rows[number].shared
 
 
 @compiled

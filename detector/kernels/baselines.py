@@ -17,6 +17,7 @@ from detector.kernels.habits import (
     has,
     keep_calendar,
     learn_peer,
+    learn_target,
     rhythm,
     service_code,
 )
@@ -24,12 +25,15 @@ from detector.kernels.ports import ADMIN, CLOUD, COMMAND, HOUSEKEEPING, WEB
 from detector.kernels.rules import DAY, HOLD_ATTEMPT, HOLD_CHANGE, HOUR, IDLE_CHANGE, MINUTE, Rule
 from detector.kernels.tables import Table, find, mix
 from detector.kernels.view import SYN, Shape
+from redshank_core.flows import Trait
 from redshank_core.jit import Row, compiled
-from redshank_core.vocabulary import Proto
+from redshank_core.vocabulary import Proto, Service
 
 MEGABYTE = 1e6
 # After so many new services in a day, a device's further ones share a finding.
 _SEPARATE_CHANGES = 3
+# Bytes of DNS over TCP: a question for the root, and a pair for a long name.
+_SHORTEST_QUESTION, _LONGEST_QUESTIONS = 19, 150
 _SERVICE, _DOOR, _BEACON, _UPLOAD, _MANY = np.arange(501, 506) << 32
 
 
@@ -43,7 +47,7 @@ def judge(profile: Row, hosts: Table, view: Row, flow: Row) -> bool:
     if view.receiver_home:
         return _judge_neighbour(profile, hosts, view, service)
     channel = follow(profile, view)
-    if not view.role & HOUSEKEEPING and channel.rule == 0:
+    if channel.rule == 0 and (not view.role & HOUSEKEEPING or _is_disguised(view, flow)):
         channel.rule = judge_channel(profile, channel, view, flow, service)
     service_key = mix(view.device, service_code(view) + _SERVICE)
     if _is_upload(profile, channel, view, service):
@@ -55,11 +59,12 @@ def judge(profile: Row, hosts: Table, view: Row, flow: Row) -> bool:
         view.shared_key = mix(channel.network, channel.service + _BEACON)
     elif service < 0 and view.mature and _is_new_service(profile, view):
         view.rule, view.key = Rule.NEW_SERVICE.value, service_key
-        view.shared_key = mix(channel.network if view.role & WEB else 0, channel.service + _SERVICE)
+        view.shared_key = mix(channel.service, _SERVICE)
         view.routine = view.known_peer or view.role & CLOUD != 0
         profile.changes += channel.flows == 1
         if profile.changes > _SEPARATE_CHANGES and not view.role & CLOUD:
-            view.shared_key = mix(view.device, _MANY)
+            # Apart from empty attempts, which may yet turn out to be a scan.
+            view.shared_key = mix(view.device, _MANY + (view.payload > 0))
         channel.told = channel.flows
         return True
     else:
@@ -73,6 +78,14 @@ def judge(profile: Row, hosts: Table, view: Row, flow: Row) -> bool:
         view.earlier_flows, view.first_ns = channel.flows - 1, channel.first_ns
     channel.told = channel.flows
     return True
+
+
+@compiled
+def _is_disguised(view: Row, flow: Row) -> bool:
+    """Firewalls let the ports of names and time through, so command channels borrow them."""
+    named = flow.service == Service.DNS.value and flow.traits & Trait.SERVICE_SEEN.value != 0
+    lookup = named or (view.port == 53 and _SHORTEST_QUESTION <= view.payload < _LONGEST_QUESTIONS)
+    return view.proto == Proto.TCP.value and view.port in (53, 123) and view.payload > 0 and not lookup
 
 
 @compiled
@@ -108,7 +121,7 @@ def _judge_neighbour(profile: Row, hosts: Table, view: Row, service: int) -> boo
     if not view.mature:
         return False
     if view.shape == Shape.RADIO.value:
-        novel = not view.known_peer
+        novel = not view.known_peer and not _is_radio_broadcast(view)
     else:
         opening = view.flags & SYN != 0 if view.proto == Proto.TCP.value else view.fresh
         # Hubs and phones use their neighbours' web ports all the time; a plug that starts to is news.
@@ -128,6 +141,12 @@ def _judge_neighbour(profile: Row, hosts: Table, view: Row, service: int) -> boo
 
 
 @compiled
+def _is_radio_broadcast(view: Row) -> bool:
+    short = view.receiver_lo >> 32 == 0
+    return view.receiver_lo & 0xFFF8 == 0xFFF8 if short else view.receiver_lo == 0xFFFF_FFFF_FFFF
+
+
+@compiled
 def learn(profile: Row, view: Row, accepted: bool) -> None:
     """Take a judged flow as normal: nothing was wrong with it, or an operator accepted its new service."""
     # The first probes of a scan come here too, so a failed attempt teaches nothing until it is repeated.
@@ -142,6 +161,7 @@ def learn(profile: Row, view: Row, accepted: bool) -> None:
             or (view.answered and not failed)
         ):
             learn_peer(profile, view)
+            learn_target(profile, view)
         if view.role and not failed:
             _use_service(profile, view)
         return

@@ -2,12 +2,13 @@
 
 import math
 
-from detector.kernels.habits import rhythm, service_code
+from detector.kernels.habits import service_code
 from detector.kernels.layouts import CHANNELS
 from detector.kernels.ports import CLOUD, COMMAND, WEB
+from detector.kernels.rotation import LONGEST_PERIOD, is_rotation
 from detector.kernels.rules import DAY, HOUR, MINUTE, Rule
-from detector.kernels.tables import fingerprint, mix
-from detector.kernels.view import SYN, Shape
+from detector.kernels.tables import mix
+from detector.kernels.view import SYN, Shape, network
 from redshank_core.flows import Trait
 from redshank_core.jit import Row, compiled
 from redshank_core.vocabulary import Proto, Service
@@ -15,13 +16,13 @@ from redshank_core.vocabulary import Proto, Service
 # A beacon: this many gaps between calls, whose mean deviation is below this share of their mean.
 # Jitter of 50% either way gives 0.25, and calls at random give 0.74.
 GAPS, JITTER = 7, 0.35
-SHORTEST_GAP, LONGEST_PERIOD, SHORTEST_BEACON = 3.0, 4 * HOUR, 5 * MINUTE
+SHORTEST_GAP, SHORTEST_BEACON = 3.0, 5 * MINUTE
 # Orders are small.
 CALL_BYTES = 50_000
 PERSISTENT = 2 * HOUR
 VOLUME_SECONDS = 3.0 * HOUR
-# With this many peers a device's cloud rotates its addresses; with this many, someone browses on it.
-ROTATING_PEERS, BROWSING_PEERS = 24, 200
+# With this many peers, someone browses on the device.
+BROWSING_PEERS = 200
 
 
 @compiled
@@ -61,6 +62,7 @@ def uploaded(view: Row) -> float:
 @compiled
 def _find_channel(profile: Row, view: Row) -> Row:
     key = mix(view.receiver, view.service)
+    novel = view.mature and not view.known_peer
     weakest, lowest = 0, math.inf
     for n in range(CHANNELS):
         channel = profile.channels[n]
@@ -68,16 +70,19 @@ def _find_channel(profile: Row, view: Row) -> Row:
             view.channel = n
             return channel
         worth = channel.last + min(channel.flows, 8) * HOUR + (channel.rule != 0) * DAY
-        if worth < lowest:
+        # New peers have half the places to themselves, or old ones would push them out between two calls.
+        if worth < lowest and (n >= CHANNELS // 2) == novel:
             weakest, lowest = n, worth
     view.channel = weakest
     channel = profile.channels[weakest]
+    if view.at - channel.last < LONGEST_PERIOD:
+        profile.crowded_at = view.at
     channel.key, channel.service, channel.first_ns = key, service_code(view), view.start_ns
-    channel.network = fingerprint(mix(view.receiver_hi >> 32, view.receiver_lo >> 16 if view.ipv4 else 0))
+    channel.network = network(view)
     channel.first = channel.last = channel.beat = view.at
     channel.flows = channel.attempts = channel.failures = channel.gaps = channel.rule = channel.told = 0
     channel.period = channel.jitter = channel.held = channel.bytes = channel.volume = channel.uploading = 0.0
-    channel.early, channel.novel = not view.mature, view.mature and not view.known_peer
+    channel.early, channel.novel = not view.mature, novel
     channel.named = False
     return channel
 
@@ -116,7 +121,7 @@ def judge_channel(profile: Row, channel: Row, view: Row, flow: Row, service: int
     if channel.novel and not (view.role & WEB and profile.peer_count >= BROWSING_PEERS):
         steady = is_regular(channel) and channel.gaps >= GAPS and channel.period <= LONGEST_PERIOD
         if steady and age >= SHORTEST_BEACON:
-            if service < 0 or not _is_rotation(profile, channel, profile.services[service], view):
+            if service < 0 or not is_rotation(profile, channel, profile.services[service], view):
                 return Rule.BEACON.value
             channel.novel = False
         elif (
@@ -133,19 +138,3 @@ def judge_channel(profile: Row, channel: Row, view: Row, flow: Row, service: int
         if failing or lasting:
             return Rule.ODD_CHANNEL.value
     return 0
-
-
-@compiled
-def _is_rotation(profile: Row, channel: Row, service: Row, view: Row) -> bool:
-    """A cloud's new address takes over an old habit. A beacon comes on top of the habits."""
-    beat = rhythm(channel.period * 1.0)
-    usual = service.rhythms & (beat | beat << 1 | beat >> 1) != 0
-    replaced, same_network = True, False
-    for n in range(CHANNELS):
-        other = profile.channels[n]
-        if other.service == channel.service and other.key != channel.key and other.rule == 0:
-            same_network |= other.network == channel.network
-            replaced &= other.flows < 3 or other.last < channel.first + 2 * channel.period
-    if usual and (same_network or profile.peer_count >= ROTATING_PEERS or view.proto != Proto.TCP.value):
-        return True
-    return replaced and (usual or service.held or not view.role & WEB)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from detector.kernels.habits import find_service, has
+from detector.kernels.habits import find_service, has, target_key
 from detector.kernels.rules import DAY, HOUR, MEMORY
 from detector.kernels.tables import Table, Tables, find, mix, touch
 from detector.kernels.view import Shape
@@ -15,6 +15,10 @@ from redshank_core.vocabulary import Proto
 _RETURN_SECONDS = 30
 # So many changes of address in an hour are no new leases: the MAC is a router's.
 _ROUTER_MOVES = 3
+# Longer than a daily report is apart.
+_LONG_SLEEP = 36 * HOUR
+# So many services of neighbours in its first day make a device a poller, a hub or a server.
+_POLLER_TARGETS = 32
 _LINK_LOCAL = 0xA9FE
 
 
@@ -22,7 +26,8 @@ _LINK_LOCAL = 0xA9FE
 def identify(tables: Tables, view: Row, learning: int) -> None:
     """Look the sender up, and change nothing. A host's key is its MAC, or its address's hash."""
     view.device, view.profile = 0, -1
-    view.known = view.known_peer = view.known_service = view.mature = view.routed = False
+    view.known = view.known_peer = view.known_service = view.known_target = False
+    view.mature = view.poller = view.routed = False
     if not view.sender_home and (view.ipv4 or view.sender_mac == 0):
         return
     device = view.sender_mac
@@ -48,8 +53,12 @@ def identify(tables: Tables, view: Row, learning: int) -> None:
     if view.profile >= 0:
         profile = tables.profiles.rows[view.profile]
         view.mature = view.at - profile.born >= learning
+        view.poller = profile.first_targets >= _POLLER_TARGETS
         view.known_peer = has(profile.peers, view.receiver)
         view.known_service = view.shape == Shape.SYN.value and find_service(profile, view) >= 0
+        # Knowing a neighbour vouches for asking whether it is there, but not for trying its other ports.
+        view.known_target = view.known_peer and (view.port == 0 or not view.receiver_home)
+        view.known_target |= view.receiver_home and has(profile.targets, target_key(view))
 
 
 @compiled
@@ -75,10 +84,21 @@ def enrol(tables: Tables, view: Row, vlan: int) -> bool:
     host.expires = view.now + MEMORY
     if view.shape == Shape.ARP.value or view.shape == Shape.GROUP.value:
         return False
+    if view.profile >= 0:
+        _wake(tables.profiles.rows[view.profile], view)
     view.profile = touch(tables.profiles, view.device, view.now, view.now + MEMORY)
     profile = tables.profiles.rows[view.profile]
-    profile.born = min(profile.born, host.born, np.int64(view.at))
+    profile.born = min(profile.born, np.int64(view.at))
+    if view.now - host.born < HOUR:
+        profile.born = min(profile.born, host.born)
     return True
+
+
+@compiled
+def _wake(profile: Row, view: Row) -> None:
+    """A device that was tried out and put away has shown no habits. Only once, as some always sleep."""
+    if profile.seen - profile.born < HOUR and view.now - profile.seen > _LONG_SLEEP and not profile.restarted:
+        profile.born, profile.restarted, view.mature = view.now, True, False
 
 
 @compiled

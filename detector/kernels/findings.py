@@ -4,6 +4,7 @@ import numpy as np
 
 from detector.kernels.habits import service_code
 from detector.kernels.layouts import EXACT_COUNT, EXACT_SLOTS, REGISTERS
+from detector.kernels.ports import WEB
 from detector.kernels.rules import GRANT, NEVER, TOGETHER, Rule
 from detector.kernels.scans import SECONDS as SCAN_SECONDS
 from detector.kernels.tables import Table, Tables, Whole, find, fingerprint, mix, touch
@@ -80,7 +81,11 @@ def _note_change(claim: Row, view: Row) -> None:
 @compiled
 def _grows_into(finding: Row, view: Row) -> bool:
     """A new service that turns out to be a beacon or an upload stays one incident."""
-    same = finding.senders.distinct > 1 or finding.receivers.leader == fingerprint(view.receiver)
+    receivers = finding.receivers
+    same = receivers.leader == fingerprint(view.receiver)
+    if finding.senders.distinct > 1:
+        # Devices take up the web for many reasons at once, so there nearly all must call this address.
+        same = not view.role & WEB or (same and receivers.votes * 2 > receivers.total)
     return same and (finding.rule == Rule.NEW_SERVICE.value or finding.rule == view.rule)
 
 
@@ -104,6 +109,8 @@ def add_flow(tables: Tables, finding: Row, view: Row, flow: Row, features: np.nd
     finding.last_ns = max(finding.last_ns, flow.end)
     finding.many_senders |= view.many_senders
     finding.routine &= view.routine
+    finding.aimed |= view.aimed
+    finding.talked |= view.shape == Shape.TALK.value and view.proto == Proto.TCP.value and view.payload > 0
     finding.observed = max(finding.observed, view.observed)
     finding.usual = view.usual
     if finding.proto != view.proto:

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from detector.kernels.layouts import RECENT_SENDERS
 from detector.kernels.ports import CLOUD, HOUSEKEEPING
 from detector.kernels.rules import HOLD_ATTACK, IDLE_BOT, IDLE_FLOOD, Rule
-from detector.kernels.tables import Table, find, fingerprint, mix, touch
+from detector.kernels.tables import Table, find, mix, touch
 from detector.kernels.view import SYN, Shape, name_service, turn
-from detector.kernels.windows import hand_over, pour
+from detector.kernels.windows import hand_over, has_returned, pour
 from redshank_core.jit import Row, compiled
 from redshank_core.vocabulary import Proto
 
@@ -17,6 +16,12 @@ SECONDS, THRESHOLD = 10.0, 200.0
 FASTEST_VIDEO, FASTEST_VOICE = 3000, 120
 # No probe needs more bytes than this.
 PROBE_BYTES = 200
+# A stream or a transfer that is in a hurry fills its packets beyond this.
+_FULL_BYTES = 1000
+# Packets for each acknowledgement, beyond any offloading or delay.
+_UNACKNOWLEDGED = 200
+# Packets a second of a controller's shortest cycle, and the ports of EtherNet/IP's and PROFINET's I/O.
+_FASTEST_CYCLE, _IO_PORTS = 2500, (2222, 34962, 34963)
 _LIFE = 60
 _CROWD, _SPREAD, _VICTIM, _BOT = np.arange(101, 105)
 
@@ -34,7 +39,8 @@ def watch_floods(windows: Table, view: Row, suspect: bool) -> bool:
     # A flood tool repeats one packet; sound, video and files vary in size. Their bytes divide evenly only
     # by chance, which a stream that is judged once a minute would meet sooner or later.
     uniform = suspect and (view.packets == 0 or view.bytes % view.packets == 0)
-    weight = _connection_weight(view, uniform) if talk else _packet_weight(view, uniform)
+    uniform &= not _is_cyclic(view)
+    weight = _connection_weight(view, uniform, suspect) if talk else _packet_weight(view, uniform)
     if weight == 0:
         return False
     share = _crowd_share(view)
@@ -56,8 +62,19 @@ def watch_floods(windows: Table, view: Row, suspect: bool) -> bool:
         at = view.until if view.packets > 50 else view.at
         if pour(window, view, at, part, SECONDS, THRESHOLD):
             _hit(window, view)
+            view.scattered = on_host and not alone
             return True
     return False
+
+
+@compiled
+def _is_cyclic(view: Row) -> bool:
+    """A controller and its I/O send each other packets of one size every few milliseconds, port to port."""
+    local = view.sender_home and view.receiver_home and view.proto == Proto.UDP.value
+    if not local or view.port != view.sender_port or view.port < 1024:
+        return False
+    mutual = view.shape == Shape.TALK.value or view.port in _IO_PORTS
+    return mutual and view.packets < _FASTEST_CYCLE * (view.until - view.at)
 
 
 @compiled
@@ -74,14 +91,7 @@ def _is_port_scan(window: Row, view: Row) -> bool:
         return False
     if view.proto == Proto.UDP.value and view.port >= 1024 and view.payload > 3 * view.packets:
         return False
-    sender = fingerprint(view.sender)
-    for n in range(RECENT_SENDERS):
-        if window.senders[n] == sender:
-            return True
-    for n in range(RECENT_SENDERS - 1):
-        window.senders[n] = window.senders[n + 1]
-    window.senders[RECENT_SENDERS - 1] = sender
-    return False
+    return has_returned(window, view)
 
 
 @compiled
@@ -99,9 +109,14 @@ def _crowd_share(view: Row) -> float:
 
 
 @compiled
-def _connection_weight(view: Row, uniform: bool) -> float:
+def _connection_weight(view: Row, uniform: bool, suspect: bool) -> float:
     if view.proto != Proto.TCP.value:
         return 0.2 * view.fresh + 0.05 * _extra_packets(view) * (uniform or view.port == 53)
+    # A real stack stops when nothing is acknowledged. With no answer at all, we may see one direction only.
+    unheeded = view.packets > _UNACKNOWLEDGED * max(view.back_packets, 1)
+    unheeded &= view.answered or (suspect and not view.fresh)
+    if unheeded and view.packets < view.payload < _FULL_BYTES * view.packets:
+        return 0.05 * _extra_packets(view)
     # A thousand small messages a second are no client's work.
     small = 10 * view.packets < view.payload and view.payload + view.back_payload < PROBE_BYTES * view.packets
     if small and view.receiver_home and view.packets > 100 * max(view.until - view.at, 1.0):
@@ -132,10 +147,15 @@ def _packet_weight(view: Row, uniform: bool) -> float:
         return 1.0 + (0.05 * extra if uniform else 0.0)
     rate = view.packets / max(view.until - view.at, 0.001)
     # QUIC and TURN carry streams from their own ports. No other service's answers are one.
-    amplified = inbound and view.shape == Shape.REPLY.value and view.sender_port not in (443, 3478)
+    unasked = inbound and view.sender_port not in (443, 3478)
+    amplified = unasked and view.shape == Shape.REPLY.value
     if view.packets > 50 and not amplified:
-        small = view.bytes < PROBE_BYTES * view.packets
-        if not uniform and rate < (FASTEST_VIDEO / 6 if small else FASTEST_VIDEO):
+        fastest = FASTEST_VIDEO
+        if view.bytes < PROBE_BYTES * view.packets and not _is_cyclic(view):
+            fastest //= 6
+        elif unasked and view.bytes < _FULL_BYTES * view.packets:
+            fastest //= 3
+        if not uniform and rate < fastest:
             return 1.0 * view.fresh
         if rate < FASTEST_VOICE and not inbound:
             return 1.0 * view.fresh
@@ -147,7 +167,7 @@ def _packet_weight(view: Row, uniform: bool) -> float:
 def _hit(window: Row, view: Row) -> None:
     hand_over(window, view)
     view.rule = Rule.PACKET_FLOOD.value
-    if view.shape == Shape.TALK.value:
+    if view.shape == Shape.TALK.value and view.packets <= _UNACKNOWLEDGED:
         view.rule = Rule.CONNECTION_FLOOD.value
     elif view.shape == Shape.REPLY.value or view.shape == Shape.ERROR.value:
         view.rule = Rule.REFLECTION.value

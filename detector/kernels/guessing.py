@@ -16,7 +16,11 @@ SECONDS, THRESHOLD = 180.0, 8.5
 # A key exchange and a few refusals fit in this; a session that did any work seldom does.
 _SESSION_BYTES = 12_000
 _CONNACK_BYTES = 5
-_LOGIN, _GUESSER = np.arange(301, 303)
+# The same on all hosts together, for a sender that tries a few passwords on each.
+SPRAY_THRESHOLD = 24.0
+# A script opens this many short sessions to each of its hosts, and a web client is refused as often.
+_ORDINARY_SESSIONS = 3
+_LOGIN, _GUESSER, _SPRAY = np.arange(301, 304)
 
 
 @compiled
@@ -28,8 +32,18 @@ def watch_logins(windows: Table, view: Row, flow: Row) -> bool:
     if tries < 0 and find(windows, key, view.now) < 0:
         return False
     window = windows.rows[touch(windows, key, view.now, view.now + 900)]
-    if not pour(window, view, view.until, tries, SECONDS, THRESHOLD) or tries < 0:
+    hot = pour(window, view, view.until, tries, SECONDS, THRESHOLD)
+    if tries < 0:
         return False
+    if not hot:
+        web = flow.service == Service.HTTP.value or flow.service == Service.RTSP.value
+        repeated = window.flows > _ORDINARY_SESSIONS and window.level > _ORDINARY_SESSIONS
+        if (view.mature and view.known_target) or not (repeated or (flow.login_failures and not web)):
+            return False
+        key = mix(view.sender, view.service + (_SPRAY << 32))
+        window = windows.rows[touch(windows, key, view.now, view.now + 900)]
+        if not pour(window, view, view.until, tries, SECONDS, SPRAY_THRESHOLD):
+            return False
     hand_over(window, view)
     view.rule, view.key = Rule.GUESSING.value, mix(view.sender + _GUESSER, view.service)
     view.hold, view.idle = HOLD_ATTACK, IDLE_ATTACK
@@ -56,5 +70,16 @@ def _tries(view: Row, flow: Row) -> float:
         if not unread or not 0 < view.back_payload <= _CONNACK_BYTES:
             return 0.0
         return 0.2 if view.sender_home else 1.0
+    if service == Service.SSH.value and _has_several_tries(view):
+        return 2.0
     shell = service == Service.SSH.value or service == Service.TELNET.value or service == Service.FTP.value
     return 1.0 if shell or view.role & LOGIN else 0.0
+
+
+@compiled
+def _has_several_tries(view: Row) -> bool:
+    """A server waits some two seconds before each refusal. Typing takes more packets than this.
+
+    A command that runs for a while looks the same, so such a session never counts for more than two.
+    """
+    return 16 <= view.packets <= 40 and 6 <= view.until - view.at <= 30

@@ -6,6 +6,7 @@ import numpy as np
 
 from detector.kernels.layouts import FILTER_WORDS, SERVICES
 from detector.kernels.rules import DAY, HOUR, MEMORY
+from detector.kernels.tables import mix
 from redshank_core.jit import Row, compiled
 from redshank_core.vocabulary import Proto
 
@@ -41,6 +42,17 @@ def learn_peer(profile: Row, view: Row) -> None:
 
 
 @compiled
+def target_key(view: Row) -> int:
+    return mix(view.receiver, service_code(view))
+
+
+@compiled
+def learn_target(profile: Row, view: Row) -> None:
+    profile.first_targets += not view.mature and not has(profile.targets, target_key(view))
+    add(profile.targets, target_key(view))
+
+
+@compiled
 def keep_calendar(profile: Row, view: Row) -> None:
     profile.hours |= 1 << (view.start_ns // 1_000_000_000 // HOUR % 24)
     age = view.now - profile.born
@@ -55,6 +67,7 @@ def keep_calendar(profile: Row, view: Row) -> None:
         for n in range(FILTER_WORDS):
             profile.peers[FILTER_WORDS + n], profile.peers[n] = profile.peers[n], 0
             profile.doors[FILTER_WORDS + n], profile.doors[n] = profile.doors[n], 0
+            profile.targets[FILTER_WORDS + n], profile.targets[n] = profile.targets[n], 0
 
 
 @compiled

@@ -14,7 +14,7 @@ from redshank_core.incident import MAX_SAMPLE_FLOWS
 from redshank_core.vocabulary import CATEGORIES
 
 TARGETS, RECENT_SENDERS = 64, 8
-SERVICES, CHANNELS, FILTER_WORDS = 24, 16, 32
+SERVICES, CHANNELS, FILTER_WORDS = 24, 32, 32
 EXACT_SLOTS, EXACT_COUNT, REGISTERS = 1280, 1024, 1024
 SCORE_BINS = 32
 
@@ -46,7 +46,8 @@ VIEW = _record(
     rule key shared_key parent_key hold idle earlier_flows earlier_packets first_ns""",
     f8="at until probability observed usual",
     flags="""sender_home receiver_home ipv4 fresh oriented answered closed
-    known known_peer known_service routed mature many_senders mixed routine""",
+    known known_peer known_service known_target routed mature poller
+    many_senders mixed routine scattered aimed""",
 )
 
 # A count that leaks away with time.
@@ -62,12 +63,15 @@ _TARGET = _record(
     ("service", "i4"),
     ("flows", "i4"),
     ("tries", "i4"),
+    ("network", "i4"),
+    ("subnet", "i4"),
     i8="first_ns",
     f8="at",
     f4="host_weight port_weight",
+    flags="reached failed pooled",
 )
 # What one sender has lately tried in vain.
-SWEEP = _record(("targets", _TARGET, TARGETS), i8=_ROW + "used next")
+SWEEP = _record(("targets", _TARGET, TARGETS), i8=_ROW + "used next probes well_known")
 
 _CLAIMANT = _record(i8="mac first_ns flows claims pushes announces target", f8="since last repeated")
 # Who says that an IPv4 address is theirs.
@@ -96,12 +100,14 @@ _CHANNEL = _record(
 PROFILE = _record(
     ("services", _SERVICE, SERVICES),
     ("channels", _CHANNEL, CHANNELS),
-    # Bloom filters of two generations: the hosts that it talks to, and the admin ports that it uses.
+    # Bloom filters of two generations: the hosts that it talks to, the admin ports that it uses,
+    # and each service of a neighbour that has answered it.
     ("peers", "i8", 2 * FILTER_WORDS),
     ("doors", "i8", 2 * FILTER_WORDS),
-    i8=_ROW + "generation day peer_count hours changes",
-    f8="volume volume_at peak day_peak",
-    flags="varied",
+    ("targets", "i8", 2 * FILTER_WORDS),
+    i8=_ROW + "generation day peer_count first_targets hours changes",
+    f8="volume volume_at peak day_peak crowded_at",
+    flags="varied restarted",
 )
 
 # A service that the classifier flags outside any incident.
@@ -130,5 +136,5 @@ FINDING = _record(
     + "rule due idle first_ns last_ns flows packets bytes sampled proto "
     + "sender_mac usual_peers accepted",
     f8="observed usual surest probability_sum",
-    flags="sender_home receiver_home many_senders verified routine overflow",
+    flags="sender_home receiver_home many_senders verified routine overflow talked aimed",
 )

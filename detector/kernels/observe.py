@@ -8,8 +8,10 @@ from detector.kernels.devices import enrol, identify, note_dhcp
 from detector.kernels.findings import add_flow, claimed, finding_for, is_granted
 from detector.kernels.floods import bot_key, victim_key, watch_floods
 from detector.kernels.guessing import watch_logins
+from detector.kernels.habits import learn_target
+from detector.kernels.probes import note_served, probe_weight
 from detector.kernels.rules import BASELINES, CLASSIFIER, WINDOWS, Rule
-from detector.kernels.scans import probe_weight, scan_key, watch_scans
+from detector.kernels.scans import scan_key, stands_out, watch_scans
 from detector.kernels.tables import ROOM, Tables, find
 from detector.kernels.verdicts import watch_verdicts
 from detector.kernels.view import SYN, Shape, name_service, read_flow, turn
@@ -56,7 +58,7 @@ def observe(
 def _decide(segment: Row, tables: Tables, view: Row, flow: Row, features: np.ndarray) -> None:
     view.rule = view.shared_key = view.parent_key = view.earlier_flows = view.earlier_packets = 0
     view.first_ns, view.observed, view.usual = view.start_ns, 0.0, 0.0
-    view.many_senders = view.routine = False
+    view.many_senders = view.routine = view.scattered = view.aimed = False
     # Where we missed a connection's start, our device is far more often its client than its server.
     unseen_start = view.proto == Proto.TCP.value and not view.oriented and view.shape == Shape.TALK.value
     if unseen_start and view.receiver_home and not view.sender_home and view.port >= 1024 and not view.role:
@@ -66,6 +68,8 @@ def _decide(segment: Row, tables: Tables, view: Row, flow: Row, features: np.nda
     hit = segment.layers & WINDOWS != 0 and _watch(tables, view, flow)
     profiled = False
     if not hit:
+        if view.shape == Shape.ARP.value and view.profile >= 0 and view.packets and view.answered:
+            learn_target(tables.profiles.rows[view.profile], view)
         if segment.layers & CLASSIFIER:
             hit = watch_verdicts(segment, tables.windows, tables.excuses, view)
         if not hit and view.shape == Shape.TALK.value and view.receiver_home and not view.sender_home:
@@ -99,11 +103,12 @@ def _face_served(tables: Tables, view: Row, learning: int) -> None:
 
 @compiled
 def _watch(tables: Tables, view: Row, flow: Row) -> bool:
+    flood = False
     if view.shape == Shape.ARP.value:
         if watch_arp(tables.bindings, tables.hosts, tables.windows, view, flow):
             return True
         # Asking for an address that is in use is no probe, even if the answer was not captured.
-        if view.packets == 0 or find(tables.bindings, view.receiver, view.now) >= 0:
+        if view.packets == 0 or (not view.answered and find(tables.bindings, view.receiver, view.now) >= 0):
             return False
         # A router asks on behalf of whoever sends through it, and 0.0.0.0 checks that a lease is free.
         if view.routed or view.sender_lo & 0xFFFFFFFF == 0:
@@ -114,13 +119,21 @@ def _watch(tables: Tables, view: Row, flow: Row) -> bool:
         connection = view.shape == Shape.TALK.value and view.proto == Proto.TCP.value
         if connection and watch_logins(tables.windows, view, flow):
             return True
-        if watch_floods(tables.windows, view, view.fresh or _is_flooding(tables, view)):
+        flood = watch_floods(tables.windows, view, view.fresh or _is_flooding(tables, view))
+        if flood and not (view.scattered and stands_out(tables.sweeps, tables.windows, view)):
             return True
-    weight = probe_weight(view)
+        if connection:
+            note_served(tables.windows, view)
+    weight = probe_weight(view, flow)
     if weight == 0:
-        return False
+        return flood
     scanning = claimed(tables.claims, tables.findings, scan_key(view), view.now) >= 0
-    return watch_scans(tables.sweeps, view, weight, scanning)
+    if not watch_scans(tables.sweeps, tables.windows, view, flow, weight, scanning):
+        return flood
+    # The flow is the scan's, and brings nothing of a flood's with it.
+    view.shared_key = view.earlier_flows = view.earlier_packets = 0
+    view.first_ns, view.many_senders = view.start_ns, False
+    return True
 
 
 @compiled

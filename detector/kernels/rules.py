@@ -33,6 +33,8 @@ WINDOWS, BASELINES, CLASSIFIER = 1, 2, 4
 
 # A finding waits this long before it is told, so that it can give way to one that explains it better.
 HOLD_ATTACK = np.int64(1)
+# A flood's victim asks for the forged sources by ARP, and those flows are released before the flood's.
+HOLD_ARP_SWEEP = np.int64(20)
 HOLD_CHANGE = np.int64(2 * MINUTE)
 # Long enough for the slowest scan to show itself.
 HOLD_ATTEMPT = np.int64(20 * MINUTE)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from detector.kernels.floods import PROBE_BYTES
 from detector.kernels.layouts import TARGETS
-from detector.kernels.ports import ADMIN, CLOUD, HOUSEKEEPING, ROLES, WEB
-from detector.kernels.rules import HOLD_ATTACK, IDLE_ATTACK, MINUTE, Rule
-from detector.kernels.tables import Table, fingerprint, mix, touch
-from detector.kernels.view import ACK, FIN, SYN, Shape
+from detector.kernels.probes import DOUBTFUL, hosts_served, is_cut_short, is_first_contact, is_reached
+from detector.kernels.rules import HOLD_ARP_SWEEP, HOLD_ATTACK, IDLE_ATTACK, MINUTE, Rule
+from detector.kernels.tables import Table, find, fingerprint, mix, touch
+from detector.kernels.view import Shape, network
+from detector.kernels.windows import has_returned
 from redshank_core.jit import Row, compiled
 from redshank_core.vocabulary import Proto
 
@@ -16,51 +16,27 @@ SECONDS = 30 * MINUTE
 HOSTS, PORTS, MIXED = 16, 16, 40
 # TCP fails for a reason, so within one minute fewer hosts are enough.
 HOSTS_IN_A_MINUTE = 10
+# A poller may have as many hosts down as up, but no more than this.
+_MOST_DOWN = 48
+# No client goes through TARGETS addresses of its cloud in this time.
+_RUSH_SECONDS = 10
 # While a scan is open, a probe belongs to it if this many others share its host or its port.
 _RELATED = 4
-_DOUBTFUL = 0.3
-_SCANNER = np.int64(201)
+# One random port in 60 is a well-known one. A scanner has at least one in this many.
+_AIM = 16
+_SCANNER, _CALLERS = np.int64(201), np.int64(203) << 32
 
 
 @compiled
-def probe_weight(view: Row) -> float:
-    """1 for a plain failed attempt, less where ordinary traffic fails in the same way, 0 for no probe."""
-    outbound = view.sender_home and not view.receiver_home
-    if not view.fresh or view.packets > 12:
-        return 0.0
-    if view.shape == Shape.SYN.value:
-        # With the uplink down, a phone fails to reach dozens of HTTPS servers, and a device its cloud's pool.
-        pool = view.port == 443 or (view.known_service and view.role & CLOUD and not view.role & WEB)
-        return _DOUBTFUL if outbound and pool else 1.0
-    if view.shape == Shape.TALK.value:
-        empty = view.proto == Proto.TCP.value and view.flags & SYN and view.closed and not view.payload
-        return 0.5 if empty and not (outbound and view.role & CLOUD) else 0.0
-    if view.shape == Shape.STRAY.value:
-        # The last packets of a connection that timed out look much the same.
-        served = view.sender_port < 1024 or ROLES[view.sender_port] & (CLOUD | ADMIN)
-        closing = outbound and view.flags & (FIN | ACK) == FIN | ACK
-        if view.payload or (served and view.port >= 1024) or closing:
-            return 0.0
-        return _DOUBTFUL if outbound and view.role & CLOUD else 1.0
-    if view.shape == Shape.DATAGRAM.value:
-        traceroute = 33434 <= view.port < 33534
-        if traceroute or view.payload > 2 * PROBE_BYTES * view.packets:
-            return 0.0
-        if outbound and view.role & (HOUSEKEEPING | WEB):
-            return _DOUBTFUL
-        return 0.5 if outbound and view.payload else 1.0
-    if view.shape == Shape.ECHO.value or view.shape == Shape.ARP.value:
-        return 0.0 if view.answered else 0.5 if outbound else 1.0
-    return 0.0
-
-
-@compiled
-def watch_scans(sweeps: Table, view: Row, weight: float, scanning: bool) -> bool:
+def watch_scans(sweeps: Table, windows: Table, view: Row, flow: Row, weight: float, scanning: bool) -> bool:
     """`scanning` says that the sender has an open scan."""
     view.sweep = touch(sweeps, view.sender, view.now, view.now + SECONDS)
     sweep = sweeps.rows[view.sweep]
+    sweep.probes += 1
+    sweep.well_known += _is_well_known(view)
     target = _note(sweep, view, weight)
-    hosts = recent = ports = mixed = 0.0
+    hosts = ports = mixed = 0.0
+    recent = rushed = networks = 0
     for n in range(sweep.used):
         other = sweep.targets[n]
         age = abs(view.at - other.at)
@@ -68,20 +44,56 @@ def watch_scans(sweeps: Table, view: Row, weight: float, scanning: bool) -> bool
             mixed += min(other.host_weight, other.port_weight)
             ports += other.port_weight * (other.host == target.host)
             if other.service == target.service:
-                hosts += other.host_weight
-                recent += other.host_weight * (age < MINUTE)
+                hosts += other.host_weight * (age < MINUTE or not other.reached)
+                recent += other.failed and age < MINUTE
+                networks += other.failed and age < MINUTE and not other.pooled
+                rushed += other.failed and age < _RUSH_SECONDS
     if scanning:
         retry = target.tries > 3 and target.host_weight + target.port_weight == 0
-        found = not retry and max(hosts, ports * (target.port_weight > 0)) >= _RELATED
+        found = not retry and max(hosts, rushed, ports * (target.port_weight > 0)) >= _RELATED
     else:
-        burst = view.shape == Shape.SYN.value and weight == 1 and recent >= HOSTS_IN_A_MINUTE
-        found = burst or hosts >= HOSTS or ports >= PORTS
+        served = hosts_served(windows, view)
+        down = min(served, _MOST_DOWN) if view.receiver_home else 0.0
+        found = hosts >= max(HOSTS, down) or ports >= PORTS or rushed >= TARGETS
+        if view.shape == Shape.SYN.value and weight == 1 and not is_cut_short(view, flow):
+            found |= _is_burst(view, recent, networks, served)
+        mixed *= mixed >= down
     if found or (mixed >= MIXED and target.host_weight > 0):
         view.rule, view.key = Rule.SCAN.value, scan_key(view)
-        view.hold, view.idle = HOLD_ATTACK, IDLE_ATTACK
-        view.mixed = mixed >= MIXED
+        view.hold = HOLD_ARP_SWEEP if view.shape == Shape.ARP.value else HOLD_ATTACK
+        view.idle, view.mixed = IDLE_ATTACK, mixed >= MIXED
+        view.aimed = sweep.well_known >= PORTS and sweep.well_known * _AIM > sweep.probes
         return True
     target.flows += 1
+    return False
+
+
+@compiled
+def _is_burst(view: Row, hosts: int, networks: int, served: float) -> bool:
+    if hosts < HOSTS_IN_A_MINUTE:
+        return False
+    if view.receiver_home or not view.sender_home:
+        return hosts > served
+    # A cloud's pool lies in a few networks, and when a usual service fails everywhere, the uplink is down.
+    return 2 * networks > hosts and (served >= 1 or not view.known_service)
+
+
+@compiled
+def stands_out(sweeps: Table, windows: Table, view: Row) -> bool:
+    """In a flood on random ports: does this sender keep to the ports on which something may listen?"""
+    well_known = _is_well_known(view)
+    number = find(sweeps, view.sender, view.now)
+    if number < 0:
+        if not well_known:
+            return False
+        # A forged source is used once, and must not cost a row of its own.
+        callers = mix(view.receiver, _CALLERS + (view.sender & 31))
+        return has_returned(windows.rows[touch(windows, callers, view.now, view.now + MINUTE)], view)
+    sweep = sweeps.rows[number]
+    if well_known and (sweep.well_known + 1) * _AIM > sweep.probes + 1:
+        return True
+    sweep.probes += 1
+    sweep.well_known += well_known
     return False
 
 
@@ -91,33 +103,55 @@ def scan_key(view: Row) -> int:
 
 
 @compiled
+def _is_well_known(view: Row) -> bool:
+    return 0 < view.port < 1024 or view.role != 0
+
+
+@compiled
 def _note(sweep: Row, view: Row, weight: float) -> Row:
-    host = fingerprint(view.receiver)
+    host, place = fingerprint(view.receiver), -1
+    wider, subnet = network(view), fingerprint(mix(view.receiver_hi, view.receiver_lo >> 8))
+    pooled = adjacent = False
     for n in range(sweep.used):
         target = sweep.targets[n]
-        if target.host == host and target.service == view.service:
-            if view.at - target.at >= SECONDS:
-                return _begin(target, view, weight)
+        if target.service != view.service:
+            continue
+        if view.at - target.at >= SECONDS:
+            place = n if target.host == host else place
+        elif target.host == host:
             # A scanner moves on. What keeps trying the same target is a client whose server is down.
             target.tries += 1
             if target.tries > 3 and view.at - target.at > MINUTE:
                 target.host_weight = target.port_weight = 0.0
-                target.at, target.flows = view.at, 0
+                target.at, target.flows, target.failed = view.at, 0, False
             return target
-    target = sweep.targets[sweep.next]
-    sweep.next = (sweep.next + 1) % TARGETS
-    sweep.used = min(sweep.used + 1, TARGETS)
-    return _begin(target, view, weight)
+        else:
+            pooled |= target.network == wider
+            adjacent |= target.subnet == subnet
+    if place < 0:
+        place, sweep.next = sweep.next, (sweep.next + 1) % TARGETS
+        sweep.used = min(sweep.used + 1, TARGETS)
+    target = sweep.targets[place]
+    target.network, target.subnet, target.pooled = wider, subnet, pooled
+    _begin(target, view, weight)
+    # A device that is cut off tries its cloud's other addresses, so each network counts once.
+    usual = view.shape == Shape.SYN.value and (view.known_service or view.port == 443)
+    if pooled and usual and view.sender_home and not view.receiver_home:
+        target.host_weight = min(target.host_weight, DOUBTFUL * adjacent)
+    return target
 
 
 @compiled
-def _begin(target: Row, view: Row, weight: float) -> Row:
+def _begin(target: Row, view: Row, weight: float) -> None:
     target.host, target.service = fingerprint(view.receiver), view.service
     target.at, target.first_ns, target.flows = view.at, view.start_ns, 0
-    target.tries = 1
-    target.host_weight = 0.0 if view.known_peer else weight
+    target.tries, target.reached = 1, is_reached(view)
+    target.failed = view.shape == Shape.SYN.value and not view.known_target
+    target.host_weight = 0.0 if view.known_target else weight
     target.port_weight = 1.0 if view.proto == Proto.TCP.value or not view.payload else weight
     # Answers to discovery, and NAT traversal, send data to many high ports of one host.
     if view.proto == Proto.UDP.value and view.port >= 1024 and view.payload > 3 * view.packets:
-        target.port_weight = _DOUBTFUL * (view.payload < 64 * view.packets)
-    return target
+        target.port_weight = DOUBTFUL * (view.payload < 64 * view.packets)
+    if target.reached:
+        target.host_weight = DOUBTFUL * is_first_contact(view)
+        target.port_weight *= view.proto == Proto.TCP.value

@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 
 from detector.kernels.ports import HOUSEKEEPING, REFLECTOR, ROLES
-from detector.kernels.tables import mix
+from detector.kernels.tables import fingerprint, mix
 from redshank_core.flows import SECOND, Family, Missing, TcpFlag, Trait
 from redshank_core.jit import Row, compiled
 from redshank_core.vocabulary import FlowState, Proto
@@ -82,6 +82,12 @@ def name_service(view: Row) -> None:
         view.port = 0
     view.service = (view.proto + 1) << 16 | view.port
     view.role = ROLES[view.port]
+
+
+@compiled
+def network(view: Row) -> int:
+    """Stands for the receiver's /16, or its IPv6 /32."""
+    return fingerprint(mix(view.receiver_hi >> 32, view.receiver_lo >> 16 if view.ipv4 else 0))
 
 
 @compiled

@@ -2,6 +2,8 @@
 
 import math
 
+from detector.kernels.layouts import RECENT_SENDERS
+from detector.kernels.tables import fingerprint
 from redshank_core.jit import Row, compiled
 
 
@@ -31,6 +33,19 @@ def pour(window: Row, view: Row, at: float, weight: float, seconds: float, thres
     window.sender = view.sender
     window.hot |= window.level >= threshold
     return window.hot
+
+
+@compiled
+def has_returned(window: Row, view: Row) -> bool:
+    """Is the sender among the window's last few? If not, it is from now on."""
+    sender = fingerprint(view.sender)
+    for n in range(RECENT_SENDERS):
+        if window.senders[n] == sender:
+            return True
+    for n in range(RECENT_SENDERS - 1):
+        window.senders[n] = window.senders[n + 1]
+    window.senders[RECENT_SENDERS - 1] = sender
+    return False
 
 
 @compiled

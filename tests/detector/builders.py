@@ -53,6 +53,14 @@ def polling(device, server=CLOUD, port=443, start=START, end=START + 2 * DAY, pe
     return packets
 
 
+def joined(parts):
+    return [packet for part in parts for packet in part]
+
+
+def unanswered(time, client, server, port):
+    return Connection(time, client, 32_768 + int(time * 7) % 28_000, server, port).client("S").packets
+
+
 def sent_by(packets, *hosts):
     """What a capture of one direction holds."""
     macs = {host.hardware for host in hosts}

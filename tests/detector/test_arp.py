@@ -4,8 +4,8 @@ import pytest
 
 from redshank.synthetic import attacks
 from redshank.synthetic.conversations import arp_lookup
-from redshank.synthetic.packets import Host
-from tests.detector.builders import CAMERA, GATEWAY, LAPTOP, PLUG, START, detect, neighbours, outline
+from redshank.synthetic.packets import Host, Packet, arp_frame
+from tests.detector.builders import CAMERA, GATEWAY, LAPTOP, PLUG, START, detect, neighbours, outline, polling
 
 KNOWN = arp_lookup(START, CAMERA, GATEWAY) + arp_lookup(START + 1, LAPTOP, GATEWAY)
 DISGUISED = replace(GATEWAY, mac=LAPTOP.hardware.hex(":"))
@@ -57,3 +57,24 @@ def test_a_lease_that_passes_to_another_device_raises_nothing():
     heir = replace(CAMERA, mac="02:00:00:00:99:99")
     packets = KNOWN + announcements(START + 300, heir, 3, 1) + announcements(START + 360, heir, 60, 60)
     assert detect(packets) == []
+
+
+def second_answers(owner, rival):
+    packets = []
+    for time in range(START + 100, START + 3700, 120):
+        packets += [
+            *arp_lookup(time, CAMERA, owner),
+            Packet(time + 0.01, arp_frame(rival, CAMERA, reply=True)),
+        ]
+    return packets
+
+
+def test_a_host_that_answers_from_two_interfaces_raises_nothing():
+    wireless = Host("192.168.1.77", "02:00:00:00:77:77")
+    packets = KNOWN + arp_lookup(START + 2, wireless, GATEWAY)
+    assert detect(packets + second_answers(LAPTOP, replace(LAPTOP, mac=wireless.mac))) == []
+
+
+def test_a_host_that_races_the_gateways_answers_is_a_spoofer():
+    packets = KNOWN + polling(PLUG, end=START + 60) + second_answers(GATEWAY, DISGUISED)
+    assert outline(detect(packets)) == [("arp_spoof", LAPTOP.ip, GATEWAY.ip)]

@@ -6,6 +6,7 @@ from redshank.synthetic import attacks
 from redshank.synthetic.conversations import Connection, arp_lookup, datagrams
 from redshank.synthetic.metering import metered
 from redshank.synthetic.packets import BROADCAST, Host, Packet, dhcp, icmp, ip_frame, udp_frame
+from redshank.synthetic.payloads import dns_query, dns_reply
 from redshank_core.flows import Family
 from redshank_core.vocabulary import Proto
 from tests.detector.builders import (
@@ -22,10 +23,12 @@ from tests.detector.builders import (
     STRANGER,
     call,
     detect,
+    joined,
     neighbours,
     outline,
     outside,
     polling,
+    unanswered,
 )
 
 HABIT = polling(CAMERA)
@@ -175,3 +178,76 @@ def test_a_radio_device_is_judged_by_its_baseline_alone():
     batch.flows["src_mac"] = batch.flows["dst_mac"] = 0
     (incident,) = detect(batch)
     assert (incident.kind, incident.category, incident.flow_count) == ("new_behaviour", None, 1)
+
+
+def moving(stay):
+    def server(time):
+        move = (time - START) // stay
+        return outside(f"{(52, 54, 3, 18, 34, 35, 44, 13)[move % 8]}.{20 + move}.1.9")
+
+    return server
+
+
+@pytest.mark.parametrize("fixed_period", [600, 1800])
+@pytest.mark.parametrize("stay", [12 * HOUR, 2 * DAY])
+def test_a_rotating_address_beside_a_fixed_one_raises_nothing(stay, fixed_period):
+    packets = polling(CAMERA, moving(stay), end=START + 3 * DAY, period=600)
+    assert detect(packets + polling(CAMERA, start=START + 7, end=START + 3 * DAY, period=fixed_period)) == []
+
+
+def test_a_device_may_be_off_between_two_addresses():
+    packets = polling(CAMERA, outside("3.1.1.1"), start=START + 7, end=LATER, period=600)
+    assert detect(HABIT + packets + polling(CAMERA, STRANGER, start=LATER + 3 * HOUR, period=600)) == []
+
+
+@pytest.mark.parametrize("period", [300, 1800])
+def test_a_beacon_from_a_device_with_many_peers(period):
+    packets = joined(
+        polling(CAMERA, outside(f"{20 + n}.1.1.1"), start=START + 17 * n, period=HOUR) for n in range(20)
+    )
+    packets += attacks.beacon(LATER, CAMERA, STRANGER, period=period, count=20)
+    assert outline(detect(packets)) == [("beacon", CAMERA.ip, STRANGER.ip)]
+
+
+def test_a_beacon_in_step_with_a_rotating_habit_that_carries_on():
+    habit = polling(CAMERA, lambda time: outside(f"52.16.{(time - START) // 1800}.9"), period=300)
+    packets = habit + attacks.beacon(LATER + 100, CAMERA, STRANGER, period=300, count=30)
+    assert outline(detect(packets)) == [("beacon", CAMERA.ip, STRANGER.ip)]
+
+
+@pytest.mark.parametrize("port", [53, 123])
+def test_a_beacon_on_the_tcp_port_of_names_or_time(port):
+    packets = HABIT + attacks.beacon(LATER, CAMERA, STRANGER, port, count=20)
+    assert outline(detect(packets)) == [("beacon", CAMERA.ip, STRANGER.ip)]
+
+
+def test_regular_lookups_over_tcp_on_a_new_resolver_raise_nothing():
+    query, reply = (
+        len(body).to_bytes(2) + body for body in (dns_query("a.example"), dns_reply("a.example", CLOUD))
+    )
+    lookups = (Connection(LATER + 60 * n, CAMERA, 4000 + n, STRANGER, 53).open() for n in range(20))
+    assert detect(HABIT + joined(each.ask(query).answer(reply).close().packets for each in lookups)) == []
+
+
+def test_a_roll_out_from_many_networks_is_one_incident_that_hides_no_beacon():
+    mirrors, fleet, packets = attacks.strangers(8, ROUTER_MAC), neighbours(16), []
+    for n, device in enumerate(fleet):
+        packets += polling(device, port=8883, period=4 * HOUR) + call(LATER + 30 * n, device, mirrors[n % 8])
+    assert outline(detect(packets)) == [("new_behaviour", None, None)]
+    packets += attacks.beacon(LATER + HOUR, fleet[3], STRANGER, count=10)
+    assert outline(detect(packets))[1:] == [("beacon", fleet[3].ip, STRANGER.ip)]
+
+
+@pytest.mark.parametrize("tried", [arp_lookup(START, CAMERA, GATEWAY), call(START, CAMERA, CLOUD)])
+def test_a_device_that_was_seen_once_and_put_away_is_learnt_when_it_wakes(tried):
+    woken = START + 47 * HOUR
+    packets = tried + polling(CAMERA, start=woken, end=woken + 2 * DAY)
+    packets += polling(CAMERA, outside("34.1.1.1"), 8883, start=woken + 60, end=woken + 2 * DAY)
+    packets += call(woken + 25 * HOUR, CAMERA, STRANGER, 4444)
+    assert outline(detect(packets)) == [("new_behaviour", CAMERA.ip, STRANGER.ip)]
+
+
+def test_going_round_a_clouds_addresses_during_an_outage_is_no_beacon():
+    pool = [outside(f"52.{16 + n % 4}.{n}.9") for n in range(12)]
+    retries = joined(unanswered(LATER + 5 * n, CAMERA, pool[n % 12], 443) for n in range(360))
+    assert detect(polling(CAMERA, end=LATER) + retries) == []

@@ -4,10 +4,11 @@ from dataclasses import replace
 import pytest
 
 from redshank.synthetic import attacks
-from redshank.synthetic.conversations import Connection, datagrams
+from redshank.synthetic.conversations import Connection, arp_lookup, datagrams
 from redshank.synthetic.metering import metered
-from redshank.synthetic.packets import Packet, udp_frame
+from redshank.synthetic.packets import Host, Packet, ip, ip_frame, udp, udp_frame
 from redshank_core.flows import Missing
+from redshank_core.vocabulary import Proto
 from tests.detector.builders import (
     CAMERA,
     CLOUD,
@@ -21,6 +22,7 @@ from tests.detector.builders import (
     detect,
     neighbours,
     outline,
+    outside,
     polling,
     sent_by,
 )
@@ -152,3 +154,75 @@ def test_a_fleet_that_reports_by_unanswered_datagrams_is_no_flood():
     for device in neighbours(800):
         packets += datagrams(START, device, 40_000, LAPTOP, 514, b"<14>up")
     assert detect(packets) == []
+
+
+def test_a_victim_is_no_scanner_for_asking_where_forged_neighbours_are():
+    forged = [Host(f"192.168.1.{n}", LAPTOP.hardware.hex(":")) for n in range(50, 250)]
+    packets = attacks.flood(START, forged, CAMERA, 554, count=4000, rate=100)
+    for n, source in enumerate(forged):
+        packets += arp_lookup(START + 0.01 + n / 100, CAMERA, source, answered=False)
+    assert outline(detect(packets)) == [("flood", None, CAMERA.ip)]
+
+
+@pytest.mark.parametrize(
+    ("hosts", "ports", "victim"),
+    [
+        ([STRANGER], range(1, 1025), STRANGER.ip),
+        ([outside(f"185.10.20.{n}") for n in range(1, 255)], [80], None),
+    ],
+    ids=["ports", "hosts"],
+)
+def test_probes_that_keep_coming_back_to_their_targets_are_a_flood(hosts, ports, victim):
+    rounds = 12_000 // (len(hosts) * len(ports))
+    packets = attacks.scan(START, CAMERA, hosts, list(ports) * rounds, rate=500, alive=0)
+    assert outline(detect(packets)) == [("flood", CAMERA.ip, victim)]
+
+
+def test_a_large_port_scan_that_tries_each_port_twice_stays_a_scan():
+    packets = attacks.scan(START, CAMERA, [STRANGER], list(range(1, 6000)) * 2, rate=2000, alive=0)
+    assert outline(detect(packets)) == [("scan", CAMERA.ip, STRANGER.ip)]
+
+
+def test_an_outside_port_scan_shows_through_a_flood_on_random_ports():
+    packets = attacks.flood(START, FORGED, CAMERA, None, count=9000, rate=200)
+    packets += attacks.scan(START + 20, STRANGER, [CAMERA], range(1, 201), rate=10, alive=1)
+    assert outline(detect(packets)) == [("flood", None, CAMERA.ip), ("scan", STRANGER.ip, CAMERA.ip)]
+
+
+def test_bots_that_hit_well_known_ports_by_chance_are_no_scanners():
+    packets = attacks.flood(START, FORGED[:12], CAMERA, None, count=18_000, rate=1000)
+    assert outline(detect(packets)) == [("flood", None, CAMERA.ip)]
+
+
+@pytest.mark.parametrize(("smallest", "expected"), [(1, [("flood", STRANGER.ip, CAMERA.ip)]), (1100, [])])
+def test_fast_datagrams_of_any_size_from_outside_are_a_flood_unless_full_as_video_is(smallest, expected):
+    rng = random.Random(1)
+    frames = [
+        udp_frame(STRANGER, 40_000, CAMERA, 5004, bytes(rng.randint(smallest, 1400))) for _ in range(97)
+    ]
+    assert outline(detect([Packet(START + n / 2000, frames[n % 97]) for n in range(9000)])) == expected
+
+
+def test_data_that_is_pushed_into_a_connection_and_never_acknowledged():
+    connection = Connection(START, STRANGER, 40_000, CAMERA, 80, gap=0.0005).open()
+    for _ in range(9000):
+        connection.client("PA", bytes(512))
+    (incident,) = detect(connection.packets)
+    assert outline([incident]) == [("flood", STRANGER.ip, CAMERA.ip)]
+    assert incident.evidence.rule == "packet_flood"
+    assert detect(sent_by(connection.packets, STRANGER)) == []
+
+
+@pytest.mark.parametrize("one_way", [False, True])
+def test_a_controllers_cyclic_io_is_no_flood(one_way):
+    out, back = udp_frame(PLUG, 2222, CAMERA, 2222, bytes(24)), udp_frame(CAMERA, 2222, PLUG, 2222, bytes(40))
+    packets = [Packet(START + n / 1000, back if n % 2 else out) for n in range(20_000)]
+    assert detect(sent_by(packets, PLUG) if one_way else packets) == []
+
+
+def test_a_gre_flood_with_random_addresses_inside():
+    packets = []
+    for n in range(3000):
+        inner = ip(FORGED[n], FORGED[-n - 1], Proto.UDP, udp(2000 + n, 9000 + n, bytes(512)))
+        packets.append(Packet(START + n / 1000, ip_frame(CAMERA, STRANGER, 47, b"\0\0\x08\0" + inner, n)))
+    assert outline(detect(packets)) == [("flood", CAMERA.ip, STRANGER.ip)]

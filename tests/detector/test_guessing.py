@@ -3,7 +3,19 @@ import pytest
 from redshank.synthetic import attacks
 from redshank.synthetic.conversations import Connection
 from redshank.synthetic.payloads import http_request, http_response, mqtt_connect
-from tests.detector.builders import CAMERA, LAPTOP, LATER, PLUG, START, detect, outline, polling, sent_by
+from tests.detector.builders import (
+    CAMERA,
+    LAPTOP,
+    LATER,
+    PLUG,
+    START,
+    detect,
+    joined,
+    neighbours,
+    outline,
+    polling,
+    sent_by,
+)
 
 
 @pytest.mark.parametrize("service", attacks.LOGIN_PORTS)
@@ -42,3 +54,34 @@ def test_a_poller_that_is_challenged_before_each_request_raises_nothing():
         connection = Connection(START + n, LAPTOP, 4000 + n, CAMERA, 80).open().ask(http_request())
         packets += connection.answer(http_response(100, status)).close().packets
     assert detect(packets) == []
+
+
+def spray(service, tries):
+    return joined(
+        attacks.guessing(START + 6 * n, LAPTOP, host, service, tries=tries, rate=1)
+        for n, host in enumerate(neighbours(60))
+    )
+
+
+@pytest.mark.parametrize(("service", "tries"), [("ssh", 6), ("http", 6), ("telnet", 2), ("ftp", 2)])
+def test_a_few_passwords_on_each_of_many_hosts(service, tries):
+    assert outline(detect(spray(service, tries))) == [("brute_force", LAPTOP.ip, None)]
+
+
+@pytest.mark.parametrize("service", ["ssh", "http"])
+def test_a_script_that_visits_each_host_a_few_times_raises_nothing(service):
+    assert detect(spray(service, 3)) == []
+
+
+@pytest.mark.parametrize(("apart", "expected"), [(15, ["brute_force"]), (60, [])])
+def test_ssh_sessions_with_room_for_several_passwords(apart, expected):
+    packets = []
+    for n in range(8):
+        session = Connection(START + n * apart, LAPTOP, 40_000 + n, CAMERA, 22).open()
+        session.answer(b"SSH-2.0-dropbear\r\n").ask(b"SSH-2.0-libssh\r\n").ask(bytes(1200)).answer(
+            bytes(1400)
+        )
+        for _ in range(6):
+            session.ask(bytes(84)).wait(2.2).answer(bytes(52))
+        packets += session.close().packets
+    assert [incident.kind for incident in detect(packets)] == expected

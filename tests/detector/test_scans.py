@@ -2,22 +2,28 @@ import pytest
 
 from redshank.synthetic import attacks
 from redshank.synthetic.conversations import Connection, arp_lookup, datagrams, ping
+from redshank.synthetic.metering import metered
 from redshank.synthetic.packets import Host
+from redshank_core.flows import SECOND, Trait
 from tests.detector.builders import (
     CAMERA,
     GATEWAY,
+    HOUR,
     LAPTOP,
     LATER,
+    PLUG,
     ROUTER_MAC,
     START,
     STRANGER,
     call,
     detect,
+    joined,
     neighbours,
     outline,
     outside,
     polling,
     sent_by,
+    unanswered,
 )
 
 
@@ -140,3 +146,116 @@ def test_a_small_stack_whose_client_ports_are_below_its_servers_is_no_scan():
         connection = Connection(START + 5 * n, CAMERA, 1025 + n, STRANGER, 8883).open()
         packets += connection.ask(b"hello").answer(b"ok").close().packets[3:]
     assert detect(packets) == []
+
+
+@pytest.mark.parametrize("size", [12, 90])
+@pytest.mark.parametrize("port", [80, 443, 8883, 9543])
+def test_retrying_a_clouds_pool_during_an_outage_is_no_scan(port, size):
+    pool = [outside(f"52.{16 + n % 4}.{n}.9") for n in range(size)]
+    retries = joined(unanswered(START + 3700 + 2 * n, CAMERA, pool[n % size], port) for n in range(360))
+    assert detect(polling(CAMERA, port=port, end=START + HOUR) + retries) == []
+
+
+@pytest.mark.parametrize(
+    ("targets", "rate"),
+    [
+        (attacks.strangers(30, ROUTER_MAC), 1 / 30),
+        ([outside(f"185.10.20.{n}") for n in range(1, 100)], 1),
+        ([outside(f"185.10.{n}.1") for n in range(100)], 50),
+    ],
+    ids=["random", "one subnet", "one network"],
+)
+def test_a_worm_on_a_port_that_its_host_uses_is_a_scan(targets, rate):
+    worm = attacks.scan(LATER, CAMERA, targets, [80], rate=rate, alive=0)
+    assert outline(detect(polling(CAMERA, port=80) + worm)) == [("scan", CAMERA.ip, None)]
+
+
+@pytest.mark.parametrize(("down", "hosts"), [(10, 50), (20, 100)])
+def test_a_poller_with_some_devices_switched_off_is_no_scan(down, hosts):
+    packets = joined(
+        (unanswered if n < down else call)(START + 30 * round_ + n / 20, PLUG, plc, 502)
+        for round_ in range(8)
+        for n, plc in enumerate(neighbours(hosts))
+    )
+    assert detect(packets) == []
+
+
+def test_a_dozen_refusals_in_a_minute_and_no_success_are_a_scan():
+    packets = attacks.scan(START, PLUG, neighbours(12), [23], rate=1, alive=0)
+    assert outline(detect(packets)) == [("scan", PLUG.ip, None)]
+
+
+@pytest.mark.parametrize(("trait", "hosts"), [(Trait.UNFINISHED, 12), (Trait.EVICTED, 30)])
+def test_attempts_whose_answer_nobody_waited_for_count_less(trait, hosts):
+    batch = metered(attacks.scan(START, PLUG, neighbours(hosts), [502], rate=100, alive=0))
+    batch.flows["traits"] = batch.flows["traits"] & ~Trait.UNFINISHED.value % 256 | trait.value
+    batch.flows["released"] = batch.flows["end"].max() // SECOND
+    assert detect(batch) == []
+    batch.flows["released"] += 5
+    assert outline(detect(batch)) == [("scan", PLUG.ip, None)]
+
+
+def test_a_tcp_health_check_is_no_scan():
+    packets = joined(
+        Connection(START + 60 * minute + n / 5, LAPTOP, 30_000 + 80 * minute + n, host, 554)
+        .open()
+        .close()
+        .packets
+        for minute in range(5)
+        for n, host in enumerate(neighbours(80))
+    )
+    assert detect(packets) == []
+
+
+@pytest.mark.parametrize(
+    "contact",
+    [
+        lambda time, host: ping(time, CAMERA, host),
+        lambda time, host: arp_lookup(time, CAMERA, host),
+        lambda time, host: datagrams(time, CAMERA, 40_000, host, 161, bytes(40), bytes(90)),
+        lambda time, host: Connection(time, CAMERA, 40_000, host, 554).open().close().packets,
+    ],
+    ids=["ping", "arp", "snmp", "connect"],
+)
+def test_a_sweep_that_every_host_answers_is_a_scan_unless_it_is_a_habit(contact):
+    first, second = (
+        joined(contact(time + n / 10, host) for n, host in enumerate(neighbours(120)))
+        for time in (START + HOUR, LATER)
+    )
+    assert outline(detect(polling(CAMERA) + second)) == [("scan", CAMERA.ip, None)]
+    assert detect(polling(CAMERA) + first + second) == []
+
+
+def test_a_poller_may_take_on_many_more_devices_at_once():
+    packets = joined(
+        datagrams(time + n / 10, LAPTOP, 47_808, host, 47_808, bytes(17), bytes(23))
+        for time, count in ((START, 40), (LATER, 200))
+        for n, host in enumerate(neighbours(count))
+    )
+    assert detect(packets) == []
+
+
+def test_a_hubs_peers_excuse_only_the_port_that_it_uses_on_them():
+    peers = neighbours(60)
+    habit = joined(call(START + n, PLUG, peer, 9100) for n, peer in enumerate(peers)) + polling(PLUG)
+    usual, new = (attacks.scan(LATER, PLUG, peers, [port], rate=1, alive=1) for port in (9100, 8000))
+    assert detect(habit + usual) == []
+    assert outline(detect(habit + new)) == [("scan", PLUG.ip, None)]
+
+
+def test_a_worm_hides_nothing_else_that_its_host_does():
+    packets = polling(CAMERA)
+    for n, host in enumerate(attacks.strangers(1500, ROUTER_MAC)):
+        packets += unanswered(LATER + n, CAMERA, host, (23, 23, 23, 2323, 443)[n % 5])
+    packets += attacks.upload(LATER + 600, CAMERA, STRANGER, megabytes=8, seconds=60)
+    packets += call(LATER + 900, CAMERA, STRANGER, 4444) + call(LATER + 1000, CAMERA, PLUG, 502)
+    incidents = detect(packets)
+    rules = [incident.evidence.rule for incident in incidents]
+    assert rules == ["scan", "upload", "new_service", "new_neighbour"]
+    assert [incident.dest_ip for incident in incidents] == [None, STRANGER.ip, STRANGER.ip, PLUG.ip]
+
+
+def test_a_sweep_does_not_hide_the_command_that_follows_it():
+    packets = polling(CAMERA) + call(LATER + 30, CAMERA, PLUG, 502)
+    packets += attacks.scan(LATER, CAMERA, neighbours(60), [502], alive=0)
+    assert [incident.kind for incident in detect(packets)] == ["scan", "new_behaviour"]
