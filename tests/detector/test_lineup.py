@@ -125,3 +125,14 @@ def test_only_a_backlog_that_does_not_shrink_is_overload():
     assert [student_after(now, now - 100, False) for now in (200, 210, 220, 240)] == [False] * 3 + [True]
     assert student_after(300, 50, True)
     assert not student_after(320, 20, True)
+
+
+def test_the_student_scores_alone_through_a_switch_and_a_restore():
+    new = twin("new")
+    lineup, restored = lineup_with(new), lineup_with(new)
+    lineup.use_student(True)
+    lineup.follow(order(new))
+    restored.restore(lineup.snapshot())
+    assert restored.detector_of("lab").scorer.engine == "student"
+    restored.use_student(False)
+    assert restored.detector_of("lab").scorer.engine == "cascade"
