@@ -41,7 +41,8 @@ class DriftWatch:
         self._periods, self._counts = np.zeros(2, int), np.zeros((2, _SENDERS), int)
         # These mean something only under one version.
         self._version = ""
-        self._scaled = self._scores = self._past_scores = np.zeros(0)
+        self._scaled: np.ndarray = np.zeros((0, 0))
+        self._scores = self._past_scores = np.zeros(0)
 
     def add(self, batch: FeatureBatch, probabilities: np.ndarray, bundle: Bundle) -> None:
         if bundle.version != self._version:

@@ -64,12 +64,8 @@ class Schedule(BaseModel):
     def finish(self, now: float, feedback: Iterable[Action], outcome: str) -> None:
         """`feedback` is the log as the run found it."""
         request = _last_request(feedback)
-        self.last_run, self.outcome, self.last_request, self.drifted = (
-            now,
-            outcome,
-            request and request.id,
-            {},
-        )
+        self.last_request = request.id if request else None
+        self.last_run, self.outcome, self.drifted = now, outcome, {}
 
 
 def _last_request(feedback: Iterable[Action]) -> Retrain | None:
