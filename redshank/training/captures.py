@@ -57,7 +57,7 @@ def _label_flows(path: Path, entry: Captures, notify: Callable[[str], None]) -> 
         kept = category != IGNORED
         labelled += int(kept.sum())
         yield batch.values[kept], category[kept]
-    for number in np.flatnonzero(hits == 0):
+    for number in np.flatnonzero(hits == 0).tolist():
         if entry.rule[number].label == IGNORED:
             continue
         problem = f"rule {number + 1} matches no flow of {path}"
