@@ -66,7 +66,9 @@ class Route:
 
     def _first_places(self, cluster: Cluster, bookmark: Bookmark, partitions: range) -> dict[int, Place]:
         ends, saved = cluster.ends(Topic.ALERTS, partitions), bookmark.read(partitions)
-        fresh = {number: Place(0 if self._destination.history else end, 0) for number, end in ends.items()}
+        # All of a partition that was added since the bookmark was made is news.
+        skip = not (self._destination.history or saved)
+        fresh = {number: Place(end if skip else 0, 0) for number, end in ends.items()}
         # A bookmark past the end belongs to a topic that has been made anew.
         return fresh | {
             number: place if place.offset <= ends[number] else Place(0, 0) for number, place in saved.items()

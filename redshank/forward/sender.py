@@ -16,6 +16,10 @@ class RefusedError(OSError):
         self.retry_after_seconds = retry_after_seconds
 
 
+class ContentRefusedError(RefusedError):
+    """The answer suggests that another event would have been taken."""
+
+
 class Sender(Protocol):
     """Making one checks its files, and connects to nothing."""
 

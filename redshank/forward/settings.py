@@ -1,5 +1,6 @@
 """The `[forward]` settings."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import SplitResult, urlsplit
@@ -74,16 +75,23 @@ class Destination(Section):
     @model_validator(mode="after")
     def _check_address(self) -> Self:
         # No message repeats the URL: a webhook's path is often its password.
-        if self.is_file:
-            return self
         url = self.url.get_secret_value()
+        if self.is_file:
+            if re.match(r"[\w.+-]+:(\d+$|\d*/)", url):
+                raise ValueError(
+                    "that looks like a host: write SCHEME://HOST, or begin a file's path with ./"
+                )
+            return self
         if self.scheme not in PORTS or not self.address.hostname:
             raise ValueError(f"write a file's path, or SCHEME://HOST with one of {', '.join(PORTS)}")
         if not (url.isascii() and url.isprintable()) or " " in url:
             raise ValueError("write the URL in ASCII, with %20 for a space")
-        if self.address.username:
+        if "@" in self.address.netloc:
             raise ValueError("give no user in the URL; set username and secret_file")
         host, _ = self.host_and_port
+        # The resolver raises no OSError for these, so the first event would stop every destination.
+        if not all(0 < len(label) < 64 for label in host.removesuffix(".").split(".")):
+            raise ValueError(f"{host} is no host name")
         if not (self.scheme in _ENCRYPTED or self.allow_plaintext or is_loopback(host)):
             raise ValueError(f"{host} is not on loopback: use TLS, or set allow_plaintext")
         if self.scheme.startswith("http") and not self.secret_file:

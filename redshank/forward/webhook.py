@@ -9,13 +9,15 @@ from http.client import HTTPException
 from typing import Any
 from urllib.error import HTTPError
 
-from redshank.forward.sender import RefusedError, read_secret, trust
+from redshank.forward.sender import ContentRefusedError, RefusedError, read_secret, trust
 from redshank.forward.settings import Destination
 from redshank.output.events import Event
 from redshank_core.errors import InputError
 from redshank_core.kafka.settings import is_loopback
 
 _SHORTEST_KEY = 16
+# Web firewalls answer 403 or 406 to a body that looks like an attack.
+_ABOUT_CONTENT = (400, 403, 406, 413, 422)
 # A receiver's mistake must not silence us for good.
 _LONGEST_RETRY_AFTER_SECONDS = 3600
 
@@ -56,7 +58,8 @@ class WebhookSender:
         except HTTPError as answer:
             with answer:
                 wait = retry_after_seconds(answer.headers.get("Retry-After", ""), time.time())
-            raise RefusedError(f"HTTP status {answer.code}", wait) from None
+            refusal = ContentRefusedError if answer.code in _ABOUT_CONTENT else RefusedError
+            raise refusal(f"HTTP status {answer.code}", wait) from None
         except HTTPException as error:
             raise ConnectionError(f"no proper HTTP answer: {type(error).__name__}") from None
 

@@ -35,13 +35,13 @@ def serving(command, log, *ports):
 
 
 class Webhook(ThreadingHTTPServer):
-    """Gives the `answers`, each a status and headers, and then `status` for ever."""
+    """Gives the `answers`, each a status and headers, and then `status`; 403 to a body with `blocked`."""
 
-    def __init__(self, *answers, status=204, tls=None):
+    def __init__(self, *answers, status=204, tls=None, blocked=None):
         super().__init__(("127.0.0.1", 0), _Handler)
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
-        self.answers, self.status = list(answers), status
+        self.answers, self.status, self.blocked = list(answers), status, blocked
         self.times, self.accepted = [], []
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}/hook/private-path"
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
@@ -56,6 +56,8 @@ class _Handler(BaseHTTPRequestHandler):
         server, body = self.server, self.rfile.read(int(self.headers["Content-Length"]))
         server.times.append(time.monotonic())
         status, headers = server.answers.pop(0) if server.answers else (server.status, {})
+        if server.blocked and server.blocked in body:
+            status = 403
         if status < 300:
             server.accepted.append((self.headers, body))
         self.send_response(status)

@@ -7,17 +7,19 @@ import stat
 import threading
 
 import pytest
+from prometheus_client import REGISTRY
 
 from benchmarks.deployment import free_port
 from redshank.forward.courier import SENDERS, Courier
 from redshank.forward.settings import Destination
 from redshank.forward.webhook import retry_after_seconds
+from redshank_core.incident import Incident
 from redshank_core.service.health import Health
 from redshank_core.service.running import Service
 from redshank_core.service.settings import MonitoringSettings
 from redshank_core.service.stop import Stop
 from tests.conftest import ROOT
-from tests.redshank.builders import health_event, incident
+from tests.redshank.builders import HOSTILE, health_event, incident
 from tests.redshank.forward.receivers import KEY, Webhook, eventually, serving
 from tests.system.certificates import Authority
 from tests.tools import output_of, tool
@@ -148,11 +150,44 @@ def test_a_webhook_is_signed_and_its_certificate_checked(files):
     assert not is_genuine(KEY, {}, body)
 
 
-def test_the_courier_backs_off_honours_retry_after_and_takes_no_redirect_for_delivery(files):
+@pytest.fixture
+def service():
     service = Service("forwarder", 0, MonitoringSettings(), Health(60), Stop())
+    yield service
+    service.stop.request()
+
+
+def courier_to(hook, files, service):
+    destination = Destination(url=hook.url, secret_file=files / "secret", timeout_seconds=120)
+    return Courier("hook", destination, 0.2, service)
+
+
+def test_an_incident_whose_text_a_firewall_blocks_is_delivered_in_short(files, service):
+    named = incident(summary=HOSTILE, device={"ip": "192.168.1.40", "name": HOSTILE})
+    with Webhook(blocked=b"onerror") as hook:
+        threading.Thread(target=courier_to(hook, files, service).deliver, args=(named,), daemon=True).start()
+        ((_, body),) = eventually(lambda: hook.accepted)
+    short = Incident.model_validate_json(body)
+    assert (short.id, short.src_ip, short.severity) == (named.id, named.src_ip, named.severity)
+    assert len(hook.times) == 4
+
+
+def test_a_refused_health_event_holds_up_no_incident_and_is_not_dropped(files, service):
+    with Webhook(blocked=b"health") as hook:
+        courier = courier_to(hook, files, service)
+        for event in (health_event(), EVENT):
+            threading.Thread(target=courier.deliver, args=(event,), daemon=True).start()
+            eventually(lambda: hook.times)
+        eventually(lambda: courier.delivered == 1)
+        assert REGISTRY.get_sample_value("redshank_forward_failing", {"destination": "hook"}) == 1
+        hook.blocked = None
+        eventually(lambda: courier.delivered == 2)
+    assert [json.loads(body)["kind"] for _, body in hook.accepted] == ["scan", "health"]
+
+
+def test_the_courier_backs_off_honours_retry_after_and_takes_no_redirect_for_delivery(files, service):
     with Webhook((302, {"Location": "/login"}), (400, {}), (429, {"Retry-After": "2"})) as hook:
-        destination = Destination(url=hook.url, secret_file=files / "secret", timeout_seconds=120)
-        assert Courier("hook", destination, 0.2, service).deliver(EVENT)
+        assert courier_to(hook, files, service).deliver(EVENT)
     first, second, third, fourth = hook.times
     assert min(second - first, third - second) >= 0.1
     assert fourth - third >= 2
