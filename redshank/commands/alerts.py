@@ -39,7 +39,7 @@ def tail(
     ] = False,
     config: Config = None,
 ) -> None:
-    """Print incidents as they come: in the table their opening and closing, otherwise every revision."""
+    """Print incidents: in the table as they open, escalate and close, otherwise every revision."""
     # Feedback to a file works without Kafka's libraries.
     from redshank.tailing import tail_incidents
 
@@ -47,12 +47,17 @@ def tail(
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     kafka = load_settings(config, kafka={"brokers": brokers}).kafka
     topic = Topic.SUPPRESSED if suppressed else Topic.ALERTS
+    # The highest severity that the table has shown of each open incident.
+    shown: dict[str, int] = {}
     for incident in tail_incidents(kafka, _warn, from_start=from_start, follow=follow, topic=topic):
         if segment not in (None, incident.segment) or incident.severity.rank < min_severity.rank:
             continue
         if form is not IncidentFormat.TABLE:
             print(LINE_FORMATS[form](incident), flush=True)
-        elif incident.status is not Status.UPDATED:
+        elif incident.status is not Status.UPDATED or incident.severity.rank > shown.get(incident.id, -1):
+            shown[incident.id] = incident.severity.rank
+            if incident.status is Status.CLOSED:
+                del shown[incident.id]
             print(printable(f"[{incident.segment}] {incident.status}"), end="  ")
             print_incident_table([incident], heading=False)
 
