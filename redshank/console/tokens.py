@@ -13,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from redshank_core.errors import InputError
 from redshank_core.files import write_whole
+from redshank_core.service.logs import log
 
 FIRST_NAME = "operator"
 
@@ -66,22 +67,32 @@ class Tokens:
             self.first_token_file.unlink(missing_ok=True)
 
     def holders(self) -> list[Holder]:
-        holders = []
-        for path in sorted(self._folder.glob("*.json")):
-            try:
-                holders.append(Holder.model_validate_json(path.read_bytes()))
-            except ValidationError as error:
-                raise InputError(f"{path} is damaged; delete it, and add the token again") from error
-        return holders
+        return [_read(path) for path in sorted(self._folder.glob("*.json"))]
 
     def holder_of(self, token: str) -> Holder | None:
-        digest = _hash(token)
-        return next((each for each in self.holders() if hmac.compare_digest(each.sha256, digest)), None)
+        """One bad file locks nobody else out, and whoever asks is not told of it."""
+        digest = _hash(token).encode()
+        for path in self._folder.glob("*.json"):
+            try:
+                holder = _read(path)
+            except (InputError, OSError) as error:
+                log.warning("skipped a token", reason=str(error))
+                continue
+            if hmac.compare_digest(holder.sha256.encode(), digest):
+                return holder
+        return None
 
     def _path(self, name: str) -> Path:
         if not re.fullmatch(r"\w[\w.@-]{0,59}", name):
             raise InputError("a token's name has up to 60 letters, digits and . @ _ -")
         return self._folder / f"{name.lower()}.json"
+
+
+def _read(path: Path) -> Holder:
+    try:
+        return Holder.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        raise InputError(f"{path} is damaged; delete it, and add the token again") from error
 
 
 def _hash(token: str) -> str:

@@ -1,7 +1,6 @@
 // In a report this takes the server's place, and gives the answers of queries.py from the data in the page.
 
 function snapshotSource({ incidents, devices, paging }) {
-  const active = (row) => ["new", "confirmed"].includes(row.review);
   const mentions = (words, query = "") => query.toLowerCase().split(/\s+/).every((word) => words.includes(word));
   const reviewed = ({ row, incident }) => ({ ...incident, review: row.review, actions: [] });
 
@@ -10,10 +9,10 @@ function snapshotSource({ incidents, devices, paging }) {
     return { total: items.length, size: paging.size, page, items: items.slice((page - 1) * paging.size, page * paging.size) };
   }
 
-  function passes(row, { show = "active", since = -Infinity, until = Infinity, q, ...wanted }) {
-    const shown = { active: active(row), ongoing: active(row) && row.ongoing, all: true }[show] ?? row.review === show;
+  // It has no filter by state: a report holds suppressed incidents only if they were asked for.
+  function passes(row, { since = -Infinity, until = Infinity, q, ...wanted }) {
     const named = ["kind", "segment", "device"].every((field) => !wanted[field] || row[field] === wanted[field]);
-    return shown && named && row.began >= since && row.began < until && mentions(row.words, q);
+    return named && row.began >= since && row.began < until && mentions(row.words, q);
   }
 
   function timeline(rows) {

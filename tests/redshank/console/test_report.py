@@ -51,6 +51,8 @@ def test_a_report_and_the_console_answer_alike(page, tmp_path):
             {"row": row_of(each, store.feedback), "incident": each.model_dump(mode="json")}
             for each in incidents
         ]
+        # As with --show-suppressed: a report lists all that it was given.
+        entries[0]["row"]["review"] = "suppressed"
         paging = {"size": PAGE_SIZE, "bars": TIMELINE_BARS, "steps": TIMELINE_STEPS}
         snapshot = {
             "files": [],

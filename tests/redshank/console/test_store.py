@@ -97,6 +97,16 @@ def test_the_first_token_is_private_and_does_not_come_back(tmp_path):
         tokens.add("../elsewhere", Role.VIEWER)
 
 
+def test_a_damaged_token_locks_nobody_else_out(tmp_path):
+    tokens = Tokens(tmp_path)
+    token = tokens.add("kim", Role.VIEWER)
+    (tmp_path / "tokens" / "damaged.json").write_text("{")
+    assert tokens.holder_of(token).name == "kim"
+    assert tokens.holder_of("wrong") is None
+    with pytest.raises(InputError, match=r"damaged\.json"):
+        tokens.holders()
+
+
 def test_it_refuses_to_serve_the_network_without_tls():
     result = redshank("console", "--host", "192.0.2.1")
     assert result.returncode == 2
