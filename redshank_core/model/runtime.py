@@ -1,6 +1,12 @@
 """One ONNX graph on one thread."""
 
+import os
+
 import numpy as np
+
+# Read once, at import. Otherwise ONNX Runtime keeps usage events for Microsoft under ~/.cache.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
 import onnxruntime
 
 # ONNX Runtime has separate routines for the smallest batches, which round differently.
