@@ -24,7 +24,7 @@ _BLINDING = (NO_KAFKA, "silent", "stopped", "not_capturing", "no_packets", "no_w
 
 def is_blinding(problem: Problem) -> bool:
     """While it lasts, an attack would go unseen."""
-    return problem.current and problem.kind in _BLINDING
+    return problem.current and problem.kind in _BLINDING and not problem.subject.startswith("retrainer ")
 
 
 class FleetWatch:

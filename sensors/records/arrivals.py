@@ -24,7 +24,7 @@ class Arrivals:
     def add(self, flows: np.ndarray, now: int) -> FlowBatch:
         """`now` is our own clock, in nanoseconds. Call it without flows too."""
         believable = flows["end"] < now + _FURTHEST_AHEAD
-        self._tally.skip("dated in the future", np.count_nonzero(~believable))
+        self._tally.skip("dated in the future", len(flows) - int(believable.sum()))
         flows = flows[believable]
         self._tally.flows += len(flows)
         if len(flows):
