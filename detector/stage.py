@@ -61,14 +61,6 @@ class Detector:
             detection.told_at.append(self._segments[segment].second)
         return detection
 
-    def switch_model(self, bundle: Bundle) -> None:
-        """Open incidents and baselines are kept. The entropy window and the calibration start afresh."""
-        if bundle.version != self.scorer.bundle.version:
-            self.scorer = Scorer(bundle, self.scorer.engine)
-            self._reporter = Reporter(self.scorer)
-            for segment in self._segments.values():
-                segment.forget_model()
-
     def accept(self, segment: str, incident_id: str) -> bool:
         """Close an open incident, and take its devices' change as normal. False if it is not open.
 

@@ -1,6 +1,7 @@
 """The newest order that this process can carry out, and its bundles."""
 
 import functools
+import time
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from prometheus_client import Counter
@@ -10,12 +11,14 @@ from redshank_core.kafka.cluster import Cluster
 from redshank_core.model.bundle import Bundle
 from redshank_core.rollout.catalogue import Catalogue
 from redshank_core.rollout.messages import Order
-from redshank_core.rollout.reports import LOCAL_MODEL, MODEL_REFUSED, UPDATES, Stage
+from redshank_core.rollout.reports import LOCAL_MODEL, MODEL_REFUSED, NEWEST_ORDER, UPDATES, Stage
 from redshank_core.rollout.retained import missed_attacks
 from redshank_core.rollout.signing import fingerprint
 from redshank_core.service.logs import log
 
 _CACHED_BUNDLES = 4
+# The cause of a refusal may pass, as when memory was short.
+_RETRY_SECONDS = 300
 _REFUSALS = Counter("redshank_model_refusals", "Versions and orders that were refused.")
 
 
@@ -29,7 +32,7 @@ class Supply:
         self._load = functools.lru_cache(_CACHED_BUNDLES)(self._fetch)
         self._loader = ThreadPoolExecutor(1, "models")
         self._loading: Future[tuple[Order | None, str]] | None = None
-        self._serial = 0
+        self._serial, self._refusal, self._retry_at = 0, "", float("inf")
         notes[LOCAL_MODEL] = local.version
         if trusted:
             notes[UPDATES] = f"trusts {', '.join(sorted(map(fingerprint, trusted)))}"
@@ -44,14 +47,15 @@ class Supply:
         self._catalogue.read_arrived()
         while self._catalogue.refusals:
             self._report(self._catalogue.refusals.popleft())
-        if not self._loading and (newest := self._catalogue.order) and newest.serial > self._serial:
-            self._serial, self._loading = newest.serial, self._loader.submit(self._prepare, newest)
+        newest, retry = self._catalogue.order, time.monotonic() >= self._retry_at
+        if not self._loading and newest and (newest.serial > self._serial or retry):
+            self._serial, self._notes[NEWEST_ORDER] = newest.serial, str(newest.serial)
+            earlier = [] if self.order else self._catalogue.orders[:-1]
+            self._loading = self._loader.submit(self._prepare_newest, newest, earlier)
         if self._loading and (wait or self._loading.done()):
             (order, refusal), self._loading = self._loading.result(), None
             self.order = order or self.order
-            self._notes.pop(MODEL_REFUSED, None)
-            if refusal:
-                self._notes[MODEL_REFUSED] = self._report(f"order {self._serial}: {refusal}")
+            self._note_refusal(refusal and f"order {self._serial}: {refusal}")
 
     def bundle(self, version: str | None) -> Bundle:
         """The local one for None, and for a version of a saved order that can no longer be had."""
@@ -70,6 +74,13 @@ class Supply:
             raise InputError(f"model {version}: models.trusted_keys is empty")
         return self._catalogue.load(version)
 
+    def _prepare_newest(self, newest: Order, earlier: list[Order]) -> tuple[Order | None, str]:
+        """If none of it can be carried out, a worker that starts late ends where its peers have stayed."""
+        order, refusal = self._prepare(newest)
+        while not order and earlier:
+            order, _ = self._prepare(earlier.pop())
+        return order, refusal
+
     def _prepare(self, order: Order) -> tuple[Order | None, str]:
         """As much of the order as passes the checks, and why the rest does not."""
         try:
@@ -82,6 +93,14 @@ class Supply:
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             refusal = str(error)
         return (order.model_copy(update={"candidate": None}) if refusal else order), refusal
+
+    def _note_refusal(self, refusal: str) -> None:
+        if refusal:
+            self._notes[MODEL_REFUSED] = refusal if refusal == self._refusal else self._report(refusal)
+        else:
+            self._notes.pop(MODEL_REFUSED, None)
+        self._refusal = refusal
+        self._retry_at = time.monotonic() + _RETRY_SECONDS if refusal else float("inf")
 
     def _report(self, reason: str) -> str:
         _REFUSALS.inc()

@@ -10,14 +10,15 @@ from redshank_core.incident import Incident, Status
 from redshank_core.kafka.alerts import alert_message
 from redshank_core.kafka.records import Outgoing, Record
 from redshank_core.kafka.topics import Topic
+from redshank_core.service.logs import log
 
 
 class Feedback:
     """The log is kept for ever, so an offset says all that is in force."""
 
-    def __init__(self, log: FeedbackLog) -> None:
-        self._log = log
-        self.restore(log.position)
+    def __init__(self, actions: FeedbackLog) -> None:
+        self._log = actions
+        self.restore(actions.position)
 
     def restore(self, offset: int) -> None:
         if offset > self._log.position:
@@ -28,9 +29,13 @@ class Feedback:
         before = self._accepted()
         self.restore(offset)
         for segment, incident_id in sorted(before - self._accepted()):
-            lineup.detector_of(segment).retract(segment, incident_id)
+            detector = lineup.detector_of(segment)
+            if segment in detector.segments and not detector.retract(segment, incident_id):
+                log.warning("nothing accepted was left to undo", segment=segment, incident=incident_id)
         for segment, incident_id in sorted(self._accepted() - before):
-            lineup.detector_of(segment).accept(segment, incident_id)
+            detector = lineup.detector_of(segment)
+            if segment in detector.segments and not detector.accept(segment, incident_id):
+                log.warning("not accepted, as it is no longer open", segment=segment, incident=incident_id)
 
     def route(
         self, incident: Incident, announced: list[str], origin: str, cause: Record

@@ -10,6 +10,7 @@ from redshank_core.feedback.topic import FeedbackLog
 from redshank_core.kafka.records import Record
 from redshank_core.kafka.topics import Topic
 from redshank_core.kafka.worker.context import Context
+from redshank_core.rollout.messages import Order
 from redshank_core.state import State
 
 
@@ -52,10 +53,15 @@ class Changes:
             return []
         changes: list[State] = []
         order = self._outside.supply.order
-        if order and order.serial > (lineup.order.serial if lineup.order else 0):
+        if order and _extent(order) > _extent(lineup.order):
             changes.append({"order": order.model_dump(mode="json")})
         if self._outside.feedback.position != feedback_offset:
             changes.append({"feedback": self._outside.feedback.position})
         if self._overload.calls_for_student(lineup.student_only, idle=idle) != lineup.student_only:
             changes.append({"student_only": not lineup.student_only})
         return changes
+
+
+def _extent(order: Order | None) -> tuple[int, bool]:
+    """An order whose candidate was refused is saved without it, and gives way to the whole one."""
+    return (order.serial, bool(order.candidate)) if order else (0, False)

@@ -20,6 +20,7 @@ from redshank_core.errors import InputError
 from redshank_core.feedback import actions
 from redshank_core.feedback.actions import Action, Mark, Suppression
 from redshank_core.feedback.file import append_to_file, read_feedback_file
+from redshank_core.feedback.suppression import REPEATS_HIDDEN
 from redshank_core.incident import Kind
 
 app = new_app()
@@ -55,6 +56,12 @@ def mark(
         cluster, incident, attack=attack, category=category, accept=accept, by=who(by), note=note
     )
     _write(made, None, config, brokers)
+    if made.hides_repeats:
+        rule = (
+            f"Until {utc((made.time + REPEATS_HIDDEN).timestamp())} it also hides the same incident from "
+            f"{made.src_ip}, unless that is more severe than {made.severity}."
+        )
+        print(printable(rule), file=sys.stderr)
 
 
 @app.command()

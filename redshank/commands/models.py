@@ -83,7 +83,10 @@ def rollback(
 ) -> None:
     """Withdraw the latest version, at whichever stage it is. Each further rollback goes back one more."""
     with _publisher(config, brokers, key, by) as publisher:
-        _confirm(publisher, publisher.roll_back(note))
+        last, order = publisher.catalogue.order, publisher.roll_back(note)
+        _confirm(publisher, order)
+    if last and last.stage is Stage.SHADOW and order.current:
+        _say(f"That only ended a shadow. {order.current} still decides; to withdraw it, roll back again.")
 
 
 @app.command("list")

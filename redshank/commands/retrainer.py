@@ -22,7 +22,7 @@ from trainer.service.run import Retrainer
 app = new_app()
 
 _NO_BASE_DATA = (
-    "attacks are rehearsed from generated traffic, a digest of UNSW-NB15 and your marks. To train on that "
+    "attacks are rehearsed from generated traffic, a model of UNSW-NB15 and your marks. To train on that "
     "data set itself, get UNSW_NB15_training-set.csv from "
     "https://research.unsw.edu.au/projects/unsw-nb15-dataset and pass it with --base-data"
 )

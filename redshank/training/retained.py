@@ -16,11 +16,14 @@ from redshank_core.model.bundle import load_bundle
 from redshank_core.rollout.retained import SHIPPED_ATTACKS
 from redshank_core.state import encode_state
 from redshank_core.vocabulary import NORMAL
-from trainer.service.rehearsal import REHEARSAL, condense
+from trainer.data.rows import Rows
+from trainer.data.split import split_rows
+from trainer.service.rehearsal import REHEARSAL, fit_mixture
 
 # Far from the episodes that models are trained on.
 _FIRST_EPISODE = 100_000
 _EPISODES_PER_KIND, _ROWS_PER_EPISODE = 16, 4
+_VALIDATION_SHARE = 0.15
 
 
 def _retained_attacks() -> bytes:
@@ -35,6 +38,14 @@ def _retained_attacks() -> bytes:
     return encode_state({name: np.concatenate(rows).astype(np.float32) for name, rows in found.items()})
 
 
+def _mixture(path: Path) -> bytes:
+    """Without the rows that `field` was validated on, which are left to measure forgetting with."""
+    rows = read_rows([path], print)
+    kept = split_rows(rows, _VALIDATION_SHARE, seed=0).training
+    training = Rows(rows.take(kept), rows.category[kept], rows.group[kept])
+    return fit_mixture(training, load_bundle("field").preprocess)
+
+
 if __name__ == "__main__":
-    REHEARSAL.write_bytes(condense(read_rows([Path(sys.argv[1])], print), load_bundle("field").preprocess))
+    REHEARSAL.write_bytes(_mixture(Path(sys.argv[1])))
     SHIPPED_ATTACKS.write_bytes(_retained_attacks())

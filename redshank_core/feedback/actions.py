@@ -20,7 +20,7 @@ from pydantic import (
 from redshank_core.errors import InputError
 from redshank_core.features import FEATURE_NAMES
 from redshank_core.feedback.weekly import Weekly
-from redshank_core.incident import Kind, Time
+from redshank_core.incident import Kind, Severity, Time
 from redshank_core.vocabulary import CATEGORIES, NORMAL
 
 MAX_EXAMPLES = 200
@@ -52,6 +52,8 @@ class Mark(_Action):
     src_ip: Text | None
     dest_ip: Text | None
     port: int | None
+    severity: Severity = Severity.LOW
+    reported_as: Text | None = Field(None, description="The incident's own category. It is never a label.")
     attack: bool
     category: str | None = Field(None, description="The attack's class. Without one it is not trained on.")
     accept: bool = Field(False, description="Learn the behaviour into the devices' baselines.")
@@ -78,6 +80,11 @@ class Mark(_Action):
     @property
     def values(self) -> np.ndarray:
         return np.array(self.examples, float).reshape(-1, len(FEATURE_NAMES))
+
+    @property
+    def hides_repeats(self) -> bool:
+        """With many sources the next incident may be anyone's, and with no target it may be on anything."""
+        return not self.attack and bool(self.src_ip and (self.dest_ip or self.port))
 
     def describe(self) -> str:
         verdict = f"true ({self.category or 'no category'})" if self.attack else "false"

@@ -11,6 +11,7 @@ from redshank_core.errors import InputError
 from redshank_core.features import FEATURE_NAMES
 from redshank_core.feedback.actions import MAX_EXAMPLES, Mark, make
 from redshank_core.feedback.involvement import flows_of
+from redshank_core.feedback.topic import read_feedback
 from redshank_core.incident import Incident, Kind, Status
 from redshank_core.kafka.alerts import INPUT_OFFSET, INPUT_PARTITION, read_incident
 from redshank_core.kafka.batches import decode_features
@@ -39,6 +40,10 @@ def mark_incident(cluster: Cluster, incident_id: str, *, attack: bool, **fields:
     # With unknown values as -1, equal rows compare equal.
     rows = np.unique(np.nan_to_num(np.concatenate(found), nan=-1).clip(-1, 1e30), axis=0)
     rows = np.random.default_rng(0).permutation(rows)[:MAX_EXAMPLES]
+    examples = [[None if value < 0 else value for value in row] for row in rows.tolist()]
+    # This mark replaces any earlier one, whose flows Kafka may have dropped since.
+    marks = (each for each in read_feedback(cluster) if isinstance(each, Mark))
+    earlier = [each.examples for each in marks if each.incident == incident.id]
     return make(
         Mark,
         **fields
@@ -49,8 +54,10 @@ def mark_incident(cluster: Cluster, incident_id: str, *, attack: bool, **fields:
         src_ip=incident.src_ip,
         dest_ip=incident.dest_ip,
         port=incident.evidence.dest_port,
+        severity=incident.severity,
+        reported_as=incident.category,
         attack=attack,
-        examples=[[None if value < 0 else value for value in row] for row in rows.tolist()],
+        examples=max([examples, *earlier], key=len),
     )
 
 

@@ -22,12 +22,10 @@ class Suppressor:
         actions = standing(log)
         self._rules = [_Rule(action) for action in actions if isinstance(action, Suppression)]
         self.marks = {action.incident: action for action in actions if isinstance(action, Mark)}
-        # With many sources, the next incident on that victim may be anyone's.
-        self._false_alarms = {
-            (mark.segment, mark.kind, mark.src_ip, mark.dest_ip, mark.port): mark
-            for mark in self.marks.values()
-            if not mark.attack and mark.src_ip
-        }
+        self._false_alarms: dict[tuple[object, ...], list[Mark]] = {}
+        for mark in (each for each in self.marks.values() if each.hides_repeats):
+            key = (mark.segment, mark.kind, mark.reported_as, mark.src_ip, mark.dest_ip, mark.port)
+            self._false_alarms.setdefault(key, []).append(mark)
 
     def apply(self, incident: Incident) -> Incident:
         """The incident, with `suppressed_by` set if an action hides it."""
@@ -37,17 +35,11 @@ class Suppressor:
     def _hidden_by(self, incident: Incident) -> str | None:
         if mark := self.marks.get(incident.id):
             return None if mark.attack else mark.id
-        mark = self._false_alarms.get(
-            (
-                incident.segment,
-                incident.kind,
-                incident.src_ip or "",
-                incident.dest_ip,
-                incident.evidence.dest_port,
-            )
-        )
-        if mark and incident.last_seen - mark.time < REPEATS_HIDDEN:
-            return mark.id
+        ends = (incident.src_ip, incident.dest_ip, incident.evidence.dest_port)
+        for mark in self._false_alarms.get((incident.segment, incident.kind, incident.category, *ends), ()):
+            recent = incident.last_seen - mark.time < REPEATS_HIDDEN
+            if recent and incident.severity.rank <= mark.severity.rank:
+                return mark.id
         return next((rule.action.id for rule in self._rules if rule.covers(incident)), None)
 
 

@@ -77,7 +77,7 @@ class Catalogue(Follower):
         elif not self.order or message.serial > self.order.serial:
             self.orders.append(message)
         else:
-            # Compaction keeps the later copy of a replayed order, so an old one can turn up anywhere.
+            # Two signers' orders can cross on their way, and the record is to have both.
             if message not in self.orders:
                 self.orders = sorted([message, *self.orders], key=lambda order: order.serial)
             raise UnreadableError("it is no newer than an order that came before it")

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from pydantic import ValidationError
@@ -21,7 +22,7 @@ from redshank_core.rollout.reports import LOCAL_MODEL, UPDATES, Stage
 from redshank_core.rollout.retained import missed_attacks
 from redshank_core.rollout.settings import ModelSettings
 from redshank_core.rollout.signing import fingerprint, read_signing_key, read_trusted_keys, sign
-from redshank_core.rollout.summary import failures, running_detectors
+from redshank_core.rollout.summary import awaited, failures, newest_serial, running_detectors
 
 _HISTORY_KEPT = 100
 
@@ -49,27 +50,41 @@ class Publisher:
     def promote(self, name: str, stage: Stage, segments: Sequence[str] = (), **fields: Any) -> Order:
         version, last = self.catalogue.find(name).version, self.catalogue.order
         candidate = self.catalogue.load(version)
-        # A failed candidate may give way to another, unless it would become that one's fallback.
-        at_stake = last and (last.stage is Stage.ALL or last.candidate == version)
-        if last and at_stake and (failed := failures(last, read_statuses(self._cluster))):
-            raise InputError(f"{failed[0]}; run `redshank models rollback` first")
-        if last and last.stage is Stage.ALL and last.candidate == version:
-            raise InputError(f"{version} runs on all segments already")
+        history = self._history_after(last, version, stage) if last else ()
         if stage is not Stage.SHADOW:
             feedback = read_feedback(self._cluster)
             for current in self.current_models():
                 if reason := missed_attacks(candidate, current, feedback):
                     raise InputError(f"not promoted: {reason}")
-        return self.order(
-            history=self._promoted(), candidate=version, stage=stage, segments=segments, **fields
-        )
+        self.check_newest(last)
+        return self.order(history=history, candidate=version, stage=stage, segments=segments, **fields)
 
     def roll_back(self, note: str = "") -> Order:
         """End the candidate's trial, or with no candidate go back one promotion."""
-        last = self.catalogue.order
+        self.check_newest(last := self.catalogue.order)
         if not last or not (last.candidate or last.history):
             raise InputError("nothing to roll back: the detectors run their local model")
         return self.order(history=last.history if last.candidate else last.history[:-1], note=note)
+
+    def check_newest(self, last: Order | None) -> None:
+        """An order is the whole state, so one that is built on any but the newest undoes what came after."""
+        obeyed = newest_serial(self._signer, read_statuses(self._cluster))
+        self.catalogue.read_to_end()
+        if (newest := self.catalogue.order) and newest != last:
+            raise InputError(f"{newest.by} has just given another order: {newest.describe()}")
+        if obeyed > (last.serial if last else 0):
+            raise InputError(
+                f"the detectors obey order {obeyed}, which no key trusted here has signed; "
+                "give models.trusted_keys the keys that they have"
+            )
+
+    def first_ancestor(self, bundle: Bundle) -> Bundle:
+        """The earliest of its line that can be had here, or else itself."""
+        local = {each.version: each for each in map(load_bundle, {self._local_model, *SHIPPED_NAMES})}
+        for version in reversed(bundle.manifest.lineage):
+            with suppress(InputError):
+                return local.get(version) or self.catalogue.load(version)
+        return bundle
 
     def current_models(self) -> list[Bundle]:
         """What the next candidate would replace. Before any promotion, detectors may differ in that."""
@@ -110,6 +125,24 @@ class Publisher:
     def close(self) -> None:
         self.catalogue.close()
 
+    def _history_after(self, last: Order, version: str, stage: Stage) -> tuple[str, ...]:
+        """Nothing watches the current version, so a candidate becomes that only once it has passed."""
+        if last.stage is not Stage.ALL and last.candidate != version:
+            return last.history
+        statuses = read_statuses(self._cluster)
+        if failed := failures(last, statuses):
+            raise InputError(f"{failed[0]}; run `redshank models rollback` first")
+        if last.candidate == version:
+            if last.stage is Stage.ALL and (stage is not Stage.ALL or last.limits == self._limits):
+                raise InputError(f"{version} runs on all segments already")
+            return last.history
+        if waiting := awaited(last, statuses):
+            raise InputError(
+                f"{last.candidate} has not yet passed on {', '.join(waiting[:10])}; wait, promote it again "
+                "with a shorter watch in models.limits, or run `redshank models rollback`"
+            )
+        return self._promoted()
+
     def _promoted(self) -> tuple[str, ...]:
         last = self.catalogue.order
         if last and last.candidate and last.stage is Stage.ALL:
@@ -117,7 +150,6 @@ class Publisher:
         return last.history if last else ()
 
     def _send(self, message: Release | Order) -> None:
-        # With the signer in the key, compaction keeps what each key has signed.
         key = f"{message.key}/{self._signer}"
         self._producer.send(Outgoing(Topic.MODELS, key, sign(self._key, message), partition=0))
         self._producer.flush()

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 # Keys of a worker's notes.
 LOCAL_MODEL, UPDATES, MODEL_REFUSED, RETRAINING = "local_model", "updates", "model_refused", "retraining"
+NEWEST_ORDER = "newest_order"
 
 
 class Stage(StrEnum):

@@ -15,7 +15,7 @@ from redshank_core.vocabulary import NORMAL
 SHIPPED_ATTACKS = Path(__file__).with_name("retained.npz")
 # A model finds an attack if it flags this share of its flows...
 _FOUND = 0.5
-# ...and its successor still does if it flags this many for each of those.
+# ...and its successor still does if it flags that share too, and this many for each of those.
 _KEPT = 0.8
 
 
@@ -36,7 +36,7 @@ def missed_attacks(candidate: Bundle, current: Bundle, feedback: Iterable[Action
     missed = []
     for name, values in attacks.items():
         before, after = flagged(current, values).mean(), flagged(candidate, values).mean()
-        if before >= _FOUND and after < _KEPT * before:
+        if before >= _FOUND and after < max(_FOUND, _KEPT * before):
             missed.append(f"{name} ({after:.0%} of flows against {before:.0%})")
     if not missed:
         return ""

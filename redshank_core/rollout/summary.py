@@ -13,9 +13,12 @@ from redshank_core.kafka.problems import is_silent
 from redshank_core.kafka.status import FallbackStatus, SegmentStatus, Status, WorkerStatus
 from redshank_core.rollout.catalogue import Catalogue
 from redshank_core.rollout.messages import Order, Release
-from redshank_core.rollout.reports import MODEL_REFUSED, Stage, Trial
+from redshank_core.rollout.reports import MODEL_REFUSED, NEWEST_ORDER, UPDATES, Stage, Trial
 from redshank_core.rollout.settings import ModelSettings
 from redshank_core.rollout.signing import read_signing_key, read_trusted_keys
+
+# A segment that has been quiet for this much longer than the others holds up no trial.
+_GONE_SECONDS = 86_400
 
 
 class Summary(BaseModel):
@@ -78,6 +81,23 @@ def failures(order: Order, statuses: Sequence[Status]) -> list[str]:
         for each in running_detectors(statuses)
         if (reason := each.notes.get(MODEL_REFUSED, "")).startswith(f"order {order.serial}:")
     ]
+
+
+def awaited(order: Order, statuses: Sequence[Status]) -> list[str]:
+    """Where the order's candidate has yet to pass: on every live segment, and on at least one."""
+    passed = {name for name, trial in trials(order, statuses).items() if trial.passed}
+    segments = [each for each in statuses if isinstance(each, SegmentStatus)]
+    since = max((each.last_seen for each in segments), default=0) - _GONE_SECONDS
+    live = {each.name for each in segments if each.packet_time is not None and each.last_seen >= since}
+    return sorted(live - passed) or ([] if passed else ["any segment"])
+
+
+def newest_serial(signer: str, statuses: Sequence[Status]) -> int:
+    """Of the orders known to the detectors that obey this signer. With none running, the last one tells."""
+    known = [each for each in statuses if isinstance(each, WorkerStatus) and each.role == "detector"]
+    detectors = running_detectors(known) or sorted(known, key=lambda each: each.last_seen)[-1:]
+    said = (each.notes.get(NEWEST_ORDER, "") for each in detectors if signer in each.notes.get(UPDATES, ""))
+    return max((int(serial) for serial in said if serial.isdecimal()), default=0)
 
 
 def _running(statuses: Sequence[Status], role: str) -> list[WorkerStatus]:

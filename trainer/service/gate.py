@@ -20,19 +20,32 @@ class Judgement:
 
 
 def judge(
-    candidate: Bundle, current: Bundle, lessons: Lessons, feedback: Iterable[Action], margin: float
+    candidate: Bundle,
+    current: Bundle,
+    ancestor: Bundle,
+    lessons: Lessons,
+    feedback: Iterable[Action],
+    margin: float,
 ) -> Judgement:
-    """A class's recall is the share of its rows that are flagged, under whichever attack's name."""
+    """A class's recall is the share of its rows that are flagged, under whichever attack's name.
+
+    The margin holds against the `ancestor` that the line began with too, or small losses would add up.
+    """
     before, after = (flagged(each, lessons.later_benign).mean() for each in (current, candidate))
     alarms = f"flags {after:.2%} of {len(lessons.later_benign):,} later benign flows against {before:.2%}"
     faults = [alarms] if after > before else []
-    found_before, found_after = (flagged(each, lessons.attacks) for each in (current, candidate))
+    found_first, found_before, found_after = (
+        flagged(each, lessons.attacks) for each in (ancestor, current, candidate)
+    )
     for code in np.unique(lessons.attack_category):
         own = lessons.attack_category == code
-        was, now = found_before[own], found_after[own]
+        first, was, now = found_first[own], found_before[own], found_after[own]
         # In a class of a few rows, any margin is less than one of them.
-        if was.sum() - now.sum() > max(margin * own.sum(), 1):
-            faults.append(f"finds {now.mean():.1%} of {CATEGORIES[code]} against {was.mean():.1%}")
+        allowed, finds = max(margin * own.sum(), 1), f"finds {now.mean():.1%} of {CATEGORIES[code]}"
+        if was.sum() - now.sum() > allowed:
+            faults.append(f"{finds} against {was.mean():.1%}")
+        elif now.sum() < min(was.sum(), first.sum() - allowed):
+            faults.append(f"{finds} against {first.mean():.1%} for its ancestor {ancestor.version}")
     if missed := missed_attacks(candidate, current, feedback):
         faults.append(missed)
     recall = (

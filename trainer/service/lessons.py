@@ -10,6 +10,7 @@ from redshank_core.feedback.actions import Action, Mark, standing
 from redshank_core.feedback.involvement import flows_near
 from redshank_core.flows import SECOND
 from redshank_core.incident import Incident, Status
+from redshank_core.kafka.status import SegmentStatus
 from redshank_core.vocabulary import CATEGORIES, NORMAL
 from trainer.data.rows import NO_GROUP, Part, Rows, Source, collect
 from trainer.data.split import split_rows
@@ -33,6 +34,14 @@ class Lessons:
     attack_category: np.ndarray
 
 
+def judged_until(samples: np.ndarray, segment: SegmentStatus) -> float:
+    """In packet time. A segment that had ended may have gone on since, with no detector running."""
+    if segment.packet_time is not None:
+        return segment.packet_time
+    judged = (samples["segment"] == segment.name.encode()) & (samples["stored"] <= segment.last_seen)
+    return float(samples["end"][judged].max(initial=0) / SECOND)
+
+
 def presumed_benign(
     samples: np.ndarray,
     clocks: Mapping[str, float],
@@ -47,11 +56,12 @@ def presumed_benign(
     for segment, clock in clocks.items():
         rows = samples[samples["segment"] == segment.encode()]
         rows = rows[rows["end"] / SECOND <= clock - settings.benign_after_hours * 3600]
+        near = np.zeros(len(rows), bool)
         for incident in (each for each in suspect if each.segment == segment):
             if incident.status is not Status.CLOSED:
                 incident = incident.model_copy(update={"last_seen": incident.last_seen.replace(9996)})
-            rows = rows[~flows_near(incident, rows, settings.incident_margin_hours * 3600)]
-        parts.append(rows)
+            near |= flows_near(incident, rows, settings.incident_margin_hours * 3600)
+        parts.append(rows[~near])
     return np.concatenate(parts)
 
 

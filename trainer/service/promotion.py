@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from redshank_core.kafka.status import Status
 from redshank_core.rollout.messages import Order
 from redshank_core.rollout.reports import Stage
-from redshank_core.rollout.summary import failures, trials
+from redshank_core.rollout.summary import awaited, failures, trials
 
 # The share of a segment's flows that a candidate in shadow may flag beyond the current model.
 _EXTRA_FLAGGED = 0.01
@@ -16,7 +16,7 @@ def is_busy(order: Order | None, statuses: Sequence[Status]) -> bool:
     if not order or not order.candidate:
         return False
     if order.stage is Stage.ALL:
-        return not any(trial.passed for trial in trials(order, statuses).values())
+        return bool(awaited(order, statuses))
     return not order.automatic or (order.stage is Stage.CANARY and not failures(order, statuses))
 
 

@@ -13,6 +13,7 @@ from redshank_core.errors import InputError
 from redshank_core.feedback.actions import Action
 from redshank_core.feedback.marking import read_revisions
 from redshank_core.feedback.topic import FeedbackLog
+from redshank_core.incident import Incident
 from redshank_core.kafka.overview import read_statuses
 from redshank_core.kafka.producer import Producer
 from redshank_core.kafka.status import SegmentStatus, Status, WorkerStatus, status_message
@@ -23,7 +24,7 @@ from redshank_core.service.logs import log
 from redshank_core.service.running import Service
 from trainer.data.rows import Rows
 from trainer.service.gate import judge
-from trainer.service.lessons import gather, presumed_benign
+from trainer.service.lessons import Lessons, gather, judged_until, presumed_benign
 from trainer.service.promotion import is_busy, next_stage
 from trainer.service.sampler import Sampler
 from trainer.service.schedule import Schedule
@@ -80,7 +81,6 @@ class Retrainer:
         self._sample_until(lambda: self._sampler.has_reached(ends))
         statuses, feedback = read_statuses(self._cluster), self._feedback.actions()
         segments = [each for each in statuses if isinstance(each, SegmentStatus)]
-        # Traffic that no detector has judged yet may still turn out to hold an incident.
         clocks = {
             each.name: min(clock, each.packet_time or clock)
             for each in segments
@@ -94,28 +94,38 @@ class Retrainer:
         if reason := reason or self._schedule.reason(time.time(), feedback, clocks, self._settings):
             log.info("retraining", reason=reason)
             try:
-                outcome, detail = self._retrain(base, feedback, clocks)
+                outcome, detail = self._retrain(base, feedback, segments)
             except (InputError, RuntimeError) as error:  # torch raises the second
                 outcome, detail = "failed", str(error)
             _RUNS.labels(outcome).inc()
             (log.info if outcome == "published" else log.error)("retrained", outcome=outcome, detail=detail)
-            self._schedule.finish(time.time(), feedback, f"{outcome}: {detail}")
+            learnt = [] if outcome == "failed" else self._schedule.ripe(clocks, self._settings)
+            self._schedule.finish(time.time(), feedback, f"{outcome}: {detail}", learnt)
         self._schedule.save(self._schedule_path)
         return outcome == "published"
 
-    def _retrain(self, base: Rows, feedback: list[Action], clocks: dict[str, float]) -> tuple[str, str]:
+    def _retrain(self, base: Rows, feedback: list[Action], segments: list[SegmentStatus]) -> tuple[str, str]:
         self._sampler.save()
-        settings, current = self._settings, self._publisher.current_models()[0]
-        revisions = sorted(
-            (each for each, _ in read_revisions(self._cluster)), key=lambda each: each.revision
-        )
-        incidents = {each.id: each for each in revisions}.values()
-        benign = presumed_benign(self._store.rows(), clocks, incidents, feedback, settings)
-        lessons = gather(base, benign, feedback, settings)
-        candidate = self._beside_sampling(
-            "training", lambda: self._train(lessons.training, current, self._step)
-        )
-        judgement = judge(candidate, current, lessons, feedback, settings.recall_margin)
+        publisher, settings = self._publisher, self._settings
+        publisher.check_newest(publisher.catalogue.order)
+        current, samples, incidents = publisher.current_models()[0], self._store.rows(), self._incidents()
+        # Traffic that no detector has judged yet may still turn out to hold an incident.
+        clocks = {
+            each.name: min(self._store.clocks.get(each.name, 0), judged_until(samples, each))
+            for each in segments
+        }
+
+        def learn() -> tuple[Lessons, Bundle]:
+            benign = presumed_benign(samples, clocks, incidents, feedback, settings)
+            lessons = gather(base, benign, feedback, settings)
+            return lessons, self._train(lessons.training, current, self._step)
+
+        lessons, candidate = self._beside_sampling("training", learn)
+        publisher.catalogue.read_to_end()
+        if current.version not in {each.version for each in publisher.current_models()}:
+            raise InputError(f"{current.version} was replaced while its successor was being trained")
+        ancestor = publisher.first_ancestor(current)
+        judgement = judge(candidate, current, ancestor, lessons, feedback, settings.recall_margin)
         if judgement.faults:
             return "rejected", f"the candidate {'; '.join(judgement.faults)}"
         self._publisher.publish(candidate.files, candidate.version, note=f"It {judgement.figures}.")
@@ -128,6 +138,15 @@ class Retrainer:
         except InputError as error:
             return "published", f"{detail}; not put in shadow: {error}"
         return "published", detail
+
+    def _incidents(self) -> list[Incident]:
+        """The latest revision of each."""
+        latest: dict[str, Incident] = {}
+        for incident, _ in read_revisions(self._cluster):
+            self._service.health.beat()
+            if incident.revision >= latest.get(incident.id, incident).revision:
+                latest[incident.id] = incident
+        return list(latest.values())
 
     def _promote(self, statuses: list[Status]) -> None:
         order = self._publisher.catalogue.order

@@ -55,17 +55,24 @@ class Schedule(BaseModel):
         if settings.every_days and now - self.last_run >= settings.every_days * _DAY:
             return "scheduled"
         # Each change drifts for some days, and each segment on its own; they share a run a day.
-        if settings.on_drift and now - self.last_run >= _DAY:
-            for segment, time in self.drifted.items():
-                if clocks.get(segment, 0) >= time + settings.benign_after_hours * 3600:
-                    return f"drift on {segment}"
+        if settings.on_drift and now - self.last_run >= _DAY and (ripe := self.ripe(clocks, settings)):
+            return f"drift on {ripe[0]}"
         return None
 
-    def finish(self, now: float, feedback: Iterable[Action], outcome: str) -> None:
-        """`feedback` is the log as the run found it."""
+    def ripe(self, clocks: Mapping[str, float], settings: RetrainerSettings) -> list[str]:
+        """The segments whose drifting day can be presumed benign by now."""
+        delay = settings.benign_after_hours * 3600
+        return [name for name, time in self.drifted.items() if clocks.get(name, 0) >= time + delay]
+
+    def finish(
+        self, now: float, feedback: Iterable[Action], outcome: str, learnt: Iterable[str] = ()
+    ) -> None:
+        """`feedback` is the log as the run found it; it trained on the drift of the segments in `learnt`."""
         request = _last_request(feedback)
         self.last_request = request.id if request else None
-        self.last_run, self.outcome, self.drifted = now, outcome, {}
+        self.last_run, self.outcome = now, outcome
+        for segment in learnt:
+            del self.drifted[segment]
 
 
 def _last_request(feedback: Iterable[Action]) -> Retrain | None:

@@ -17,7 +17,7 @@ class RetrainerSettings(Section):
     max_rows: int = Field(
         100_000, ge=100, description="Flows kept, shared fairly among segments and devices."
     )
-    keep_days: float = Field(30, gt=0, le=50, description="How long a flow is kept, in its segment's time.")
+    keep_days: float = Field(30, gt=0, le=50, description="How long a flow is kept, by the broker's clock.")
     benign_after_hours: float = Field(
         24, ge=0, description="A flow is presumed benign only once its segment's clock is this far past it."
     )

@@ -32,5 +32,6 @@ def incident(first_seen=NIGHT, minutes=10, port=23, **changes):
 
 
 def mark(of, attack, **fields):
-    named = {name: getattr(of, name) for name in ("segment", "kind", "src_ip", "dest_ip")}
+    named = {name: getattr(of, name) for name in ("segment", "kind", "src_ip", "dest_ip", "severity")}
+    named["reported_as"] = of.category
     return Mark(incident=of.id, port=of.evidence.dest_port, attack=attack, by="ada", **named | fields)

@@ -81,6 +81,18 @@ def test_a_false_mark_silences_the_incident_and_its_repeats_until_it_is_undone()
         undo(log, log[0].id, "bob")
 
 
+@pytest.mark.parametrize(
+    ("marked", "later"),
+    [
+        ({}, {"severity": "critical"}),
+        ({"category": "Fuzzers"}, {"category": "Exploits"}),
+        ({"port": None}, {}),
+    ],
+)
+def test_a_false_mark_hides_nothing_worse_different_or_without_a_target(marked, later):
+    assert hidden_by([mark(incident(**marked), False)], incident(id="b2", **marked | later)) is None
+
+
 def test_a_false_flood_from_many_does_not_hide_the_next_and_a_confirmed_incident_is_never_hidden():
     flood = {"kind": "flood", "src_ip": None, "dest_ip": "10.0.0.7"}
     assert hidden_by([mark(incident(**flood), attack=False)], incident(id="b2", **flood)) is None

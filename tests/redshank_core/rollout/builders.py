@@ -5,12 +5,18 @@ import functools
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
+from redshank_core.kafka.status import SegmentStatus
 from redshank_core.model import manifest as layout
 from redshank_core.model.bundle import Bundle, load_bundle
 from redshank_core.model.manifest import Vectors
 from redshank_core.vocabulary import CATEGORIES, NORMAL
 
 field = functools.cache(lambda: load_bundle("field"))
+
+
+def segment(name, **fields):
+    zeros = dict.fromkeys(("last_seen", "partition", "flows_scored", "packet_time", "lost_messages"), 0)
+    return SegmentStatus(name=name, model_version="", gaps=(), **zeros | fields)
 
 
 def twin(name):

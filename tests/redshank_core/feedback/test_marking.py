@@ -1,0 +1,19 @@
+from types import SimpleNamespace
+from unittest.mock import Mock
+
+from redshank_core.feedback import marking
+from tests.redshank_core.feedback.builders import incident, mark
+
+
+def test_marking_again_after_the_flows_have_expired_keeps_the_examples(monkeypatch):
+    log = [
+        mark(incident(), True, examples=[[1] * 42]),
+        mark(incident(id="b2"), True, examples=[[2] * 42] * 2),
+    ]
+    monkeypatch.setattr(marking, "read_revisions", lambda *_: [(incident(), Mock(number=lambda _: 5))])
+    monkeypatch.setattr(marking, "Reader", lambda *_, **__: Mock(read=lambda *_: []))
+    monkeypatch.setattr(marking, "read_feedback", lambda _: log)
+    again = marking.mark_incident(
+        SimpleNamespace(connection=None), "a1", attack=True, by="ada", category="dos"
+    )
+    assert (again.examples, again.category, again.severity) == (log[0].examples, "DoS", "high")
