@@ -74,9 +74,10 @@ def _flood(f: Finding, sender: str, receiver: str, ours: bool) -> Wording:
 
 
 def _guessing(f: Finding, sender: str, receiver: str, ours: bool) -> Wording:
+    advice = "isolate the sender" if ours else "change default passwords"
     summary = (
         f"{sender} made {count(f.flows, 'short or refused login session')} to {receiver} {on_service(f)} in "
-        f"{duration(f.seconds)}: check whether one succeeded, and change default passwords."
+        f"{duration(f.seconds)}: check whether one succeeded, and {advice}."
     )
     technique = _technique("T1110.001", "Password Guessing")
     return _attack(Kind.BRUTE_FORCE, ours, summary, (_measure("sessions", f.flows),), technique)

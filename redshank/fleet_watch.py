@@ -1,7 +1,7 @@
 """The system's condition as the console and the forwarder follow it, and their own status."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
 from redshank_core.errors import InputError
@@ -19,6 +19,7 @@ from redshank_core.service.logs import log
 from redshank_core.service.running import Service
 
 NO_KAFKA = "no_kafka"
+_WAIT_WHILE_STOPPING_SECONDS = 3
 _BLINDING = (NO_KAFKA, "silent", "stopped", "not_capturing", "no_packets", "no_worker", "stalled")
 
 
@@ -27,13 +28,25 @@ def is_blinding(problem: Problem) -> bool:
     return problem.current and problem.kind in _BLINDING and not problem.subject.startswith("retrainer ")
 
 
-class FleetWatch:
-    """Unlike a worker it does not wait for Kafka without end: that Kafka is away is news too."""
+class _WatchConnection(Connection):
+    """Unlike a worker's it does not wait without end: that Kafka is away is news too."""
 
+    def __init__(self, settings: KafkaSettings, service: Service) -> None:
+        super().__init__(settings)
+        self.role, self._stop = service.role, service.stop
+
+    def attempts(self, waiting_for: str) -> Iterator[None]:
+        began = time.monotonic()
+        for _ in super().attempts(waiting_for):
+            if self._stop.requested and time.monotonic() - began > _WAIT_WHILE_STOPPING_SECONDS:
+                raise InputError(f"stopped while waiting for {waiting_for}")
+            yield
+
+
+class FleetWatch:
     def __init__(self, service: Service, settings: KafkaSettings) -> None:
         self._service = service
-        connection = Connection(settings)
-        connection.role = service.role
+        connection = _WatchConnection(settings, service)
         self._cluster = Cluster(connection)
         self._reader = Reader(connection, Topic.STATUS)
         self._producer = Producer(connection)

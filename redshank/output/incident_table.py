@@ -9,6 +9,8 @@ from redshank_core.incident import Incident, Severity
 
 _HEADINGS = ("SEVERITY", "KIND", "CATEGORY", "SOURCE", "TARGET", "FIRST SEEN (UTC)", "LASTED", "FLOWS")
 _ALWAYS_SHOWN = 5
+# Enough for `alerts mark`.
+_SHORT_ID = 8
 _STYLES = {
     Severity.LOW: "cyan",
     Severity.MEDIUM: "yellow",
@@ -32,7 +34,16 @@ def print_incident_table(incidents: Sequence[Incident], *, heading: bool = True)
         _print(line(_HEADINGS), "bold")
     for incident, cells in zip(incidents, rows, strict=True):
         _print(line(cells), _STYLES[incident.severity])
-        _print(textwrap.fill(incident.summary, width, initial_indent="  ", subsequent_indent="  "))
+        _print(textwrap.fill(_sentence(incident), width, initial_indent="  ", subsequent_indent="  "))
+
+
+def _sentence(incident: Incident) -> str:
+    notes = [f"id {incident.id[:_SHORT_ID]}"]
+    if incident.src_ip and not incident.src_verified:
+        notes.append("nothing proves the source address, so check before you block it")
+    if incident.suppressed_by:
+        notes.append("suppressed")
+    return f"{incident.summary} ({'; '.join(notes)})"
 
 
 def _cells(incident: Incident) -> tuple[str, ...]:
@@ -40,7 +51,7 @@ def _cells(incident: Incident) -> tuple[str, ...]:
         incident.severity,
         incident.kind,
         incident.category or "-",
-        (incident.src_ip or "many") + ("" if incident.src_verified or not incident.src_ip else "?"),
+        incident.src_ip or "many",
         incident.dest_ip or "many",
         f"{incident.first_seen:%Y-%m-%d %H:%M:%S}",
         _duration((incident.last_seen - incident.first_seen).total_seconds()),

@@ -2,6 +2,7 @@ import csv
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 import zipfile
@@ -48,6 +49,7 @@ def test_a_real_syn_flood_is_one_incident_with_the_models_category(data):
     _heading, row, sentence = result.stdout.splitlines()
     assert row.split()[:5] == ["high", "flood", "DoS", "many", "192.168.0.13"]
     assert "flooded 192.168.0.13 on port 554" in sentence
+    assert re.search(r"\(id [0-9a-f]{8}\)$", sentence)
     assert "26,334 packets" in result.stderr.splitlines()[-1]
     assert "warning" not in result.stderr
 
