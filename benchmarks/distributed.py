@@ -1,6 +1,8 @@
 """The services on a real broker, against `redshank scan` in the same run.
 
 python -m benchmarks.distributed [--flows N] [--packets N] [--segments N] [--seconds N]
+
+0 flows or packets leaves that part out.
 """
 
 import argparse
@@ -9,6 +11,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -167,7 +170,7 @@ def light_load(system: Running, segments: int, seconds: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--flows", type=int, default=5_000_000, help="in the long flood; the short has a tenth"
+        "--flows", type=int, default=3_000_000, help="in the long flood; the short has a tenth"
     )
     parser.add_argument("--packets", type=int, default=3_000_000, help="of ordinary traffic")
     parser.add_argument("--segments", type=int, default=50, help="under light load")
@@ -178,11 +181,15 @@ def main() -> None:
         folder = Path(temporary)
         kept = arguments.captures or folder
         kept.mkdir(parents=True, exist_ok=True)
-        captures = {
-            "short flood": workloads.flood(kept, arguments.flows // 10),
-            "long flood": workloads.flood(kept, arguments.flows),
-            "ordinary traffic": workloads.ordinary(kept, arguments.packets, devices=500),
-        }
+        captures = {}
+        # In another process: a child's peak memory is never reported as less than its parent's.
+        with ProcessPoolExecutor(1) as maker:
+            if arguments.flows:
+                captures["short flood"] = maker.submit(workloads.flood, kept, arguments.flows // 10).result()
+                captures["long flood"] = maker.submit(workloads.flood, kept, arguments.flows).result()
+            if arguments.packets:
+                made = maker.submit(workloads.ordinary, kept, arguments.packets, devices=500)
+                captures["ordinary traffic"] = made.result()
         broker = Broker(folder / "broker")
         try:
             broker.wait_ready()

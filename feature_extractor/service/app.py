@@ -65,7 +65,7 @@ def _new_app(connection: Connection, settings: WorkerSettings) -> faust.App:
         broker_session_timeout=settings.session_seconds,
         broker_heartbeat_interval=settings.session_seconds / 10,
         broker_request_timeout=max(30, settings.session_seconds),
-        broker_max_poll_records=64,
+        broker_max_poll_records=16,
         consumer_max_fetch_size=2**21,
         consumer_metadata_max_age_ms=5000,
         stream_buffer_maxsize=_BUFFERED_MESSAGES,

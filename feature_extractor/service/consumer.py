@@ -66,6 +66,9 @@ class Consumer(driver.Consumer):
     async def commit_checkpointed(self, offsets: Mapping[TP, int]) -> None:
         await self._thread.call_thread(self._thread.try_commit, offsets)
 
+    def on_buffer_full(self, tp: TP) -> None:
+        """Faust would set the partition aside for up to a second. The full queue is brake enough."""
+
     def verify_event_path(self, now: float, tp: TP) -> None:
         """The worker's own health check does this."""
 

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Generator, Iterator, Mapping
-from typing import Any
+from typing import Any, cast
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
 
@@ -61,8 +61,7 @@ class Reader:
 
     def poll(self, seconds: float) -> Record | None:
         """None only if no record is waiting."""
-        message: Any
-        while (message := self._client.poll(seconds)) is not None:
+        while (message := cast(Any, self._client.poll(seconds))) is not None:
             error, seconds = message.error(), 0
             if error is None:
                 self.positions[message.partition()] = message.offset() + 1
