@@ -15,6 +15,8 @@ from benchmarks.measure import Cost, measure
 from benchmarks.speed_chart import draw_chart
 
 PACKETS = 3_000_000
+# A measurement this long needs no repeat.
+_ENOUGH_SECONDS = 15
 
 
 @dataclass(frozen=True)
@@ -24,10 +26,10 @@ class Bench:
 
     def cost(self, contender: Contender, capture: Path, *, one_core: bool = True) -> Cost:
         """The best of the repeats: other work on the machine only ever adds to a cost."""
-        return min(
-            measure(contender.command(capture), one_core=one_core, env=contender.env)
-            for _ in range(self.repeats)
-        )
+        costs: list[Cost] = []
+        while len(costs) < self.repeats and sum(cost.cpu_seconds for cost in costs) < _ENOUGH_SECONDS:
+            costs.append(measure(contender.command(capture), one_core=one_core, env=contender.env))
+        return min(costs)
 
     def front(self, capture: Path, packets: int | None) -> Path:
         if packets is None:
