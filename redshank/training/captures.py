@@ -5,10 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from redshank.pipeline import read_features
+from redshank.pipeline import features_of, read_features
 from redshank.training.label_file import IGNORED, Captures
 from redshank_core.errors import InputError
 from redshank_core.features import FEATURE_NAMES
+from sensors.replay import Replay
+from sensors.settings import SensorSettings
 from trainer.data.rows import Part, Source
 
 Labelled = tuple[np.ndarray, np.ndarray]
@@ -46,7 +48,8 @@ def _label_flows(path: Path, entry: Captures, notify: Callable[[str], None]) -> 
     first_start = _first_start(path) if relative else 0
     hits = np.zeros(len(entry.rule), int)
     labelled = 0
-    for batch in read_features([str(path)]):
+    replay = Replay([str(path)], SensorSettings())
+    for batch in features_of(replay):
         category = np.full(len(batch), entry.label)
         undecided = np.ones(len(batch), bool)
         for number, rule in enumerate(entry.rule):
@@ -57,12 +60,13 @@ def _label_flows(path: Path, entry: Captures, notify: Callable[[str], None]) -> 
         kept = category != IGNORED
         labelled += int(kept.sum())
         yield batch.values[kept], category[kept]
+    replay.problems.raise_errors()
+    for warning in replay.problems.warnings:
+        notify(warning)
     for number in np.flatnonzero(hits == 0).tolist():
-        if entry.rule[number].label == IGNORED:
-            continue
         problem = f"rule {number + 1} matches no flow of {path}"
         # The attack that the rule was meant for would be learnt under the other label.
-        if entry.label != IGNORED:
+        if IGNORED not in (entry.label, entry.rule[number].label):
             raise InputError(f"{problem}; check its addresses and times")
         notify(problem)
     if not labelled:

@@ -31,4 +31,4 @@ def generated_parts(numbers: Iterable[int] = range(EPISODES)) -> Iterator[Part]:
                 values = batch.values[batch.flows["vlan"] == vlan]
                 limit = _ROWS_PER_ORDINARY_SCENE if name == "Normal" else _ROWS_PER_ATTACK
                 labelled = values, np.full(len(values), CATEGORIES.index(name))
-                yield Part(*sample_classes([labelled], limit), _SOURCE, f"episode {number}")
+                yield Part(*sample_classes([labelled], limit), _SOURCE, f"episode {number}", generated=True)

@@ -130,7 +130,7 @@ class Captures(Section):
 
 class LabelFile(Section):
     format_version: int = Field(FORMAT_VERSION, ge=1, le=FORMAT_VERSION)
-    capture: Annotated[tuple[Captures, ...], BeforeValidator(_listed)] = Field(min_length=1)
+    capture: Annotated[tuple[Captures, ...], BeforeValidator(_listed)] = ()
 
 
 def read_label_file(path: Path) -> LabelFile:
@@ -150,6 +150,8 @@ def read_label_file(path: Path) -> LabelFile:
         raise InputError(f"{where}: {reason.removeprefix('Value error, ')}") from error
     except ValueError as error:
         raise InputError(f"not valid TOML in UTF-8: {error}") from error
+    if not labels.capture:
+        raise InputError("has no [[capture]] entry")
     for number, entry in enumerate(labels.capture, start=1):
         if entry.label == IGNORED and not entry.rule:
             raise InputError(f"capture {number} has neither a label nor a rule")

@@ -37,6 +37,27 @@ def test_a_classs_only_capture_gives_its_latest_rows():
     assert sorted(split_rows(captures(0, DOS), 0.15, 0).validation) == [*range(85, 100), *range(185, 200)]
 
 
+@pytest.mark.parametrize("size", [200, 3000, 100_000])
+def test_a_sites_captures_are_validated_on_beside_generated_scenes(size):
+    def part(count, code, group, generated=False):
+        return Part(np.zeros((count, 42)), np.full(count, code), Source(name="any"), group, generated)
+
+    scenes = [part(30, code, f"episode {n}", True) for n in range(100) for code in (0, DOS)]
+    rows = collect([part(size, 0, "monday"), part(size, 0, "tuesday"), *scenes])
+    split = split_rows(rows, 0.15, 0)
+    of_site = np.sort(split.validation[split.validation < 2 * size])
+    assert of_site.tolist() == [row for row in range(2 * size) if row % size >= 0.85 * size]
+    assert len(split.validation) - len(of_site) == pytest.approx(900, rel=0.2)
+    assert set(rows.group[split.training]) & set(rows.group[split.validation]) == {0, 1}
+
+
+def test_two_sources_of_one_name_keep_their_terms():
+    rows = collect(
+        Part(np.zeros((1, 42)), np.zeros(1, int), Source(name="a.csv", terms=each)) for each in "xyx"
+    )
+    assert [(each.terms, each.counts["Normal"]) for each in rows.sources] == [("x", 2), ("y", 1)]
+
+
 def test_folds_are_stratified_and_cover_every_row_once():
     rows = made_up_rows(500)
     inside = [each for _, each in folds(rows, 5, 0)]

@@ -48,6 +48,7 @@ SAVED = {
     "upper case": CLEAN.upper(),
     "lower case": CLEAN.lower(),
     "padding": CLEAN.replace(",", " , "),
+    "marks after names": CLEAN.replace("udp", "udp.").replace(",tcp,", ",tcp\0,"),
     "quotes": csv_text(records(80), quoting=1),
     "title and empty rows": "sep=,\nMy flows\n\n" + CLEAN.replace("\n", "\n,,,\n\n", 5),
     "trailing separators": CLEAN.replace("\n", ",\n"),
@@ -84,6 +85,8 @@ def test_parquet_reads_like_csv(read, tmp_path):
         ("Title\n\n" + changed(3, dur="soon"), "row 7, column dur: 'soon' is not a number"),
         (changed(0, sbytes="1,234"), "row 2, column sbytes: '1,234' is not a number"),
         (changed(0, sbytes="1.234").replace(",", ";"), "row 2, column sbytes: 1.234 is not a whole number"),
+        (changed(2, proto="113"), "row 4, column proto: '113' is a number"),
+        (changed(2, sload="12|345").replace(",", "\t").replace("|", ","), "decimal marks (12,345 in row 4"),
         (changed(0, dur="-1"), "row 2, column dur: -1 is out of range"),
         (changed(0, dur="inf"), "row 2, column dur: inf is out of range"),
         (changed(1, attack_cat="DoS", label="0"), "row 3, columns attack_cat and label contradict"),
@@ -106,8 +109,38 @@ def test_a_bad_file_is_named_with_its_cause(read, content, message):
         read(content)
 
 
-def test_a_blank_cell_is_unknown_not_zero(read):
-    assert np.argwhere(np.isnan(read(changed(2, sjit="")).values)).tolist() == [[2, COLUMN["sjit"]]]
+def test_unknown_names_are_counted(read):
+    read(changed(2, state="ESTABLISHED"))
+    assert "column state is blank or unknown in 1 rows" in read.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("table", "is_unsw"),
+    [
+        (without("attack_cat"), True),
+        (without("id"), True),
+        (without("id", "attack_cat"), False),
+        ([row | {"src": "10.0.0.1"} for row in without("id")], False),
+        ([row | {"community_id": "1:a"} for row in records(80)], False),
+    ],
+)
+def test_unsw_nb15_is_known_by_its_layout_and_other_tables_stay_together(read, table, is_unsw):
+    rows = read(csv_text(table))
+    assert ("commercial use" in rows.sources[0].terms) == is_unsw
+    assert rows.captured(np.arange(80)).all() != is_unsw
+
+
+def test_a_raw_rows_rate_is_exactly_that_of_the_csvs(read, data):
+    text = "".join(
+        gzip.decompress((data / "unsw/training-sample.csv.gz").read_bytes()).decode().splitlines(True)[::20]
+    )
+    as_raw = read(text.replace(",rate,", ",srcip,", 1), "raw.csv")
+    assert np.array_equal(as_raw.values, read(text).values)
+
+
+@pytest.mark.parametrize("cell", ["", "NA", "n/a"])
+def test_a_blank_cell_is_unknown_not_zero(read, cell):
+    assert np.argwhere(np.isnan(read(changed(2, sjit=cell)).values)).tolist() == [[2, COLUMN["sjit"]]]
 
 
 def test_attacks_without_a_category_count_as_generic(read):

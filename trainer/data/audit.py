@@ -68,11 +68,15 @@ def pack_fingerprints(hashes: np.ndarray) -> bytes:
     return kept.view(np.uint8).reshape(-1, 8)[:, :_FINGERPRINT_BYTES].tobytes()
 
 
-def count_shared(hashes: np.ndarray, packed: bytes) -> int:
-    """How many of `hashes` are among the packed ones; an estimate where only the lowest were kept."""
+def unpack_fingerprints(packed: bytes) -> np.ndarray:
     padded = np.zeros((len(packed) // _FINGERPRINT_BYTES, 8), np.uint8)
     padded[:, :_FINGERPRINT_BYTES] = np.frombuffer(packed, np.uint8).reshape(-1, _FINGERPRINT_BYTES)
-    known = padded.view("<u8").ravel()
+    return padded.view("<u8").ravel()
+
+
+def count_shared(hashes: np.ndarray, packed: bytes) -> int:
+    """How many of `hashes` are among the packed ones; an estimate where only the lowest were kept."""
+    known = unpack_fingerprints(packed)
     covered = 1.0 if len(known) < _MAX_FINGERPRINTS else known[-1] / 2 ** (8 * _FINGERPRINT_BYTES)
     return min(round(np.isin(hashes, known).sum() / covered), len(hashes))
 

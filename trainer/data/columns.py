@@ -36,6 +36,7 @@ _LABELS = (
     | dict.fromkeys(("benign", "0", "0.0", "0,0", "false"), NORMAL)
     | dict.fromkeys(("attack", "malicious", "1", "1.0", "1,0", "true"), UNNAMED_ATTACK)
 )
+_NO_VALUE = ("", "na", "n/a", "null")
 _LARGEST = 2.0**64
 
 
@@ -67,15 +68,27 @@ def labels(cells: Sequence[Any]) -> np.ndarray:
 def codes(feature: str, cells: Sequence[Any]) -> np.ndarray:
     known = {name.lower(): code for code, name in reversed(list(enumerate(CATEGORICAL[feature])))}
     known[""] = known.get("-", UNKNOWN_CODE)
-    return _convert(cells, lambda text: known.get(text.strip().lower(), UNKNOWN_CODE))
+
+    def code(text: str) -> int:
+        name = text.strip().rstrip(".\0").lower()
+        # Copies prepared for other learners number these names, each in an order of its own.
+        if re.fullmatch(r"-?\d+([.,]\d*)?", name):
+            raise ValueError(
+                f"{text!r:.40} is a number; this column must hold names, as in the original files"
+            )
+        return known.get(name, UNKNOWN_CODE)
+
+    return _convert(cells, code)
 
 
 def numbers(feature: str, cells: Sequence[Any], decimal_comma: bool) -> np.ndarray:
     """A blank is NaN: unknown."""
 
     def number(text: str) -> float:
+        if text.strip().lower() in _NO_VALUE:
+            return np.nan
         try:
-            return float((text.replace(",", ".") if decimal_comma else text) if text.strip() else "nan")
+            return float(text.replace(",", ".") if decimal_comma else text)
         except ValueError:
             raise ValueError(f"{text!r:.40} is not a number") from None
 

@@ -37,6 +37,7 @@ class Part:
     category: np.ndarray
     source: Source
     group: str | None = None
+    generated: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class Rows:
     sources: list[Source] = field(default_factory=list)
     # The open file that `values` maps, where it is too large to let stay in memory.
     spool: int | None = None
+    # The groups that are made-up traffic.
+    generated: tuple[int, ...] = ()
 
     def __len__(self) -> int:
         return len(self.category)
@@ -100,6 +103,8 @@ def collect(parts: Iterable[Part]) -> Rows:
     """The values go to a temporary file and are mapped back, so their size is not limited by memory."""
     categories, groups = [], []
     codes: dict[str, int] = {}
+    generated: set[int] = set()
+    # By all that is said of a source: two files of one name may come under different terms.
     sources: dict[str, Source] = {}
     counts: dict[str, np.ndarray] = {}
     with tempfile.TemporaryFile(prefix="redshank-rows-") as spool:
@@ -108,8 +113,11 @@ def collect(parts: Iterable[Part]) -> Rows:
             categories.append(part.category.astype(np.uint8))
             code = NO_GROUP if part.group is None else codes.setdefault(part.group, len(codes))
             groups.append(np.full(len(part.category), code, np.int32))
-            sources[part.source.name] = part.source
-            counts[part.source.name] = counts.get(part.source.name, 0) + class_counts(part.category)
+            if part.generated:
+                generated.add(code)
+            key = part.source.model_dump_json()
+            sources[key] = part.source
+            counts[key] = counts.get(key, 0) + class_counts(part.category)
         if not spool.tell():
             raise InputError("the data holds no labelled rows")
         spool.flush()
@@ -117,10 +125,10 @@ def collect(parts: Iterable[Part]) -> Rows:
         descriptor = os.dup(spool.fileno()) if values.nbytes > _MAPPED_BYTES else None
     if descriptor is not None:
         weakref.finalize(values, os.close, descriptor)
-    counted = [
-        each.model_copy(update={"counts": named_counts(counts[name])}) for name, each in sources.items()
-    ]
-    return Rows(values, np.concatenate(categories), np.concatenate(groups), counted, descriptor)
+    counted = [each.model_copy(update={"counts": named_counts(counts[key])}) for key, each in sources.items()]
+    return Rows(
+        values, np.concatenate(categories), np.concatenate(groups), counted, descriptor, tuple(generated)
+    )
 
 
 def sample(rows: Rows, limit: int | None, seed: int = 0) -> Rows:
@@ -128,4 +136,6 @@ def sample(rows: Rows, limit: int | None, seed: int = 0) -> Rows:
     if limit is None or len(rows) <= limit:
         return rows
     kept = np.sort(np.random.default_rng(seed).choice(len(rows), limit, replace=False))
-    return Rows(rows.take(kept), rows.category[kept], rows.group[kept], rows.sources)
+    return Rows(
+        rows.take(kept), rows.category[kept], rows.group[kept], rows.sources, generated=rows.generated
+    )

@@ -35,8 +35,11 @@ def split_rows(rows: Rows, share: float, seed: int, among: np.ndarray | None = N
     for code in range(len(CATEGORIES)):
         (members,) = np.nonzero(~grouped & (category == code))
         held[random.permutation(members)[: round(share * len(members))]] = True
-    if grouped.any():
-        held[grouped] = _hold_groups(category[grouped], group[grouped], share, random)
+    # Each gives its own share, or the many small made-up scenes would fill that of a site's captures.
+    generated = np.isin(group, rows.generated)
+    for kind in (grouped & ~generated, grouped & generated):
+        if kind.any():
+            held[kind] = _hold_groups(category[kind], group[kind], share, random)
     if not held.any():
         raise InputError(f"{len(among)} rows are too few to hold some out for validation")
     return Split(random.permutation(among[~held]), random.permutation(among[held]))
@@ -66,8 +69,13 @@ def _hold_groups(
             chosen[number] = True
             taken += counts[number]
     held = chosen[group]
-    # A class with too few captures to spare one gives its latest rows instead.
+    # A class with too few captures to spare one gives the latest rows of each instead.
     for code in np.flatnonzero(taken < wanted / 2):
         (members,) = np.nonzero(~held & (category == code))
-        held[members[len(members) - round(wanted[code] - taken[code]) :]] = True
+        members = members[np.argsort(group[members], kind="stable")]
+        ends = np.cumsum(np.unique(group[members], return_counts=True)[1])
+        # Rounded as a running total, so that many small captures still add up to the share.
+        given = np.diff(np.round(ends * (wanted[code] - taken[code]) / len(members)).astype(int), prepend=0)
+        for end, count in zip(ends, given, strict=True):
+            held[members[end - count : end]] = True
     return held

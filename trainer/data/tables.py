@@ -1,12 +1,13 @@
 """Labelled rows from UNSW-NB15's files, or from the output of `redshank features` with a label column."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from redshank_core.errors import InputError
-from redshank_core.features import CATEGORICAL, COLUMN, FEATURE_NAMES
+from redshank_core.features import CATEGORICAL, COLUMN, FEATURE_NAMES, FRACTIONAL, UNKNOWN_CODE
 from redshank_core.vocabulary import CATEGORIES, NORMAL
 from trainer.data import columns
 from trainer.data.audit import TableAudit
@@ -15,6 +16,8 @@ from trainer.data.rows import Part, Source
 from trainer.data.sheets import Block, read_blocks
 
 GENERIC = CATEGORIES.index("Generic")
+# The official files, too, have a few names that our vocabulary lacks.
+_ODD_NAMES = 0.01
 _UNSW_NB15 = {
     "credit": "Moustafa and Slay, UNSW-NB15, 2015",
     "terms": "Free for academic research; commercial use needs the authors' agreement",
@@ -25,18 +28,24 @@ _UNSW_NB15 = {
 def read_table(path: Path, notify: Callable[[str], None], label: int | None = None) -> Iterator[Part]:
     """`label` is the category of every row, for a table that has no label column."""
     audit = TableAudit()
-    unnamed = 0
+    rows = unnamed = 0
+    unknown: Counter[str] = Counter()
+    decimal_marks: dict[str, str] = {}
     try:
         for block in read_blocks(path):
             values, category = _values(block), _categories(block, label)
+            _refuse_mixed_marks(block, decimal_marks)
+            unknown += Counter(
+                {name: int((values[:, COLUMN[name]] == UNKNOWN_CODE).sum()) for name in CATEGORICAL}
+            )
+            rows += len(values)
             unnamed += int((category == UNNAMED_ATTACK).sum())
             category[category == UNNAMED_ATTACK] = GENERIC
             audit.add(values, category)
-            if "community_id" in block.columns:
-                yield Part(values, category, Source(name=path.name), group=str(path))
+            if _has_unsw_layout(block):
+                yield Part(values, category, Source.model_validate({"name": path.name, **_UNSW_NB15}))
             else:
-                credit = _UNSW_NB15 if "attack_cat" in block.columns else {}
-                yield Part(values, category, Source.model_validate({"name": path.name, **credit}))
+                yield Part(values, category, Source(name=path.name), group=str(path))
         audit.refuse_bad_data()
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
@@ -44,6 +53,33 @@ def read_table(path: Path, notify: Callable[[str], None], label: int | None = No
         notify(f"{path}: {unnamed:,} attacks have no category and count as Generic")
     if note := audit.official_note(path.name):
         notify(f"{path}: {note}")
+    for name, count in unknown.items():
+        if count > _ODD_NAMES * rows:
+            notify(f"{path}: column {name} is blank or unknown in {count:,} rows, and counts as absent there")
+
+
+def _has_unsw_layout(block: Block) -> bool:
+    """That of the raw files, or of the train/test CSVs with their `id` or their `attack_cat`."""
+    others = set(block.columns) - {*FEATURE_NAMES, "label", ""}
+    if "community_id" in others:
+        return False
+    return {"srcip", "dsport"} <= others or "id" in others or others == {"attack_cat"}
+
+
+def _refuse_mixed_marks(block: Block, first_seen: dict[str, str]) -> None:
+    """Where a file has both, one of them separates thousands. `first_seen` is kept from block to block."""
+    if not block.decimal_comma:
+        return
+    for name in sorted(FRACTIONAL.intersection(block.columns)):
+        cells = block.columns[name]
+        for mark in set(",.").intersection("".join(cells)).difference(first_seen):
+            index = next(index for index, cell in enumerate(cells) if mark in cell)
+            first_seen[mark] = f"{cells[index].strip():.40} in row {block.row_numbers[index]}, column {name}"
+    if len(first_seen) == 2:
+        raise InputError(
+            f"has both decimal marks ({first_seen[',']}; {first_seen['.']}); "
+            "save it with one, and without thousands separators"
+        )
 
 
 def _values(block: Block) -> np.ndarray:
@@ -67,9 +103,11 @@ def _values(block: Block) -> np.ndarray:
         )
     if is_raw:
         duration, sent, received = (values[:, COLUMN[name]] for name in ("dur", "spkts", "dpkts"))
-        np.divide(
-            np.maximum(sent + received - 1, 0), duration, out=values[:, COLUMN["rate"]], where=duration > 0
+        # Rounded as in the train/test CSVs, so that a row in both is seen to be shared.
+        rate = np.maximum(sent + received - 1, 0) / np.where(
+            duration > 0, duration.astype(np.float32), np.inf
         )
+        values[:, COLUMN["rate"]] = [float(f"{each:.10g}") for each in rate.round(6).tolist()]
     return values
 
 

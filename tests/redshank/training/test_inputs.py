@@ -52,6 +52,14 @@ def test_the_first_rule_wins_and_unlabelled_flows_are_left_out(folder):
     ) == {"DoS": 9}
 
 
+def test_an_idle_ignore_rule_and_a_cut_capture_are_noted(folder, capsys):
+    (folder / "mixed.pcap").write_bytes((folder / "mixed.pcap").read_bytes()[:-5])
+    counts(folder, 'label = "benign"\nrule = [{label = "ignore", src = "192.168.1.67"}]')
+    cut, idle = capsys.readouterr().out.splitlines()
+    assert "mixed.pcap" in cut
+    assert "rule 1 matches no flow" in idle
+
+
 def test_a_sample_limits_each_class(folder):
     assert counts(folder, 'label = "benign"\nsample = 3\nrule = [{label = "DoS", port = 22}]') == {
         "Normal": 3,
@@ -77,6 +85,12 @@ def test_a_bad_label_file_is_named_with_its_cause(folder, text, message):
         counts(folder, text)
 
 
+def test_an_empty_label_file_says_what_it_lacks(tmp_path):
+    (tmp_path / "labels.toml").touch()
+    with pytest.raises(InputError, match=re.escape("no [[capture]] entry")):
+        read_rows([tmp_path / "labels.toml"], print)
+
+
 def test_tables_and_captures_mix(folder):
     (folder / "rows.csv").write_text(csv_text(records(30)))
     paths = [folder / "rows.csv", folder / "mixed.pcap.gz"]
@@ -91,4 +105,4 @@ def test_generated_traffic_repeats_and_every_scene_gives_rows():
     first, again = (list(generated_parts(range(13))) for _ in range(2))
     assert all(np.array_equal(a.values, b.values) for a, b in zip(first, again, strict=True))
     assert all(len(part.values) and np.isfinite(part.values).all() for part in first)
-    assert {part.source.labels for part in first} == {"model-labelled"}
+    assert {(part.source.labels, part.generated) for part in first} == {("model-labelled", True)}
