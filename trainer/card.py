@@ -6,6 +6,7 @@ from typing import Any
 
 from redshank_core.model.bundle import Bundle
 from redshank_core.model.manifest import TRAINING
+from trainer.recipe import LAB_TRAITS
 
 _CARD = """# Redshank model, `{profile}` profile
 
@@ -37,12 +38,12 @@ and the calibration, so the figures are hopeful; `redshank evaluate` measures on
 
 - One flow's verdict is evidence, not an alert: on a network that it has not seen, it flags some benign flows.
 - It knows only the kinds of attack in its data, and a class with few rows is named unreliably.
-- {limit}
-"""
-_LIMITS = {
-    "paper": "It reads TTLs, which identify UNSW-NB15's traffic generator. It is for research only.",
-    "field": "Its probabilities assume even odds of an attack. Real attacks are far rarer.",
-}
+{limits}"""
+_READS_LAB_TRAITS = (
+    "- It reads TTLs or sequence numbers, which identify UNSW-NB15's traffic generator. "
+    "It is for research only.\n"
+)
+_EVEN_ODDS = "- Its probabilities assume even odds of an attack. Real attacks are far rarer.\n"
 
 
 def model_card(training: dict[str, Any], validation: dict[str, Any], parent: Bundle | None) -> str:
@@ -66,7 +67,8 @@ def model_card(training: dict[str, Any], validation: dict[str, Any], parent: Bun
         binary=validation["binary"],
         ten_class=validation["multiclass"]["accuracy"],
         macro_f1=validation["multiclass"]["macro_f1"],
-        limit=_LIMITS[recipe["profile"]],
+        limits=(_READS_LAB_TRAITS if set(LAB_TRAITS) & set(recipe["inputs"]) else "")
+        + (_EVEN_ODDS if recipe["divide_weights_out"] else ""),
     )
 
 
@@ -75,7 +77,8 @@ def inherited_sources(parent: Bundle | None) -> list[dict[str, Any]]:
     if not parent:
         return []
     earlier = json.loads(parent.files[TRAINING])
-    return list({each["name"]: each for each in earlier["inherited_sources"] + earlier["sources"]}.values())
+    sources = earlier["inherited_sources"] + earlier["sources"]
+    return list({(each["name"], each["credit"], each["terms"]): each for each in sources}.values())
 
 
 def _table(sources: list[dict[str, Any]]) -> str:

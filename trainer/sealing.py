@@ -19,7 +19,7 @@ from redshank_core.vocabulary import CATEGORIES, NORMAL
 from trainer.calibration import Calibrated
 from trainer.card import inherited_sources, model_card
 from trainer.checkpoint import weights_of
-from trainer.data.audit import fingerprints, pack_fingerprints
+from trainer.data.audit import fingerprints, pack_fingerprints, unpack_fingerprints
 from trainer.data.rows import Rows
 from trainer.data.split import Split
 from trainer.distillation import choose_cascade
@@ -52,6 +52,7 @@ def seal(
         decide(Graph(files[layout.STUDENT])(features=held), weights),
     )
     hashes = fingerprints(rows)
+    inherited_hashes = unpack_fingerprints(parent.files.get(layout.FINGERPRINTS, b"") if parent else b"")
     training = {
         "command": command,
         "recipe": recipe.model_dump(),
@@ -73,7 +74,7 @@ def seal(
         .model_dump_json()
         .encode(),
         layout.WEIGHTS: encode_state({"hybrid": weights_of(fitted.network)}),
-        layout.FINGERPRINTS: pack_fingerprints(hashes),
+        layout.FINGERPRINTS: pack_fingerprints(np.concatenate([hashes, inherited_hashes])),
         layout.TRAINING: _json(training),
         layout.METRICS: _json(metrics),
         layout.CARD: model_card(training, metrics["validation"], parent).encode(),

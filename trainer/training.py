@@ -16,9 +16,10 @@ from trainer.data.rows import Rows
 from trainer.data.split import split_rows
 from trainer.distillation import distil
 from trainer.fitting import CPU, Fitting, Progress, Start, no_progress
-from trainer.recipe import Recipe
+from trainer.recipe import Recipe, recipe_for
 from trainer.scaling import fit_scaling
 from trainer.sealing import seal
+from trainer.settings import TrainerSettings
 
 # What a model's weights are tied to, and training from it therefore keeps.
 _INHERITED = ("network", "inputs", "quantile_scaling", "encoding_bins")
@@ -52,6 +53,24 @@ def run_id(rows: Rows, recipe: Recipe, *more: str) -> str:
     return hashlib.sha256(
         "\n".join((rows.digest(), recipe.model_dump_json(exclude_none=True), *more)).encode()
     ).hexdigest()
+
+
+def settings_from(parent: Bundle, settings: TrainerSettings) -> TrainerSettings:
+    """With the parent's profile. A stated setting that training from it would drop is refused."""
+    adopted = settings.model_copy(update={"profile": parent.manifest.profile})
+    kept, _ = _inherit(recipe_for(adopted), parent)
+    stated = [
+        (key, getattr(settings, key), getattr(kept, key))
+        for key in sorted(settings.model_fields_set & {"profile", "inputs"})
+    ]
+    for key in sorted(settings.network.model_fields_set):
+        stated.append((f"network.{key}", getattr(settings.network, key), getattr(kept.network, key)))
+    for key, wanted, inherited in stated:
+        if wanted not in (None, inherited):
+            raise InputError(
+                f"trainer.{key} differs from that of {parent.version}, which --from keeps; drop either"
+            )
+    return adopted
 
 
 def _inherit(recipe: Recipe, parent: Bundle) -> tuple[Recipe, Start]:

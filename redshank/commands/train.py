@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -35,7 +36,9 @@ app = new_app()
 def train(
     data: Data,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The bundle's folder.")],
-    profile: Annotated[str | None, typer.Option(metavar="paper|field", help="Default: field.")] = None,
+    profile: Annotated[
+        str | None, typer.Option(metavar="paper|field", help="Default: field, or that of --from.")
+    ] = None,
     epochs: Epochs = None,
     seed: Seed = None,
     label: Label = None,
@@ -60,6 +63,8 @@ def train(
     from trainer import training
     from trainer.hardware import prepare_device
 
+    if parent:
+        settings = training.settings_from(parent, settings)
     device = prepare_device(settings)
     prepare_output(output)
     with progress_bar() as progress:
@@ -79,14 +84,16 @@ def train(
 
 
 def _portable(argument: str) -> str:
-    """The card travels with the bundle, so it names files but not where this machine keeps them."""
-    flag, equals, value = argument.rpartition("=") if argument.startswith("-") else ("", "", argument)
+    """The card travels with the bundle, so it names no folder outside the working one."""
+    value = re.sub(r"^(--[\w-]+=|-o)", "", argument)
+    flag = argument.removesuffix(value)
     path, public = Path(value), os.environ.get("REDSHANK_TEST_DATA")
     if public and path.is_relative_to(public):
-        return f"{flag}{equals}$REDSHANK_TEST_DATA/{shlex.quote(str(path.relative_to(public)))}"
-    if path.is_absolute():
+        return f"{flag}$REDSHANK_TEST_DATA/{shlex.quote(str(path.relative_to(public)))}"
+    if path.is_absolute() or ".." in path.parts:
+        path = Path(os.path.normpath(Path.cwd() / path))
         value = str(path.relative_to(Path.cwd())) if path.is_relative_to(Path.cwd()) else path.name
-    return flag + equals + shlex.quote(value)
+    return flag + shlex.quote(value)
 
 
 def _summarise(bundle: Bundle) -> None:

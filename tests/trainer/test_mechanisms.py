@@ -56,6 +56,34 @@ def test_every_layer_of_all_three_branches_shapes_the_output(recipe):
     assert sum(each.numel() for each in network.parameters()) < 1_000_000
 
 
+def test_the_branches_and_the_head_have_the_papers_layers():
+    network = Hybrid(6, 0, PAPER.network)
+
+    def layers(module, kind):
+        return [each for each in module.modules() if isinstance(each, kind)]
+
+    assert (
+        len(layers(network.dnn, torch.nn.Linear)) - len(layers(network.dnn.attention, torch.nn.Linear)) == 3
+    )
+    assert len(layers(network.cnn, torch.nn.Conv1d)) == len(layers(network.cnn, torch.nn.ReLU)) == 2
+    assert (network.lstm.lstm.num_layers, network.lstm.lstm.bidirectional) == (2, True)
+    assert [each.p for each in layers(network.head, torch.nn.Dropout)] == [0.3]
+
+
+def test_each_dimension_of_the_bilstm_attends_to_its_own_column():
+    branch, sequence = Hybrid(6, 0, PAPER.network).lstm, torch.rand(3, 6, 1)
+    branch.pooling.weight.data = 1e6 * torch.eye(branch.width)
+    states, _ = branch.lstm(sequence.transpose(0, 1))
+    assert torch.allclose(branch(sequence), states.amax(dim=0), atol=1e-4)
+
+
+def test_the_learning_rate_falls_along_a_cosine():
+    run, rates = fitting(small_recipe("paper", {"branches": ["dnn"]}, epochs=2)), []
+    run.optimizer.register_step_pre_hook(lambda optimizer, *_: rates.append(optimizer.param_groups[0]["lr"]))
+    run.run()
+    assert rates == pytest.approx(0.01 * np.cos(np.pi / 2 * np.arange(12) / 12) ** 2)
+
+
 def test_the_dense_layers_have_shortcuts():
     dnn = Hybrid(6, 0, NetworkSettings()).dnn
     for parameter in dnn.residual.parameters():
@@ -181,6 +209,23 @@ def test_field_scaling_outlasts_an_outlier_and_widens_the_gap_between_classes():
 
 def test_the_encoding_fills_its_bins_in_turn():
     assert (PiecewiseLinear(4)(torch.tensor([[0.625]])) + 0.5).flatten().tolist() == [1, 1, 0.5, 0]
+
+
+def test_only_field_encodes_its_inputs():
+    assert [fitting(each).fitted.network.dnn.first.in_features for each in (PAPER, FIELD)] == [42, 37 * 16]
+
+
+def test_field_calibrates_to_even_odds_in_the_data_set_and_in_captures_alike():
+    """Logits that tell only where a row is from must come out as 50%, however the classes are mixed."""
+    category = np.repeat([0, DOS, 0, DOS], [400, 3600, 15_800, 200])
+    logits = torch.full((20_000, 10), -5000.0)
+    logits[:, [0, DOS]] = 0
+    # Captured rows look benign, and the data set's like attacks, whatever their class.
+    captured = np.arange(20_000) >= 4000
+    logits[:, DOS] += torch.tensor(np.where(captured, -2.0, 2.0))
+    calibration = calibrate(logits, category, np.full(10, 0.1), np.ones(10, bool), FIELD, captured)
+    # The prior keeps a little of the logits. Unbalanced, or balanced as one lot, these rows get over 90%.
+    assert calibration.verdicts(logits).attack_probability == pytest.approx(0.5, abs=0.1)
 
 
 def test_calibration_undoes_overconfidence_and_class_weights():

@@ -24,8 +24,8 @@ from trainer.network.loss import class_weights
 from trainer.output import prepare_output, write_bundle
 from trainer.recipe import Recipe
 from trainer.scaling import fit_scaling
-from trainer.settings import StudentSettings
-from trainer.training import train
+from trainer.settings import StudentSettings, TrainerSettings
+from trainer.training import settings_from, train
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +84,7 @@ def test_the_kept_epoch_is_the_best_on_the_validation_rows(rows, monkeypatch, se
     assert [epoch["validation_loss"] for epoch in fitted.history].index(loss.item()) + 1 == kept
 
 
-def test_training_goes_on_from_a_bundle(bundle):
+def test_training_goes_on_from_a_bundle(rows, bundle):
     child = train(
         made_up_rows(300, seed=2), small_recipe("paper", epochs=1, learning_rate=1e-6), parent=bundle
     )
@@ -93,6 +93,23 @@ def test_training_goes_on_from_a_bundle(bundle):
     before, after = (decode_state(each.files["weights.npz"])["hybrid"] for each in (bundle, child))
     assert all(np.allclose(before[name], after[name], atol=1e-4) for name in before)
     assert "terms 0" in child.files["CARD.md"].decode()
+    assert evaluate(child, rows)["rows_shared_with_training"] == len(rows)
+
+
+def test_a_card_warns_of_inherited_lab_traits(rows, bundle):
+    child = train(rows, small_recipe(epochs=1), parent=load_bundle("paper"))
+    assert b"research only" in child.files["CARD.md"]
+    assert b"research only" not in bundle.files["CARD.md"]
+
+
+@pytest.mark.parametrize(
+    "stated", [{"profile": "field"}, {"inputs": ["dur"]}, {"network": {"lstm_width": 3}}]
+)
+def test_a_parent_sets_the_profile_and_no_stated_setting_is_dropped(stated):
+    paper = load_bundle("paper")
+    assert settings_from(paper, TrainerSettings(network={"lstm_width": 8})).profile == "paper"
+    with pytest.raises(InputError, match=f"trainer.{next(iter(stated))}.* differs"):
+        settings_from(paper, TrainerSettings(**stated))
 
 
 def test_a_bundle_without_weights_cannot_be_trained_from(rows, bundle):
