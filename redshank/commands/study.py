@@ -41,7 +41,8 @@ def study(
     require("lightgbm", "matplotlib", "jinja2", "torch")
     settings = load_settings(config, trainer={"profile": profile, "epochs": epochs, "seed": seed}).trainer
     training_rows = sample(read_rows(data, notify), EFFORTS[preset].training_rows)
-    test_rows = sample(read_rows(test, notify), EFFORTS[preset].test_rows)
+    whole_test = read_rows(test, notify)
+    test_rows = sample(whole_test, EFFORTS[preset].test_rows)
     warn_of_test_set(training_rows)
     # Imported late, so that bad input is reported without the wait for torch.
     from trainer.hardware import prepare_device
@@ -51,7 +52,7 @@ def study(
 
     with progress_bar() as progress:
         runs = Runs(training_rows, test_rows, output / "runs", prepare_device(settings), progress)
-        figures = study_figures(make_plan(settings, preset, seeds), runs)
+        figures = study_figures(make_plan(settings, preset, seeds), runs, whole_test)
     for name, text in (
         ("figures.json", json.dumps(figures, indent=1)),
         ("report.html", render_report(figures)),

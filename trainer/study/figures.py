@@ -8,6 +8,7 @@ import numpy as np
 from redshank_core.state import State
 from redshank_core.vocabulary import CATEGORIES, NORMAL
 from trainer.data.audit import ceiling, fingerprints, holds_official_test_set
+from trainer.data.rows import Rows
 from trainer.evaluation.metrics import Figures, areas, bootstrap, confusion_matrix, headline, mcnemar
 from trainer.study.claims import CLAIMS
 from trainer.study.plan import FOLDS, FULL, LONE_BRANCHES, NO_SEVERITY, Plan
@@ -19,8 +20,8 @@ _RARE = ("Worms", "Shellcode", "Backdoor", "DoS")
 _JUDGED = {"binary.accuracy": 1, "multiclass.macro_f1": 1, "corruption_loss": -1}
 
 
-def study_figures(plan: Plan, runs: Runs) -> Figures:
-    """Trains whatever `runs` does not have yet."""
+def study_figures(plan: Plan, runs: Runs, whole_test: Rows) -> Figures:
+    """Trains whatever `runs` does not have yet. Its test rows may be a sample of `whole_test`."""
     truth = runs.truth
     answers = {name: [runs.hybrid(name, recipe) for recipe in each] for name, each in plan.ablation.items()}
     ablation = {name: _over_seeds(each, truth) | {"paper": CLAIMS[name]} for name, each in answers.items()}
@@ -43,7 +44,7 @@ def study_figures(plan: Plan, runs: Runs) -> Figures:
         "seeds": [recipe.seed for recipe in plan.ablation[FULL]],
         "recipe": plan.recipe.model_dump(),
         "field_recipe": plan.field[FULL][0].model_dump(),
-        "data": _data(runs),
+        "data": _data(runs, whole_test),
         "models": {
             name: _in_detail(answer, truth) | {"paper": CLAIMS[name]} for name, answer in compared.items()
         },
@@ -60,17 +61,18 @@ def study_figures(plan: Plan, runs: Runs) -> Figures:
     }
 
 
-def _data(runs: Runs) -> Figures:
+def _data(runs: Runs, whole_test: Rows) -> Figures:
     return {
         "training": [source.model_dump() for source in runs.training.sources],
         "test": [source.model_dump() for source in runs.test.sources],
         "training_rows": len(runs.training),
         "test_rows": len(runs.test),
-        "official_test_set": holds_official_test_set(runs.test),
+        "whole_test_rows": len(whole_test),
+        "official_test_set": len(whole_test.sources) == 1 and holds_official_test_set(whole_test),
         "test_rows_also_in_training": int(
             np.isin(fingerprints(runs.test), fingerprints(runs.training)).sum()
         ),
-        "ceiling": ceiling(runs.test),
+        "ceiling": ceiling(whole_test),
     }
 
 

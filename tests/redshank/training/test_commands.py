@@ -8,6 +8,7 @@ from redshank.synthetic.training.episodes import episode
 from redshank.training.inputs import read_rows
 from tests.command import redshank
 from tests.trainer.builders import csv_text, records
+from trainer.data.rows import sample
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +21,7 @@ def folder(tmp_path_factory):
 
 
 def test_train_then_evaluate(folder):
-    data = (folder / "train.csv", "site.pcap", "--label", "benign")
+    data = (folder / "train.csv", f"../{folder.name}/site.pcap", "--label", "benign")
     trained = redshank("train", *data, "--output", "model", "--epochs", 2, cwd=folder)
     assert trained.returncode == 0, trained.stderr
     assert "Epoch 2 of 2" in trained.stderr
@@ -64,7 +65,8 @@ def test_bad_input_gets_one_line(folder, arguments, message):
 
 
 def test_a_quick_study_reports_everything_and_resumes(folder):
-    command = ("study", "train.csv", "--test", "<b>test.csv", "--preset", "quick")
+    (folder / "more.csv").write_text(csv_text(records(1975, seed=2)))
+    command = ("study", "train.csv", "--test", "<b>test.csv", "--test", "more.csv", "--preset", "quick")
     first = redshank(*command, cwd=folder)
     assert first.returncode == 0, first.stderr
     figures, page = (
@@ -74,8 +76,12 @@ def test_a_quick_study_reports_everything_and_resumes(folder):
     assert (len(figures["ablation"]), len(figures["mcnemar"]), len(figures["severity"])) == (11, 6, 5)
     assert len(figures["cross_validation"]["binary.accuracy"]["values"]) == 5
     assert figures["lightgbm"]["LightGBM, field columns"]["binary.accuracy"]["mean"] > 0.95
-    assert figures["data"]["test_rows_also_in_training"] == 25
+    kept = sample(read_rows([folder / "<b>test.csv", folder / "more.csv"], print), 2000).values.tolist()
+    copied = read_rows([folder / "train.csv"], print).values[:25].tolist()
+    assert figures["data"]["test_rows_also_in_training"] == sum(row in kept for row in copied) > 0
     assert [source[:15] for source in re.findall(r'(?:src|href)="([^"]*)', page)] == ["data:image/png;"] * 5
+    assert len(figures["field"]) == 3
+    assert "Tested on a sample of 2,000 of the 2,100 rows" in page
     assert "99.99" in page
     assert "&lt;b&gt;test.csv" in page
 
