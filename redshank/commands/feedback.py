@@ -3,6 +3,7 @@
 Kafka's library is imported late, because feedback to a file works without it.
 """
 
+import contextlib
 import re
 import sys
 from datetime import UTC, datetime, timedelta
@@ -103,6 +104,8 @@ def suppress(
         note=note,
     )
     _write(made, file, config, brokers)
+    if segment and not file:
+        _warn_if_unseen(segment, config, brokers)
 
 
 @app.command()
@@ -141,6 +144,16 @@ def log(
         for each in entries
     ]
     print_columns(("ID", "TIME", "BY", "ACTION", "STATE", "WHAT", "NOTE"), rows)
+
+
+def _warn_if_unseen(segment: str, config: Path | None, brokers: str | None) -> None:
+    from redshank_core.kafka.overview import read_statuses
+
+    # The suppression stands, also for a user who may not read the status topic.
+    with contextlib.suppress(InputError):
+        statuses = read_statuses(connect(config, brokers))
+        if not any(each.kind == "segment" and each.name == segment for each in statuses):
+            print(printable(f"warning: no detector has seen a segment named {segment}"), file=sys.stderr)
 
 
 def _state(action: Action, in_force: set[str]) -> str | None:
@@ -186,6 +199,10 @@ def _write(action: Action, file: Path | None, config: Path | None, brokers: str 
         from redshank_core.feedback.topic import send_action
 
         send_action(connect(config, brokers), action)
-    more = f", with {len(action.examples)} of its flows" if isinstance(action, Mark) else ""
+    more = (
+        f", with {len(action.examples)} flows that match its hosts and times"
+        if isinstance(action, Mark)
+        else ""
+    )
     print(action.id)
     print(printable(f"Recorded ({action.type}): {action.describe()}{more}."), file=sys.stderr)

@@ -44,6 +44,7 @@ def keygen(path: Annotated[Path, typer.Argument(metavar="FILE")] = Path("redshan
 def publish(
     model: Annotated[str, typer.Argument(metavar="DIR|paper|field")],
     key: Key = None,
+    trust: Trust = None,
     note: Note = "",
     by: By = None,
     brokers: Brokers = None,
@@ -51,7 +52,7 @@ def publish(
 ) -> None:
     """Sign a bundle and send it to Kafka. Prints its version. No detector runs it until it is promoted."""
     bundle = load_bundle(model)
-    with _publisher(config, brokers, key, by) as publisher:
+    with _publisher(config, brokers, key, trust, by) as publisher:
         print(publisher.publish(bundle.files, bundle.version, note).version)
     _say(f"Try it with: redshank models promote {bundle.version} --to shadow")
 
@@ -64,6 +65,7 @@ def promote(
     ] = None,
     segment: Annotated[list[str] | None, typer.Option(metavar="NAME", help="A canary; repeatable.")] = None,
     key: Key = None,
+    trust: Trust = None,
     note: Note = "",
     by: By = None,
     brokers: Brokers = None,
@@ -73,16 +75,21 @@ def promote(
     stage = to or (Stage.CANARY if segment else Stage.ALL)
     if (stage is Stage.CANARY) != bool(segment):
         raise InputError("--segment names the canaries, so it goes with --to canary and with nothing else")
-    with _publisher(config, brokers, key, by) as publisher:
+    with _publisher(config, brokers, key, trust, by) as publisher:
         _confirm(publisher, publisher.promote(version, stage, segment or (), note=note))
 
 
 @app.command()
 def rollback(
-    key: Key = None, note: Note = "", by: By = None, brokers: Brokers = None, config: Config = None
+    key: Key = None,
+    trust: Trust = None,
+    note: Note = "",
+    by: By = None,
+    brokers: Brokers = None,
+    config: Config = None,
 ) -> None:
     """Withdraw the latest version, at whichever stage it is. Each further rollback goes back one more."""
-    with _publisher(config, brokers, key, by) as publisher:
+    with _publisher(config, brokers, key, trust, by) as publisher:
         last, order = publisher.catalogue.order, publisher.roll_back(note)
         _confirm(publisher, order)
     if last and last.stage is Stage.SHADOW and order.current:
@@ -139,9 +146,9 @@ def retrain(note: Note = "", by: By = None, brokers: Brokers = None, config: Con
 
 
 def _publisher(
-    config: Path | None, brokers: str | None, key: Path | None, by: str | None
+    config: Path | None, brokers: str | None, key: Path | None, trust: list[Path] | None, by: str | None
 ) -> closing[Publisher]:
-    settings = load_settings(config, models={"signing_key": key})
+    settings = load_settings(config, models={"signing_key": key, "trusted_keys": trust})
     return closing(Publisher(connect(config, brokers), settings.models, settings.detector.model, who(by)))
 
 

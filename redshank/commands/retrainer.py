@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from redshank.commands.model_options import Key
+from redshank.commands.model_options import Key, Trust
 from redshank.commands.options import Brokers, Config, Model, new_app
 from redshank.commands.service_options import MonitoringPort
 from redshank.settings import load_settings
@@ -32,6 +32,7 @@ _NO_BASE_DATA = (
 def retrainer(
     brokers: Brokers = None,
     key: Key = None,
+    trust: Trust = None,
     model: Model = None,
     base_data: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="Labelled data to train on too; repeatable.")
@@ -47,7 +48,7 @@ def retrainer(
     settings = load_settings(
         config,
         kafka={"brokers": brokers},
-        models={"signing_key": key},
+        models={"signing_key": key, "trusted_keys": trust},
         detector={"model": model},
         retrainer={"base_data": base_data},
         monitoring={"port": monitoring_port},

@@ -9,7 +9,7 @@ from redshank_core.kafka.status import SegmentStatus
 from redshank_core.model.bundle import Bundle
 from redshank_core.model.manifest import CARD
 from redshank_core.rollout.messages import Release
-from redshank_core.rollout.reports import Stage
+from redshank_core.rollout.reports import LOCAL_MODEL, MODEL_REFUSED, RETRAINING, UPDATES, Stage
 from redshank_core.rollout.summary import Summary
 
 _VERSION = ("VERSION", "ROLE", "PUBLISHED", "BY", "PARENT", "ROWS", "FPR", "FNR", "MACRO-F1")
@@ -60,12 +60,7 @@ def print_summary(summary: Summary) -> None:
         for each in summary.fallbacks
     ]
     workers = [
-        (
-            each.name,
-            each.role,
-            each.model_version,
-            "; ".join(f"{key} {text}" for key, text in each.notes.items()),
-        )
+        (each.name, each.role, each.model_version, each.notes.get(LOCAL_MODEL), _says(each.notes))
         for each in summary.workers
     ]
     _table(_VERSION, [_version(release, summary) for release in summary.releases])
@@ -73,7 +68,7 @@ def print_summary(summary: Summary) -> None:
         ("TIME", "BY", "STEP", "WHY"), [(utc(at), *rest) for at, *rest in sorted(steps, key=lambda s: s[0])]
     )
     _table(_SEGMENT, [_segment(segment) for segment in summary.segments])
-    _table(("WORKER", "ROLE", "RUNS", "SAYS"), workers)
+    _table(("WORKER", "ROLE", "RUNS", "LOCAL MODEL", "SAYS"), workers)
     for refusal in summary.refusals:
         print(printable(f"REFUSED  {refusal}"))
     if not summary.releases:
@@ -121,3 +116,11 @@ def _table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     if rows:
         print_columns(headings, rows)
         print()
+
+
+def _says(notes: dict[str, str]) -> str | None:
+    """Only the most pressing note."""
+    if MODEL_REFUSED in notes:
+        return f"refused {notes[MODEL_REFUSED]}"
+    said = notes.get(RETRAINING) or notes.get(UPDATES, "")
+    return f"updates {said}" if said.startswith("off") else said or None

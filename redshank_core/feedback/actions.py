@@ -181,10 +181,16 @@ def standing(log: Iterable[Action]) -> list[Mark | Suppression]:
 
 
 def undo(log: Iterable[Action], name: str, by: str, note: str = "") -> Undo:
-    """`name` is an action's id, or a marked incident's."""
-    for action in standing(log):
-        if name.strip().lower() in (action.id, getattr(action, "incident", None)):
-            return make(Undo, target=action.id, by=by, note=note)
+    """`name` is an action's id, or a marked incident's, or the start of either."""
+    start, actions = name.strip().lower(), standing(log)
+    names = [(known, each.id) for each in actions for known in (each.id, getattr(each, "incident", each.id))]
+    found = {target for known, target in names if known == start} or {
+        target for known, target in names if start and known.startswith(start)
+    }
+    if len(found) > 1:
+        raise InputError(f"{name} could be any of {', '.join(sorted(found)[:10])}")
+    if found:
+        return make(Undo, target=found.pop(), by=by, note=note)
     raise InputError(f"no mark or suppression in force has the id {name}; see `redshank alerts log`")
 
 

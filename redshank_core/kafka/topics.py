@@ -45,7 +45,8 @@ REQUIRED: dict[Topic, dict[str, str]] = {
     Topic.FEATURES: _BATCHES,
     Topic.ALERTS: {},
     Topic.SUPPRESSED: {},
-    Topic.MODELS: _COMPACTED,
+    # Compaction would let a writer with no key erase a rollback, and so revive the order before it.
+    Topic.MODELS: {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"},
     Topic.FEEDBACK: {},
     Topic.STATUS: _COMPACTED,
     Topic.STATE: _COMPACTED,

@@ -48,7 +48,7 @@ class Publisher:
         return release
 
     def promote(self, name: str, stage: Stage, segments: Sequence[str] = (), **fields: Any) -> Order:
-        version, last = self.catalogue.find(name).version, self.catalogue.order
+        version, last = self._find(name), self.catalogue.order
         candidate = self.catalogue.load(version)
         history = self._history_after(last, version, stage) if last else ()
         if stage is not Stage.SHADOW:
@@ -124,6 +124,16 @@ class Publisher:
 
     def close(self) -> None:
         self.catalogue.close()
+
+    def _find(self, name: str) -> str:
+        try:
+            return self.catalogue.find(name).version
+        except InputError as error:
+            if "trusted_keys" not in str(error):
+                raise
+            raise InputError(
+                f"{error}, nor the signing key given here ({self._signer}); check --key"
+            ) from error
 
     def _history_after(self, last: Order, version: str, stage: Stage) -> tuple[str, ...]:
         """Nothing watches the current version, so a candidate becomes that only once it has passed."""

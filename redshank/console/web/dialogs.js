@@ -54,7 +54,8 @@ function confirmIncident(incident) {
 }
 
 function dismissIncident(incident) {
-  const repeats = incident.src_ip ? "Its repeats stay silent for 30 days, and the" : "The";
+  const hidesRepeats = incident.src_ip && (incident.dest_ip || incident.evidence.dest_port);
+  const repeats = hidesRepeats ? "Its repeats stay silent for 30 days unless they are more severe, and the" : "The";
   askThenAct({
     action: "dismiss",
     target: incident.id,

@@ -93,6 +93,14 @@ def test_a_false_mark_hides_nothing_worse_different_or_without_a_target(marked, 
     assert hidden_by([mark(incident(**marked), False)], incident(id="b2", **marked | later)) is None
 
 
+def test_undo_takes_the_start_of_an_id_unless_it_is_ambiguous():
+    log = [mark(incident(id="x12"), False, id="m1"), mark(incident(id="x34"), False, id="m2")]
+    assert undo(log, "X3", "bob").target == "m2"
+    for name, cause in (("m", "any of m1, m2"), (" ", "in force")):
+        with pytest.raises(InputError, match=cause):
+            undo(log, name, "bob")
+
+
 def test_a_false_flood_from_many_does_not_hide_the_next_and_a_confirmed_incident_is_never_hidden():
     flood = {"kind": "flood", "src_ip": None, "dest_ip": "10.0.0.7"}
     assert hidden_by([mark(incident(**flood), attack=False)], incident(id="b2", **flood)) is None

@@ -98,6 +98,11 @@ def test_a_signer_who_cannot_see_the_order_in_force_may_not_replace_it(site, end
     assert site.signer("bob", ["ada"]).promote(B.version, Stage.SHADOW).current == A.version
 
 
+def test_a_wrong_signing_key_is_named_as_the_cause(site):
+    with pytest.raises(InputError, match="check --key"):
+        site.signer("bob").promote(A.version, Stage.SHADOW)
+
+
 def test_a_promotion_does_not_overwrite_a_rollback_that_came_while_it_was_checked(site):
     site.signer("ada").promote(A.version, Stage.SHADOW)
     bob = site.signer("bob", ["ada"])
