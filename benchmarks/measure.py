@@ -5,6 +5,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -17,6 +18,8 @@ class Cost(NamedTuple):
 def measure(command: Sequence[str], *, one_core: bool = True, env: Mapping[str, str] | None = None) -> Cost:
     """CPU seconds are user and system time, its children's included."""
     pin = ["taskset", "-c", str(max(os.sched_getaffinity(0)))] if one_core else []
+    # A child's peak memory starts from ours, so put ours back to what we hold now.
+    Path("/proc/self/clear_refs").write_text("5")
     with tempfile.TemporaryFile() as errors:
         began = time.perf_counter()
         process = subprocess.Popen(

@@ -88,7 +88,11 @@ def main(name):
             broker.wait_ready()
             with closing(System(broker.address, work)) as system:
                 version = run_until_an_incident_is_open(system, capture)
-                facts = {"flows": write_files(system, capture, folder), "model": version, "prefix": system.prefix}
+                facts = {
+                    "flows": write_files(system, capture, folder),
+                    "model": version,
+                    "prefix": system.prefix,
+                }
                 facts["topics"] = {topic: list(map(as_json, system.records(topic))) for topic in Topic}
         finally:
             broker.process.kill()
