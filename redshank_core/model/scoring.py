@@ -84,5 +84,10 @@ class Scorer:
             self.window.restore(state["window"])
 
     def _hybrid(self, scaled: np.ndarray, entropy: np.ndarray) -> np.ndarray:
-        parts = (slice(at, at + _HYBRID_ROWS) for at in range(0, max(len(scaled), 1), _HYBRID_ROWS))
-        return np.concatenate([self.bundle.hybrid(features=scaled[p], entropy=entropy[p]) for p in parts])
+        # A flood's flows are alike, and the hybrid is slow, so it sees each different row once.
+        rows = np.ascontiguousarray(np.hstack([scaled, entropy]))
+        whole_rows = rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel()
+        _, distinct, places = np.unique(whole_rows, return_index=True, return_inverse=True)
+        parts = (distinct[at : at + _HYBRID_ROWS] for at in range(0, max(len(distinct), 1), _HYBRID_ROWS))
+        found = [self.bundle.hybrid(features=scaled[part], entropy=entropy[part]) for part in parts]
+        return np.concatenate(found)[places]
