@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from redshank_core.addresses import Networks
 from redshank_core.errors import InputError
-from redshank_core.features import FEATURE_NAMES
+from redshank_core.features import CATEGORICAL, COLUMN, FEATURE_NAMES
 from redshank_core.flows import BEFORE_INPUT, END_OF_INPUT, FLOW, SECOND, Family
 from redshank_core.kafka.arrow import Columns, write_columns
 from redshank_core.kafka.records import UnreadableError
@@ -138,13 +138,22 @@ def decode_features(value: bytes | None) -> Batch[FeatureHeader]:
     if _LATEST_SECOND < header.watermark < END_OF_INPUT:
         raise UnreadableError("the watermark is no possible time")
     flows = _read_flows(columns, MAX_FEATURE_ROWS)
+    values = _read_values(columns)
+    for name, names in CATEGORICAL.items():
+        codes = values[:, COLUMN[name]]
+        if not ((codes >= 0) & (codes < len(names))).all():
+            raise UnreadableError(f"feature {name} has a code that this release does not know")
+    return Batch(header, flows, values)
+
+
+def _read_values(columns: Columns) -> np.ndarray:
     if "features" in columns:
         whole = columns.column("features", _WHOLE_FEATURES)
-        return Batch(header, flows, whole.view(np.float64).reshape(-1, len(FEATURE_NAMES)).copy())
-    values = np.empty((len(FEATURE_NAMES), len(flows)))
-    for row, name in zip(values, _FEATURE_COLUMNS if len(flows) else (), strict=False):
+        return whole.view(np.float64).reshape(-1, len(FEATURE_NAMES)).copy()
+    values = np.empty((len(FEATURE_NAMES), columns.rows))
+    for row, name in zip(values, _FEATURE_COLUMNS if columns.rows else (), strict=False):
         row[:] = columns.column(name, values.dtype)
-    return Batch(header, flows, np.ascontiguousarray(values.T))
+    return np.ascontiguousarray(values.T)
 
 
 def _read_header(columns: Columns, model: type[AnyHeader]) -> AnyHeader:

@@ -47,6 +47,8 @@ def test_feedback_reviews_what_is_stored_and_undo_restores_it(store, tmp_path):
         "src_ip": "192.168.1.40",
         "dest_ip": "192.168.1.10",
         "port": 23,
+        "severity": incidents[0].severity,
+        "reported_as": incidents[0].category,
     }
     mark, rule = Mark(by="x", incident="a", attack=False, **where), Suppression(by="x", kinds=["flood"])
     store.add_actions([mark, rule, mark])
