@@ -25,8 +25,8 @@ def sample_flows(flows: np.ndarray) -> tuple[SampleFlow, ...]:
             dest_ip=format_address(flow["dst_hi"], flow["dst_lo"]),
             dest_port=int(flow["dport"]),
             proto=PROTO_NAMES[flow["proto"]],
-            packets=int(flow["spkts"] + flow["dpkts"]),
-            bytes=int(flow["sbytes"] + flow["dbytes"]),
+            packets=int(flow["spkts"]) + int(flow["dpkts"]),
+            bytes=int(flow["sbytes"]) + int(flow["dbytes"]),
             community_id=community_id,
         )
         for flow, community_id in zip(flows, community_ids(flows), strict=True)
