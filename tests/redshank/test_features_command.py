@@ -104,7 +104,6 @@ def test_ctrl_c_leaves_no_file(tmp_path):
         [*COMMAND, "-o", tmp_path / "out.csv"],
         stdin=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         # Far more than a pipe holds, so the command is reading by the time that this returns.
         process.stdin.write(pcap(example_packets()) * 8)

@@ -63,9 +63,12 @@ def test_two_sensors_on_one_segment_both_count(system, traffic, tmp_path):
     system.settings["EXTRACTOR__SILENCE_SECONDS"] = 600
     system.start_workers()
     feeds = [Feed(system, "home", path, "--name", path.stem) for path in halves]
+    # Just enough for each to start: a sensor cannot be waited for before it has been heard of.
+    for feed, path in zip(feeds, halves, strict=True):
+        feed.up_to(4096 / path.stat().st_size)
+    system.until(lambda: len(system.sensors("home")) == 2)
     for feed in feeds:
         feed.up_to(0.5)
-    system.until(lambda: len(system.sensors("home")) == 2)
     for feed in feeds:
         feed.finish()
     system.agrees_with_scan("home", *halves, same_window=False)
@@ -90,13 +93,12 @@ def test_vlans_become_segments_and_keep_the_same_addresses_apart(system, traffic
         return [Packet(time, frame[:12] + tag + frame[12:]) for time, frame in example_packets()]
 
     trunk = tmp_path / "trunk.pcap"
-    trunk.write_bytes(pcap(sorted(tagged(10) + tagged(20))))
+    trunk.write_bytes(pcap(sorted(tagged(10) + tagged(20) + example_packets())))
     system.create_topics()
     system.start_workers()
     system.read("rest", trunk, "--vlan", "10=cameras", "--vlan", "20=doors")
-    for segment in ("cameras", "doors"):
+    for segment in ("cameras", "doors", "rest"):
         system.agrees_with_scan(segment, traffic.short, same_window=False)
-    system.until(lambda: system.segment("rest"))
     assert "doors, rest" in system.run("status").stdout
 
 

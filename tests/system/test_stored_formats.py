@@ -67,7 +67,7 @@ def test_workers_go_on_from_stored_topics_snapshots_and_models(system, sample, f
     assert system.segment("home").model_version == facts["model"]
     assert len(system.records(Topic.REJECTS)) == 1
     assert "192.0.2.1" in system.run("alerts", "log").stdout
-    assert "home" in system.run("rejects", "list").stdout
+    assert "not an Arrow stream" in system.run("rejects", "list").stdout
     assert (
         sum(len(decode_features(each.value).flows) for each in system.records(Topic.FEATURES))
         == facts["flows"]
