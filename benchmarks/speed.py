@@ -62,7 +62,9 @@ def compare(
                 contender, bench.front(capture, contender.most_packets)
             )
             read = min(packets, contender.most_packets or packets)
-            rates[workload][contender.name] = read / max(cost.cpu_seconds - start_up[contender.name], 1e-3)
+            # Start-up itself varies by about a tenth, so less work than that cannot be told from none.
+            fixed = start_up[contender.name]
+            rates[workload][contender.name] = read / max(cost.cpu_seconds - fixed, fixed / 10, 1e-3)
     print(f"| Thousand packets a CPU second (times Argus) | Start-up | {' | '.join(captures)} |")
     print("|---" * (len(captures) + 2) + "|")
     for name, seconds in start_up.items():
