@@ -9,9 +9,7 @@ from pydantic_settings import NoDecode
 
 from redshank_core.addresses import PRIVATE_NETWORKS, Networks
 from redshank_core.errors import InputError
-from redshank_core.settings import Section
-
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
+from redshank_core.settings import Name, Section
 
 
 class SensorSettings(Section):

@@ -14,6 +14,7 @@ from redshank_core.features import CATEGORICAL, COLUMN, FEATURE_NAMES
 from redshank_core.flows import BEFORE_INPUT, END_OF_INPUT, FLOW, SECOND, Family
 from redshank_core.kafka.arrow import Columns, write_columns
 from redshank_core.kafka.records import UnreadableError
+from redshank_core.settings import Name
 from redshank_core.vocabulary import PROTO_NAMES, SERVICE_NAMES, STATE_NAMES
 
 FORMAT_VERSION = 1
@@ -44,7 +45,6 @@ _CODE_LIMITS = {
     "state": len(STATE_NAMES),
 }
 
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
 Count = Annotated[int, Field(ge=0, le=2**62)]
 Text = Annotated[str, Field(max_length=300)]
 
