@@ -43,6 +43,9 @@ class _App(faust.App):
     def _new_transport(self) -> Transport:
         return Transport(self.conf.broker_consumer, self)
 
+    def _create_directories(self) -> None:
+        """Faust would make folders for its tables in the working directory. Our state is in Kafka."""
+
 
 def _credentials(settings: KafkaSettings) -> Any:
     context = tls_context(settings) if settings.tls else None

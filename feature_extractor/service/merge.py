@@ -1,7 +1,7 @@
 """A segment's sensors as one stream of flows, in order of release. No I/O, and no clock but the broker's.
 
 The segment's clock is the least watermark of its sensors, leaving out those that have ended, that are silent,
-or that are far behind. Flows that come after the clock has passed them count as released now.
+or that are far behind. Flows that come after the clock has passed them are released now, at their own times.
 """
 
 from collections.abc import Iterator
@@ -24,6 +24,7 @@ FAR_SECONDS = 30
 MAX_LEAD_WAIT_SECONDS = 60
 # A longer pause between any two messages was everybody's, as when Kafka is away, and counts against nobody.
 _LONGEST_STEP_SECONDS = 2
+_MOST_WAITING_ALONE = 16_384
 
 
 class Merged(NamedTuple):
@@ -77,8 +78,10 @@ class Merge:
             stream.counters = header.counters.model_dump()
         stream.ended |= header.last
         yield from self._release()
-        if self.waiting_rows > max_waiting:
-            streams = list(self.streams.values())
+        streams = list(self.streams.values())
+        # A lone sensor's flows wait only for their second to end, which in a flood is too long.
+        alone = not any(each.active or each.waiting for each in streams if each is not stream)
+        if self.waiting_rows > (min(max_waiting, _MOST_WAITING_ALONE) if alone else max_waiting):
             latest = max(int(flows["released"][-1]) for each in streams for flows, _ in each.waiting)
             yield self._take(streams, latest, max(latest - 1, self._clock))
 
@@ -121,6 +124,13 @@ class Merge:
     def _on_time(self, stream: Stream) -> bool:
         return stream.watermark == BEFORE_INPUT or stream.watermark >= self._clock - FAR_SECONDS
 
+    def _clock_error(self, stream: Stream) -> int:
+        """The seconds by which its own clock is behind that of the sensors which are on time."""
+        if not stream.live or stream.clock_skew is None:
+            return 0
+        others = (each for each in self.streams.values() if each.live and each.active and self._on_time(each))
+        return max([0, *(round((each.clock_skew or 0) - stream.clock_skew) for each in others)])
+
     def _release(self) -> Iterator[Merged]:
         streams = list(self.streams.values())
         active = [stream for stream in streams if stream.active]
@@ -143,7 +153,7 @@ class Merge:
         for stream in streams:
             flows, left = stream.take_until(until)
             if len(flows):
-                stream.late_flows += bring_forward(flows, self._clock + 1)
+                stream.late_flows += bring_forward(flows, self._clock + 1, self._clock_error(stream))
                 parts.append(flows)
                 left_sensor = min(left_sensor, left)
         flows = parts[0] if len(parts) == 1 else concat([no_flows(), *parts])

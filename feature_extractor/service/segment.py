@@ -4,14 +4,10 @@ from collections.abc import Iterable, Iterator
 
 from feature_extractor.service.merge import Merge, Merged
 from feature_extractor.settings import ExtractorSettings
-from feature_extractor.stage import FeatureExtractor
+from feature_extractor.stage import LARGEST_GROUP, FeatureExtractor
 from redshank_core.features import FeatureBatch
-from redshank_core.kafka.batches import (
-    MAX_FEATURE_ROWS,
-    MOVED_FROM,
-    FeatureHeader,
-    encode_batch,
-)
+from redshank_core.flows import FlowBatch
+from redshank_core.kafka.batches import MAX_FEATURE_ROWS, MOVED_FROM, FeatureHeader, encode_batch
 from redshank_core.kafka.records import Outgoing
 from redshank_core.kafka.topics import Topic
 
@@ -32,7 +28,7 @@ class Segment:
 
     def messages(self, released: Iterable[Merged], partition: int, now: float) -> Iterator[Outgoing]:
         for merged in released:
-            for part in _cut(self.extractor.process(merged.batch)):
+            for part in self._features(merged.batch):
                 header = FeatureHeader(
                     segment=self.name,
                     boot=self.boot,
@@ -46,12 +42,17 @@ class Segment:
                 value = encode_batch(header, part.flows, part.values)
                 yield Outgoing(Topic.FEATURES, self.name, value, partition, moved)
 
+    def _features(self, batch: FlowBatch) -> Iterator[FeatureBatch]:
+        """A group at a time: features take more memory than their flows."""
+        for rows, watermark in _cut(batch, LARGEST_GROUP):
+            features = self.extractor.process(FlowBatch(batch.flows[rows], watermark))
+            for part, reached in _cut(features, MAX_FEATURE_ROWS):
+                yield FeatureBatch(features.flows[part], features.values[part], reached)
 
-def _cut(batch: FeatureBatch) -> Iterator[FeatureBatch]:
+
+def _cut(batch: FlowBatch | FeatureBatch, rows: int) -> Iterator[tuple[slice, int]]:
     """At least one part. Each one's watermark stops short of the flows still to come."""
-    for start in range(0, max(len(batch), 1), MAX_FEATURE_ROWS):
-        stop = start + MAX_FEATURE_ROWS
-        watermark = batch.watermark
-        if stop < len(batch):
-            watermark = min(watermark, int(batch.flows["released"][stop]) - 1)
-        yield FeatureBatch(batch.flows[start:stop], batch.values[start:stop], watermark)
+    released = batch.flows["released"]
+    for stop in range(rows, len(released), rows):
+        yield slice(stop - rows, stop), min(batch.watermark, int(released[stop]) - 1)
+    yield slice(max(len(released) - 1, 0) // rows * rows, None), batch.watermark

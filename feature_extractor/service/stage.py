@@ -4,12 +4,7 @@ from collections.abc import Iterator
 
 from feature_extractor.service.segment import Segment
 from feature_extractor.settings import ExtractorSettings
-from redshank_core.kafka.batches import (
-    Batch,
-    FlowHeader,
-    SensorCounters,
-    decode_flows,
-)
+from redshank_core.kafka.batches import Batch, FlowHeader, SensorCounters, decode_flows
 from redshank_core.kafka.gaps import as_gaps
 from redshank_core.kafka.records import Outgoing, Record
 from redshank_core.kafka.status import SensorStatus

@@ -18,9 +18,10 @@ from redshank_core.kafka.topics import Topic
 from tests.system.system import Feed, scan
 
 
-def test_one_partition_gives_what_scan_gives(system, traffic):
+def test_one_partition_gives_what_scan_gives(system, traffic, tmp_path):
     assert system.run("topics", "create", "--partitions", 1).returncode == 0
-    extractor, detector = system.start_workers()
+    (read_only := tmp_path / "read-only").mkdir(0o500)
+    extractor, detector = (system.start(role, cwd=read_only) for role in ("extractor", "detector"))
     system.read("home", traffic.path)
     system.agrees_with_scan("home", traffic.path)
 
@@ -39,6 +40,7 @@ def test_one_partition_gives_what_scan_gives(system, traffic):
         assert worker.events("started")[0]["monitoring_host"] == "127.0.0.1"
         assert worker.stop() == 0
     assert system.run("status", "--check").returncode == 1
+    assert not list(read_only.iterdir())
 
 
 def test_several_partitions_workers_and_segments(system, traffic):
