@@ -7,13 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
-from pydantic_settings import (
-    BaseSettings,
-    InitSettingsSource,
-    PydanticBaseSettingsSource,
-    SettingsConfigDict,
-    SettingsError,
-)
+from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
 
 from detector.settings import DetectorSettings
 from feature_extractor.settings import ExtractorSettings
@@ -34,7 +28,12 @@ _OTHER_VARIABLES = ("config", "test_")
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
-        env_prefix=PREFIX, env_nested_delimiter="__", frozen=True, extra="forbid", hide_input_in_errors=True
+        env_prefix=PREFIX,
+        env_nested_delimiter="__",
+        enable_decoding=False,
+        frozen=True,
+        extra="forbid",
+        hide_input_in_errors=True,
     )
 
     sensor: SensorSettings = SensorSettings()
@@ -69,8 +68,6 @@ def load_settings(config: Path | None = None, **flags: dict[str, Any]) -> Settin
     }
     try:
         return Layered(**given)
-    except SettingsError as error:
-        raise InputError(f"a {PREFIX}* variable cannot be read: {error}") from error
     except ValidationError as error:
         raise InputError(
             "; ".join(_describe(problem, config, from_file) for problem in error.errors())
@@ -80,6 +77,8 @@ def load_settings(config: Path | None = None, **flags: dict[str, Any]) -> Settin
 def _describe(problem: Any, config: Path | None, from_file: dict[str, Any]) -> str:
     place = [str(part) for part in problem["loc"]]
     key = ".".join(place)
+    if problem["type"] == "string_pattern_mismatch":
+        return f"setting {key}: write a short name of ASCII letters, digits, - and _, without spaces"
     if problem["type"] != "extra_forbidden":
         return f"setting {key}: {problem['msg'].removeprefix('Value error, ')}"
     in_file = place[0] in from_file and (len(place) == 1 or place[1] in from_file[place[0]])
@@ -115,5 +114,6 @@ def _refuse_unknown_variables() -> None:
         if not variable.upper().startswith(PREFIX):
             continue
         name = variable[len(PREFIX) :].lower()
-        if not name.startswith(_OTHER_VARIABLES) and name.split("__")[0] not in Settings.model_fields:
+        section, _, key = name.partition("__")
+        if not name.startswith(_OTHER_VARIABLES) and not (key and section in Settings.model_fields):
             raise InputError(f"unknown setting {variable}; the form is {PREFIX}SECTION__KEY")

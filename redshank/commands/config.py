@@ -23,7 +23,7 @@ def check(
     brokers: Brokers = None,
     connect: Annotated[bool, typer.Option("--connect", help="Also log in to Kafka.")] = False,
 ) -> None:
-    """Check the settings and the files that they name."""
+    """Check the settings, Kafka's certificates and password file, the model and the inventory."""
     # `show` does without these, which are slow to import.
     from detector.stage import Detector
     from redshank_core.kafka.tls import tls_context

@@ -60,7 +60,7 @@ def retrainer(
         # Imported late, so that a mistake in the settings is reported without the wait for torch.
         from trainer.service.candidate import Candidates
 
-        folder = (own.state_dir or settings.sensor.state_folder / "retrainer").expanduser()
+        folder = own.state_dir or settings.sensor.state_folder / "retrainer"
         folder /= settings.kafka.topic_prefix
         folder.mkdir(0o700, parents=True, exist_ok=True)
         worker = Retrainer(

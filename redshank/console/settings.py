@@ -1,10 +1,9 @@
 """The `[console]` settings."""
 
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Self
 
 from pydantic import Field, field_validator, model_validator
-from pydantic_settings import NoDecode
 
 from redshank_core.settings import Section
 from sensors.settings import SensorSettings
@@ -13,7 +12,7 @@ from sensors.settings import SensorSettings
 class ConsoleSettings(Section):
     host: str = Field("127.0.0.1", description="The address to listen on.")
     port: int = Field(8470, ge=0, le=65535, description="The port to listen on.")
-    allowed_hosts: Annotated[tuple[str, ...], NoDecode] = Field(
+    allowed_hosts: tuple[str, ...] = Field(
         (), description="The names by which browsers reach it, besides `host` and loopback's."
     )
     certificate_file: Path | None = Field(None, description="A PEM certificate chain, to serve HTTPS.")
@@ -27,12 +26,7 @@ class ConsoleSettings(Section):
 
     @property
     def folder(self) -> Path:
-        return (self.state_dir or SensorSettings().state_folder / "console").expanduser()
-
-    @field_validator("allowed_hosts", mode="before")
-    @classmethod
-    def _read_list(cls, value: object) -> object:
-        return value.replace(",", " ").split() if isinstance(value, str) else value
+        return self.state_dir or SensorSettings().state_folder / "console"
 
     @field_validator("allowed_hosts")
     @classmethod

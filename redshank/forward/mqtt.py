@@ -7,10 +7,11 @@ from paho.mqtt.client import Client, MQTTv5
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from redshank.forward.sender import RefusedError, read_secret, trust
+from redshank.forward.sender import RefusedError, trust
 from redshank.forward.settings import Destination
 from redshank.output.events import Event, HealthEvent
 from redshank_core.errors import InputError
+from redshank_core.settings import read_secret
 
 
 class MqttSender:
@@ -19,7 +20,7 @@ class MqttSender:
         self._topic = unquote(destination.address.path).strip("/") or "redshank"
         if set("+#") & set(self._topic) or "#" in destination.url.get_secret_value():
             raise InputError("an MQTT topic to publish to has no + or #")
-        self._password = read_secret(destination) or None
+        self._password = read_secret(destination.secret_file) if destination.secret_file else None
         self._trust = trust(destination) if destination.scheme == "mqtts" else None
 
     def send(self, event: Event, line: bytes) -> None:

@@ -32,8 +32,3 @@ def trust(destination: Destination) -> ssl.SSLContext:
         return ssl.create_default_context(cafile=destination.ca_file)
     except OSError as error:
         raise InputError(f"ca_file {destination.ca_file}: {error.strerror}") from error
-
-
-def read_secret(destination: Destination) -> str:
-    path = destination.secret_file
-    return path.read_text(encoding="utf-8-sig", errors="replace").rstrip("\r\n") if path else ""

@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import SplitResult, urlsplit
 
-from pydantic import Field, SecretStr, field_validator, model_validator
-from pydantic_settings import NoDecode
+from pydantic import Field, SecretStr, model_validator
 
 from redshank_core.incident import Kind, Severity
 from redshank_core.kafka.settings import is_loopback
@@ -30,8 +29,8 @@ class Destination(Section):
     )
     format: Literal["json", "eve", "ocsf"] = Field("json", description="How each event is written.")
     min_severity: Severity = Field(Severity.LOW, description="The least severity of an incident to send.")
-    segments: Annotated[tuple[str, ...], NoDecode] = Field((), description="Only these. Default: all.")
-    kinds: Annotated[tuple[Kind, ...], NoDecode] = Field((), description="Only these. Default: all.")
+    segments: tuple[str, ...] = Field((), description="Only these. Default: all.")
+    kinds: tuple[Kind, ...] = Field((), description="Only these. Default: all.")
     every_revision: bool = Field(False, description="Also send an incident's other updates and its close.")
     health: bool = Field(True, description="Send health events, whatever `min_severity` and `kinds` say.")
     history: bool = Field(True, description="A new destination begins with the incidents that Kafka has.")
@@ -58,19 +57,6 @@ class Destination(Section):
     @property
     def host_and_port(self) -> tuple[str, int]:
         return self.address.hostname or "", self.address.port or PORTS[self.scheme]
-
-    @field_validator("format", "min_severity", mode="before")
-    @classmethod
-    def _any_case(cls, value: object) -> object:
-        return value.lower() if isinstance(value, str) else value
-
-    @field_validator("segments", "kinds", mode="before")
-    @classmethod
-    def _read_list(cls, value: object) -> object:
-        entries = [value] if isinstance(value, str) else value
-        if not isinstance(entries, list | tuple):
-            return value
-        return [word for entry in entries for word in str(entry).replace(",", " ").split()]
 
     @model_validator(mode="after")
     def _check_address(self) -> Self:

@@ -9,11 +9,12 @@ from http.client import HTTPException
 from typing import Any
 from urllib.error import HTTPError
 
-from redshank.forward.sender import ContentRefusedError, RefusedError, read_secret, trust
+from redshank.forward.sender import ContentRefusedError, RefusedError, trust
 from redshank.forward.settings import Destination
 from redshank.output.events import Event
 from redshank_core.errors import InputError
 from redshank_core.kafka.settings import is_loopback
+from redshank_core.settings import read_secret
 
 _SHORTEST_KEY = 16
 # Web firewalls answer 403 or 406 to a body that looks like an attack.
@@ -32,7 +33,7 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
 class WebhookSender:
     def __init__(self, destination: Destination) -> None:
         self._destination = destination
-        self._key = read_secret(destination).encode()
+        self._key = read_secret(destination.secret_file).encode() if destination.secret_file else b""
         if len(self._key) < _SHORTEST_KEY:
             raise InputError(
                 f"{destination.secret_file}: a signing key has at least {_SHORTEST_KEY} characters"

@@ -2,13 +2,12 @@
 
 import ipaddress
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, SecretStr, field_validator, model_validator
-from pydantic_settings import NoDecode
 
 from redshank_core.errors import InputError
-from redshank_core.settings import Section
+from redshank_core.settings import Section, read_secret
 
 
 def split_address(address: str) -> tuple[str, int]:
@@ -27,7 +26,7 @@ def is_loopback(host: str) -> bool:
 
 
 class KafkaSettings(Section):
-    brokers: Annotated[tuple[str, ...], NoDecode] = Field(
+    brokers: tuple[str, ...] = Field(
         ("127.0.0.1:9092",), min_length=1, description="Brokers to start from, each as HOST:PORT."
     )
     topic_prefix: str = Field(
@@ -50,21 +49,12 @@ class KafkaSettings(Section):
         15, gt=0, description="How long a command waits for Kafka. Services wait without end."
     )
 
-    @field_validator("brokers", mode="before")
+    @field_validator("brokers")
     @classmethod
-    def _read_addresses(cls, value: object) -> object:
-        entries = [value] if isinstance(value, str) else value
-        if not isinstance(entries, list | tuple):
-            return value
-        addresses = [address for entry in entries for address in str(entry).replace(",", " ").split()]
+    def _are_addresses(cls, addresses: tuple[str, ...]) -> tuple[str, ...]:
         for address in addresses:
             split_address(address)
         return addresses
-
-    @field_validator("sasl_mechanism", mode="before")
-    @classmethod
-    def _any_case(cls, value: object) -> object:
-        return value.upper() if isinstance(value, str) else value
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
@@ -80,7 +70,7 @@ class KafkaSettings(Section):
 
     def read_password(self) -> str:
         if self.password_file:
-            return self.password_file.read_text(encoding="utf-8-sig", errors="replace").rstrip("\r\n")
+            return read_secret(self.password_file)
         return self.password.get_secret_value() if self.password else ""
 
     def refuse_plaintext_to(self, host: str) -> None:

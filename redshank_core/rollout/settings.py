@@ -1,11 +1,8 @@
 """The `[models]` settings."""
 
-import json
 from pathlib import Path
-from typing import Annotated
 
-from pydantic import Field, field_validator
-from pydantic_settings import NoDecode
+from pydantic import Field
 
 from redshank_core.settings import Section
 
@@ -26,7 +23,7 @@ class Limits(Section):
 
 
 class ModelSettings(Section):
-    trusted_keys: Annotated[tuple[Path, ...], NoDecode] = Field(
+    trusted_keys: tuple[Path, ...] = Field(
         (),
         description="Public keys whose versions and orders are obeyed. With none, the model never changes.",
     )
@@ -35,14 +32,3 @@ class ModelSettings(Section):
     overload_seconds: float = Field(
         120, gt=0, description="A detector this far behind, and not gaining, scores with the student alone."
     )
-
-    @field_validator("trusted_keys", mode="before")
-    @classmethod
-    def _read_list(cls, value: object) -> object:
-        if not isinstance(value, str):
-            return value
-        return (
-            json.loads(value)
-            if value.startswith("[")
-            else list(filter(None, map(str.strip, value.split(","))))
-        )

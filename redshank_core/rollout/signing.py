@@ -43,7 +43,7 @@ def read_signing_key(settings: ModelSettings) -> Ed25519PrivateKey:
         raise InputError(
             "this needs a private key: pass --key or set models.signing_key (see `models keygen`)"
         )
-    path = settings.signing_key.expanduser()
+    path = settings.signing_key
     try:
         key = serialization.load_pem_private_key(path.read_bytes(), None)
     except (ValueError, TypeError, UnsupportedAlgorithm):
@@ -57,7 +57,7 @@ def read_signing_key(settings: ModelSettings) -> Ed25519PrivateKey:
 
 
 def read_trusted_keys(settings: ModelSettings) -> set[bytes]:
-    return {_read_public_key(path.expanduser()) for path in settings.trusted_keys}
+    return {_read_public_key(path) for path in settings.trusted_keys}
 
 
 def fingerprint(public_key: bytes) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from redshank_core.settings import Section
 
@@ -17,8 +17,3 @@ class MonitoringSettings(Section):
     )
     stall_seconds: float = Field(60, gt=0, description="Health fails after this long without progress.")
     status_seconds: float = Field(5, ge=0.1, le=600, description="How often status is published.")
-
-    @field_validator("log_level", mode="before")
-    @classmethod
-    def _any_case(cls, value: object) -> object:
-        return value.lower() if isinstance(value, str) else value

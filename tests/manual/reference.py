@@ -20,6 +20,9 @@ INTRODUCTION = """\
 Settings come from one TOML file (`--config FILE`, or `REDSHANK_CONFIG`), then from variables, then from
 flags; the later wins. The key `home_net` of `[sensor]` is the variable `REDSHANK_SENSOR__HOME_NET`. An
 unknown key or variable is an error. `redshank config check` tries them, and `config show` prints them.
+
+In a variable, a list has commas between its entries, and a table is JSON. Choices may be in any letter
+case, and a path may begin with `~`.
 """
 
 

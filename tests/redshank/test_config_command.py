@@ -6,7 +6,9 @@ import tomllib
 import pytest
 
 from benchmarks.deployment import free_port
+from redshank.cli import main
 from redshank.settings import Settings, load_settings
+from redshank_core.errors import InputError
 from tests.command import redshank
 
 
@@ -19,6 +21,27 @@ def test_show_prints_settings_that_read_back_the_same(tmp_path):
         load_settings(tmp_path / "out.toml").model_dump() == load_settings(tmp_path / "in.toml").model_dump()
     )
     assert tomllib.loads((tmp_path / "out.toml").read_text()).keys() == Settings.model_fields.keys()
+
+
+@pytest.mark.parametrize(
+    ("variable", "text", "expected"),
+    [
+        ("RETRAINER__CANARY_SEGMENTS", "hall, yard", ["hall", "yard"]),
+        ("RETRAINER__CANARY_SEGMENTS", '["hall", "yard"]', ["hall", "yard"]),
+        ("RETRAINER__BASE_DATA", "my data.csv,~/b.csv", ["my data.csv", "/home/kim/b.csv"]),
+        ("KAFKA__BROKERS", "[::1]:9092 localhost:9093", ["[::1]:9092", "localhost:9093"]),
+        ("KAFKA__SASL_MECHANISM", "scram-sha-256", "SCRAM-SHA-256"),
+        ("DETECTOR__LAYERS", "Windows", ["windows"]),
+        ("DETECTOR__INVENTORY", "~/devices.csv", "/home/kim/devices.csv"),
+        ("SENSOR__VLAN_SEGMENTS", '{"10": "doors"}', {"10": "doors"}),
+        ("SENSOR__SEGMENT", "12", "12"),
+    ],
+)
+def test_a_variable_is_read_as_people_type_it(monkeypatch, variable, text, expected):
+    monkeypatch.setenv("HOME", "/home/kim")
+    monkeypatch.setenv(f"REDSHANK_{variable}", text)
+    section, key = variable.lower().split("__")
+    assert load_settings().model_dump(mode="json")[section][key] == expected
 
 
 def test_no_secret_is_shown_even_in_an_error(tmp_path):
@@ -45,15 +68,30 @@ def test_no_secret_is_shown_even_in_an_error(tmp_path):
         ("[sensor]\nvlan_segments = {5000 = 'x'}", "sensor.vlan_segments"),
         ("home_net = []", "bad.toml: unknown setting home_net (did you mean home_net under [sensor]?)"),
         ("[sensor]\nhome-net = []", "unknown setting sensor.home-net (did you mean home_net?)"),
+        ("[sensor]\nsegment = 'main hall'", "setting sensor.segment: write a short name"),
         ("[sensor", "bad.toml: not valid TOML: "),
         ("[detector]\nmodel = 'absent'", "model absent"),
     ],
 )
-def test_check_names_what_is_wrong_in_one_line(tmp_path, text, cause):
+def test_check_names_what_is_wrong_in_one_line(tmp_path, monkeypatch, capsys, text, cause):
     (tmp_path / "bad.toml").write_text(text)
-    result = redshank("config", "check", "--config", tmp_path / "bad.toml")
-    assert (result.returncode, result.stderr.count("\n")) == (2, 1)
-    assert cause in result.stderr
+    monkeypatch.setattr(sys, "argv", ["redshank", "config", "check", "--config", str(tmp_path / "bad.toml")])
+    with pytest.raises(SystemExit) as end:
+        main()
+    said = capsys.readouterr().err
+    assert (end.value.code, said.count("\n"), cause in said) == (2, 1, True)
+
+
+def test_a_variable_that_names_no_key_is_refused(monkeypatch):
+    monkeypatch.setenv("REDSHANK_KAFKA", "127.0.0.1:9092")
+    with pytest.raises(InputError, match="REDSHANK_SECTION__KEY"):
+        load_settings()
+
+
+def test_results_are_utf8_in_any_locale(tmp_path):
+    (tmp_path / "in.toml").write_text('[kafka]\nusername = "Zoë"\npassword = "x"', encoding="utf-8")
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert "Zoë" in redshank("config", "show", "--config", tmp_path / "in.toml", env=ascii_only).stdout
 
 
 def test_check_passes_the_defaults():
