@@ -68,6 +68,10 @@ class Process:
         lines = self.get("/metrics")[1].splitlines()
         return sum(float(line.rpartition(" ")[2]) for line in lines if line.startswith(series))
 
+    def megabytes(self, field: str = "VmRSS") -> float:
+        status = Path(f"/proc/{self.popen.pid}/status").read_text()
+        return int(status.partition(f"{field}:")[2].split()[0]) / 1024
+
     def wait(self) -> int:
         self.ending = True
         return self.popen.wait(PATIENCE_SECONDS)

@@ -42,7 +42,7 @@ class Running:
         return {name: seconds - before[name] for name, seconds in self.cpu_seconds().items()}
 
     def megabytes(self, field: str) -> dict[str, float]:
-        return {name: _megabytes(process, field) for name, process in self.processes.items()}
+        return {name: process.megabytes(field) for name, process in self.processes.items()}
 
     def stored_bytes(self) -> dict[str, float]:
         logs = self.broker_folder / "log"
@@ -64,11 +64,6 @@ class Running:
 def _cpu_seconds(process: Process) -> float:
     fields = Path(f"/proc/{process.popen.pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
-def _megabytes(process: Process, field: str) -> float:
-    status = Path(f"/proc/{process.popen.pid}/status").read_text()
-    return int(status.partition(f"{field}:")[2].split()[0]) / 1024
 
 
 @contextmanager

@@ -14,7 +14,7 @@ import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from benchmarks.deployment import Broker, Deployment, Process
+from benchmarks.deployment import Broker, Deployment
 from redshank.synthetic.example import SECONDS, example_packets
 from redshank.synthetic.packets import Packet, pcap_header, pcap_record
 from redshank_core.model.bundle import Bundle, load_bundle
@@ -66,7 +66,7 @@ class Soak:
                 self._victims[role] = self._system.start(role)
                 self._kills, kill_at = self._kills + 1, now + self._chance.uniform(*_KILL_SECONDS)
             for role, process in self._survivors.items():
-                self._memory[role].append(_resident_megabytes(process))
+                self._memory[role].append(process.megabytes())
             time.sleep(max(began + now + _TURN_SECONDS - time.monotonic(), 0))
         for sensor in self._sensors:
             assert sensor.popen.stdin
@@ -103,11 +103,6 @@ class Soak:
             assert sensor.popen.stdin
             sensor.popen.stdin.write(data)
             sensor.popen.stdin.flush()
-
-
-def _resident_megabytes(process: Process) -> float:
-    status = Path(f"/proc/{process.popen.pid}/status").read_text()
-    return int(status.partition("VmRSS:")[2].split()[0]) / 1000
 
 
 def main() -> int:

@@ -5,11 +5,13 @@ import importlib
 import os
 import signal
 import sys
-from typing import NoReturn
+from io import TextIOWrapper
+from typing import NoReturn, cast
 
 import typer
 
 from redshank.commands import COMMANDS
+from redshank.output.terminal import say
 from redshank_core.errors import InputError
 
 BAD_INPUT = 2
@@ -30,6 +32,8 @@ _EXTRAS = {
 
 
 def main() -> NoReturn:
+    # JSON and TOML are UTF-8 whatever the locale, and a device's name must not end a run.
+    cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         status = _run(sys.argv[1:])
         sys.stdout.flush()
@@ -77,5 +81,5 @@ def _run(arguments: list[str]) -> int:
 
 
 def _fail(message: str) -> int:
-    print("redshank:", " ".join(message.splitlines()), file=sys.stderr)
+    say("redshank: " + " ".join(message.splitlines()))
     return BAD_INPUT

@@ -13,7 +13,7 @@ from redshank_core.kafka.producer import Producer
 from redshank_core.kafka.reader import Reader
 from redshank_core.kafka.records import Record
 from redshank_core.kafka.settings import KafkaSettings
-from redshank_core.kafka.status import Status, WorkerStatus, latest_statuses, status_message
+from redshank_core.kafka.status import Status, latest_statuses, worker_message
 from redshank_core.kafka.topics import Topic
 from redshank_core.service.logs import log
 from redshank_core.service.running import Service
@@ -93,7 +93,4 @@ class FleetWatch:
             self._statuses.update((record.key, status) for status in latest_statuses([record]))
 
     def _report(self, **fields: object) -> None:
-        service = self._service
-        shared = {"role": service.role, "name": service.name, "last_seen": time.time()}
-        shared["interval_seconds"] = service.settings.status_seconds
-        self._producer.send(status_message(WorkerStatus.model_validate(shared | fields)))
+        self._producer.send(worker_message(self._service, **fields))

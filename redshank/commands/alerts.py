@@ -9,12 +9,13 @@ import typer
 from redshank.commands import feedback
 from redshank.commands.options import Brokers, Config, new_app
 from redshank.forward.command import forward
-from redshank.output.columns import printable
 from redshank.output.formats import LINE_FORMATS, IncidentFormat
 from redshank.output.incident_table import print_incident_table
+from redshank.output.terminal import warn
 from redshank.settings import load_settings
 from redshank_core.incident import Severity, Status
 from redshank_core.kafka.topics import Topic
+from redshank_core.phrases import printable
 
 app = new_app()
 
@@ -49,7 +50,7 @@ def tail(
     topic = Topic.SUPPRESSED if suppressed else Topic.ALERTS
     # The highest severity that the table has shown of each open incident.
     shown: dict[str, int] = {}
-    for incident in tail_incidents(kafka, _warn, from_start=from_start, follow=follow, topic=topic):
+    for incident in tail_incidents(kafka, warn, from_start=from_start, follow=follow, topic=topic):
         if segment not in (None, incident.segment) or incident.severity.rank < min_severity.rank:
             continue
         if form is not IncidentFormat.TABLE:
@@ -64,7 +65,3 @@ def tail(
 
 app.command()(forward)
 app.add_typer(feedback.app)
-
-
-def _warn(text: str) -> None:
-    print(printable(f"warning: {text}"), file=sys.stderr)

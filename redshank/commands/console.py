@@ -7,7 +7,7 @@ import typer
 from redshank.commands.options import Brokers, Config, new_app
 from redshank.commands.service_options import MonitoringPort
 from redshank.console.tokens import Role, Tokens
-from redshank.output.columns import print_columns
+from redshank.output.terminal import print_columns
 from redshank.settings import load_settings
 from redshank_core.service.running import run_service
 

@@ -16,13 +16,14 @@ import typer
 from redshank.commands.model_options import By, Note, who
 from redshank.commands.options import Brokers, Config, Segment, new_app
 from redshank.commands.service_options import Format, ListFormat, connect
-from redshank.output.columns import print_columns, printable, utc
+from redshank.output.terminal import print_columns, say, warn
 from redshank_core.errors import InputError
 from redshank_core.feedback import actions
 from redshank_core.feedback.actions import Action, Mark, Suppression
 from redshank_core.feedback.file import append_to_file, read_feedback_file
 from redshank_core.feedback.suppression import REPEATS_HIDDEN
 from redshank_core.incident import Kind
+from redshank_core.phrases import utc
 
 app = new_app()
 File = Annotated[
@@ -50,19 +51,24 @@ def mark(
     config: Config = None,
 ) -> None:
     """Confirm an incident, or silence it as a false alarm. The next model learns from its flows."""
-    from redshank_core.feedback.marking import mark_incident
+    from redshank_core.feedback.marking import look_up, mark_incident
 
     cluster, attack = connect(config, brokers), verdict is Verdict.TRUE
     made = mark_incident(
-        cluster, incident, attack=attack, category=category, accept=accept, by=who(by), note=note
+        cluster,
+        *look_up(cluster, incident),
+        attack=attack,
+        category=category,
+        accept=accept,
+        by=who(by),
+        note=note,
     )
     _write(made, None, config, brokers)
     if made.hides_repeats:
-        rule = (
+        say(
             f"Until {utc((made.time + REPEATS_HIDDEN).timestamp())} it also hides the same incident from "
             f"{made.src_ip}, unless that is more severe than {made.severity}."
         )
-        print(printable(rule), file=sys.stderr)
 
 
 @app.command()
@@ -153,7 +159,7 @@ def _warn_if_unseen(segment: str, config: Path | None, brokers: str | None) -> N
     with contextlib.suppress(InputError):
         statuses = read_statuses(connect(config, brokers))
         if not any(each.kind == "segment" and each.name == segment for each in statuses):
-            print(printable(f"warning: no detector has seen a segment named {segment}"), file=sys.stderr)
+            warn(f"no detector has seen a segment named {segment}")
 
 
 def _state(action: Action, in_force: set[str]) -> str | None:
@@ -180,7 +186,7 @@ def _expiry(text: str) -> datetime | None:
         raise InputError(f"--until: cannot read {text!r}; write 12h, 7d, 2027-03-01 or never") from error
     time = time if time.tzinfo else time.replace(tzinfo=UTC)
     if time < now:
-        print("warning: that time has passed, so this hides only incidents from before it", file=sys.stderr)
+        warn("that time has passed, so this hides only incidents from before it")
     return time
 
 
@@ -205,4 +211,4 @@ def _write(action: Action, file: Path | None, config: Path | None, brokers: str 
         else ""
     )
     print(action.id)
-    print(printable(f"Recorded ({action.type}): {action.describe()}{more}."), file=sys.stderr)
+    say(f"Recorded ({action.type}): {action.describe()}{more}.")

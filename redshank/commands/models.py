@@ -1,6 +1,5 @@
 """`redshank models`: keys, versions and their roll-out."""
 
-import sys
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -10,8 +9,8 @@ import typer
 from redshank.commands.model_options import By, Key, Note, Trust, who
 from redshank.commands.options import Brokers, Config, new_app
 from redshank.commands.service_options import Format, ListFormat, connect
-from redshank.output.columns import printable
 from redshank.output.model_tables import describe_version, print_summary, print_version
+from redshank.output.terminal import say, warn
 from redshank.settings import load_settings
 from redshank_core.errors import InputError
 from redshank_core.feedback.actions import Retrain, make
@@ -37,7 +36,7 @@ def models() -> None:
 def keygen(path: Annotated[Path, typer.Argument(metavar="FILE")] = Path("redshank.key")) -> None:
     """Write a private key to FILE, readable by you alone, and its public key to FILE.pub."""
     print(generate_key(path))
-    _say(f"Keep {path} secret. Give detectors the public key, in models.trusted_keys or with --trust.")
+    say(f"Keep {path} secret. Give detectors the public key, in models.trusted_keys or with --trust.")
 
 
 @app.command()
@@ -54,7 +53,7 @@ def publish(
     bundle = load_bundle(model)
     with _publisher(config, brokers, key, trust, by) as publisher:
         print(publisher.publish(bundle.files, bundle.version, note).version)
-    _say(f"Try it with: redshank models promote {bundle.version} --to shadow")
+    say(f"Try it with: redshank models promote {bundle.version} --to shadow")
 
 
 @app.command()
@@ -93,7 +92,7 @@ def rollback(
         last, order = publisher.catalogue.order, publisher.roll_back(note)
         _confirm(publisher, order)
     if last and last.stage is Stage.SHADOW and order.current:
-        _say(f"That only ended a shadow. {order.current} still decides; to withdraw it, roll back again.")
+        say(f"That only ended a shadow. {order.current} still decides; to withdraw it, roll back again.")
 
 
 @app.command("list")
@@ -142,7 +141,7 @@ def show(
 def retrain(note: Note = "", by: By = None, brokers: Brokers = None, config: Config = None) -> None:
     """Ask the retrainer for a new candidate now."""
     send_action(connect(config, brokers), make(Retrain, by=who(by), note=note))
-    _say("Asked. `redshank models list` shows what the retrainer does.")
+    say("Asked. `redshank models list` shows what the retrainer does.")
 
 
 def _publisher(
@@ -155,8 +154,4 @@ def _publisher(
 def _confirm(publisher: Publisher, order: Order) -> None:
     print(f"Ordered: {order.describe()}.")
     for doubt in publisher.doubts(order):
-        _say(f"warning: {doubt}")
-
-
-def _say(text: str) -> None:
-    print(printable(text), file=sys.stderr)
+        warn(doubt)

@@ -1,7 +1,6 @@
 """`redshank rejects`: the messages that could not be read."""
 
 import json
-import sys
 from collections.abc import Iterator
 from contextlib import closing
 from typing import Annotated
@@ -10,7 +9,7 @@ import typer
 
 from redshank.commands.options import Brokers, Config, new_app
 from redshank.commands.service_options import Format, ListFormat, connect
-from redshank.output.columns import print_columns, printable, utc
+from redshank.output.terminal import print_columns, say
 from redshank_core.errors import InputError
 from redshank_core.kafka.batches import REPLAYED, decode_features, decode_flows
 from redshank_core.kafka.cluster import Cluster
@@ -19,6 +18,7 @@ from redshank_core.kafka.reader import Reader
 from redshank_core.kafka.records import Outgoing, UnreadableError
 from redshank_core.kafka.rejects import Reject
 from redshank_core.kafka.topics import Topic
+from redshank_core.phrases import utc
 
 app = new_app()
 _DECODERS = {Topic.FLOWS: decode_flows, Topic.FEATURES: decode_features}
@@ -64,13 +64,13 @@ def replay(
                 raise UnreadableError(f"it came from {each.topic}")
             _DECODERS[topics[each.topic]](each.value)
         except UnreadableError as error:
-            print(printable(f"reject {each.number} stays: {error}"), file=sys.stderr)
+            say(f"reject {each.number} stays: {error}")
             left += 1
             continue
         producer.send(Outgoing(topics[each.topic], each.key, each.value, each.partition, {REPLAYED: "1"}))
         replayed += 1
     producer.flush()
-    print(f"{replayed:,} replayed, {left:,} still unreadable.", file=sys.stderr)
+    say(f"{replayed:,} replayed, {left:,} still unreadable.")
     if unseen:
         raise InputError(f"no reject has the number {min(unseen)}")
 

@@ -20,6 +20,7 @@ from redshank_core.feedback.file import read_feedback_file
 from redshank_core.feedback.suppression import Suppressor
 from redshank_core.files import write_whole
 from redshank_core.model.verdicts import Verdicts
+from redshank_core.phrases import count
 
 app = new_app()
 
@@ -86,11 +87,8 @@ def scan(
         for incident in shown:
             print(LINE_FORMATS[form](incident), flush=True)
     hidden = sum(bool(incident.suppressed_by) for incident in found)
-    counts = [
-        progress.counted(len(found) - hidden, "incident"),
-        *([f"{hidden:,} suppressed"] if hidden else []),
-    ]
-    progress.close(run.replay, *counts)
+    suppressed = [f"{hidden:,} suppressed"] if hidden else []
+    progress.close(run.replay, count(len(found) - hidden, "incident"), *suppressed)
 
 
 def _refuse_sharing(*outputs: Path | None) -> None:

@@ -6,7 +6,7 @@ import typer
 
 from redshank.commands.options import Brokers, Config, new_app
 from redshank.commands.service_options import connect
-from redshank.output.columns import print_columns
+from redshank.output.terminal import print_columns
 from redshank_core.kafka.admin import ensure_topics
 
 app = new_app()

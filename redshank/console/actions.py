@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Literal
@@ -9,13 +10,14 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, TypeAdapter
 
 from redshank.console.devices import Json
-from redshank.console.queries import find_incident
+from redshank.console.queries import find_causes, find_incident
 from redshank.console.store import Store
 from redshank_core.errors import InputError
-from redshank_core.feedback.actions import Action, Suppression, make, standing, undo
+from redshank_core.feedback.actions import Action, Mark, Suppression, make, standing, undo
 from redshank_core.feedback.marking import mark_incident
 from redshank_core.feedback.topic import send_action
 from redshank_core.incident import Incident
+from redshank_core.kafka.alerts import Cause
 from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.connection import Connection
 from redshank_core.kafka.settings import KafkaSettings
@@ -57,14 +59,18 @@ def perform(request: Request, by: str, store: Store, kafka: KafkaSettings) -> Ac
         action = undo(store.actions, request.target, by, request.note)
     else:
         with store.reading() as db:
-            incident = find_incident(db, request.target)
+            incident, causes = find_incident(db, request.target), find_causes(db, request.target)
         if incident is None:
             raise InputError("the console no longer has this incident")
         if isinstance(request, _Suppress):
             action = _suppression(request, incident, by)
         else:
             verdict = request.model_dump(include={"category", "accept", "note"})
-            action = mark_incident(cluster, incident.id, by=by, attack=request.do == "confirm", **verdict)
+            verdict |= {"by": by, "attack": request.do == "confirm"}
+            marked = any(isinstance(each, Mark) and each.incident == incident.id for each in store.actions)
+            action = mark_incident(
+                cluster, incident, map(Cause._make, causes), maybe_marked=marked, **verdict
+            )
     send_action(cluster, action)
     store.add_actions([action])
     return action
@@ -90,8 +96,8 @@ def as_csv(actions: Sequence[Action]) -> str:
 
 
 def _inert(cell: str) -> str:
-    """A spreadsheet would run a cell that begins like a formula."""
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+    """A spreadsheet runs a cell that begins like a formula, and in some countries begins one at each `;`."""
+    return re.sub(r"""(^|[;\t\r\n])(?=[\s"]*[=+@-])""", r"\1'", cell)
 
 
 def _suppression(request: _Suppress, incident: Incident, by: str) -> Suppression:

@@ -9,9 +9,8 @@ from redshank.console.devices import Json
 from redshank.console.settings import ConsoleSettings
 from redshank.console.store import Store
 from redshank_core.errors import InputError
-from redshank_core.feedback.actions import Action, read_action
-from redshank_core.incident import Incident
-from redshank_core.kafka.alerts import read_incident
+from redshank_core.feedback.actions import read_action
+from redshank_core.kafka.alerts import cause_of, read_incident
 from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.connection import Connection
 from redshank_core.kafka.reader import Reader
@@ -84,9 +83,11 @@ class Feed:
         if not records:
             return 0
         if topic is Topic.FEEDBACK:
-            self._store.add_actions(_readable(records, _action))
+            self._store.add_actions(_readable(records, lambda record: read_action(record.value or b"")))
         else:
-            self._store.add_incidents(_readable(records, _received))
+            alerts = list(_readable(records, lambda record: (read_incident(record), record)))
+            self._store.add_incidents((incident, record.time) for incident, record in alerts)
+            self._store.add_causes((each, cause) for each, record in alerts if (cause := cause_of(record)))
         self._store.note_positions(topic, reader.positions)
         return len(records)
 
@@ -94,8 +95,8 @@ class Feed:
         shown = {"version", "by", "time", "note", "metrics", "lineage"}
         return {
             "verified": bool(self._models.trusted_keys),
-            "releases": [each.model_dump(mode="json", include=shown) for each in catalogue.releases.values()][
-                ::-1
+            "releases": [
+                each.model_dump(mode="json", include=shown) for each in reversed(catalogue.releases.values())
             ],
             "orders": [
                 order.model_dump(mode="json") | {"current": order.current, "text": order.describe()}
@@ -103,14 +104,6 @@ class Feed:
             ],
             "refusals": list(catalogue.refusals),
         }
-
-
-def _action(record: Record) -> Action:
-    return read_action(record.value or b"")
-
-
-def _received(record: Record) -> tuple[Incident, float]:
-    return read_incident(record), record.time
 
 
 def _readable(records: list[Record], read: Callable[[Record], Item]) -> Iterator[Item]:

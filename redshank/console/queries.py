@@ -68,6 +68,10 @@ def find_incident(db: sqlite3.Connection, name: str) -> Incident | None:
     return Incident.model_validate_json(text) if text else None
 
 
+def find_causes(db: sqlite3.Connection, name: str) -> list[tuple[int, int]]:
+    return db.execute("SELECT part, position FROM causes WHERE id = ? ORDER BY revision", (name,)).fetchall()
+
+
 def devices_involved(db: sqlite3.Connection) -> Iterator[tuple[str, Device, int, int]]:
     """Each device's incidents by severity. A device is described as in its latest one."""
     groups = (
@@ -94,6 +98,5 @@ def _conditions(wanted: Filter) -> tuple[str, list[Any]]:
         *(("instr(words, ?)", word) for word in wanted.q.lower().split()),
     ]
     given = [(term, value) for term, value in terms if value is not None]
-    return " AND ".join([_SHOWN.get(wanted.show, "1"), *(term for term, _ in given)]), [
-        value for _, value in given
-    ]
+    where = " AND ".join([_SHOWN.get(wanted.show, "1"), *(term for term, _ in given)])
+    return where, [value for _, value in given]

@@ -14,7 +14,7 @@ from redshank.console.page import content_policy, render_page
 from redshank.console.queries import Filter
 from redshank.console.store import Store
 from redshank.console.views import Views
-from redshank_core.errors import InputError
+from redshank_core.errors import InputError, first_problem
 from redshank_core.kafka.settings import KafkaSettings
 from redshank_core.service.logs import log
 from redshank_core.service.running import Service
@@ -61,10 +61,7 @@ class Server:
             refusal.headers.update(self._headers)
             raise
         except ValidationError as error:
-            problem = error.errors()[0]
-            response = web.Response(
-                status=400, text=f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
-            )
+            response = web.Response(status=400, text=first_problem(error))
         except InputError as error:
             response = web.Response(status=400, text=str(error))
         response.headers.update(self._headers)

@@ -13,21 +13,27 @@ from redshank_core.feedback.suppression import Suppressor
 from redshank_core.incident import Incident
 
 VERSION = 1
+# SQLite's integers have 64 bits.
+_LAST_REVISION = 2**62
 # Lists read through every row of `incidents`, so the JSON lies in a table of its own.
 _SCHEMA = f"""
 BEGIN;
-CREATE TABLE incidents (
+CREATE TABLE IF NOT EXISTS incidents (
     id TEXT PRIMARY KEY, revision INTEGER, received REAL, began REAL, rank INTEGER, kind TEXT, segment TEXT,
     ongoing INTEGER, review TEXT, device TEXT, source TEXT, words TEXT
 );
-CREATE INDEX by_time ON incidents (began, rank, review, ongoing, kind, segment);
-CREATE INDEX by_rank ON incidents (rank, began);
-CREATE INDEX by_device ON incidents (device, rank, review);
-CREATE INDEX by_segment ON incidents (segment);
-CREATE INDEX by_age ON incidents (received);
-CREATE TABLE bodies (id TEXT PRIMARY KEY REFERENCES incidents ON DELETE CASCADE, json TEXT);
-CREATE TABLE actions (id TEXT PRIMARY KEY, json TEXT);
-CREATE TABLE positions (topic TEXT, part INTEGER, position INTEGER, PRIMARY KEY (topic, part));
+CREATE INDEX IF NOT EXISTS by_time ON incidents (began, rank, review, ongoing, kind, segment);
+CREATE INDEX IF NOT EXISTS by_rank ON incidents (rank, began);
+CREATE INDEX IF NOT EXISTS by_device ON incidents (device, rank, review);
+CREATE INDEX IF NOT EXISTS by_segment ON incidents (segment);
+CREATE INDEX IF NOT EXISTS by_age ON incidents (received);
+CREATE TABLE IF NOT EXISTS bodies (id TEXT PRIMARY KEY REFERENCES incidents ON DELETE CASCADE, json TEXT);
+CREATE TABLE IF NOT EXISTS causes (
+    id TEXT REFERENCES incidents ON DELETE CASCADE, opening INTEGER, revision INTEGER, part INTEGER,
+    position INTEGER, PRIMARY KEY (id, opening)
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS actions (id TEXT PRIMARY KEY, json TEXT);
+CREATE TABLE IF NOT EXISTS positions (topic TEXT, part INTEGER, position INTEGER, PRIMARY KEY (topic, part));
 PRAGMA user_version = {VERSION};
 COMMIT;
 """
@@ -38,6 +44,10 @@ INSERT INTO incidents VALUES (
     revision = :revision, received = :received, began = :began, rank = :rank, kind = :kind,
     ongoing = :ongoing, review = :review, device = :device, source = :source, words = :words
 WHERE :revision >= revision
+"""
+_PUT_CAUSE = """
+INSERT INTO causes VALUES (?1, ?2 = 1, ?2, ?3, ?4)
+ON CONFLICT (id, opening) DO UPDATE SET revision = ?2, part = ?3, position = ?4 WHERE ?2 >= revision
 """
 
 
@@ -57,8 +67,7 @@ class Store:
             if version > VERSION:
                 raise InputError(f"{path} is from a later release of Redshank")
             self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON;")
-            if not version:
-                self._db.executescript(_SCHEMA)
+            self._db.executescript(_SCHEMA)
             self.actions = [
                 read_action(row[0]) for row in self._db.execute("SELECT json FROM actions ORDER BY rowid")
             ]
@@ -87,13 +96,19 @@ class Store:
         with self._change():
             for incident, time in received:
                 row = row_of(incident, self.feedback) | {
-                    "revision": min(incident.revision, 2**62),
+                    "revision": min(incident.revision, _LAST_REVISION),
                     "received": time,
                 }
                 if self._db.execute(_PUT, row).rowcount:
                     self._db.execute(
                         "REPLACE INTO bodies VALUES (?, ?)", (incident.id, incident.model_dump_json())
                     )
+
+    def add_causes(self, causes: Iterable[tuple[Incident, tuple[int, int]]]) -> None:
+        """Where on the features topic a stored revision came from. The first and the latest are kept."""
+        with self._writing, self._db:
+            rows = ((each.id, min(each.revision, _LAST_REVISION), *cause) for each, cause in causes)
+            self._db.executemany(_PUT_CAUSE, rows)
 
     def add_actions(self, actions: Iterable[Action]) -> None:
         with self._change():

@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Sequence
 
 from redshank_core.incident import Incident, Severity
+from redshank_core.phrases import duration, printable
 
 _HEADINGS = ("SEVERITY", "KIND", "CATEGORY", "SOURCE", "TARGET", "FIRST SEEN (UTC)", "LASTED", "FLOWS")
 _ALWAYS_SHOWN = 5
@@ -54,21 +55,13 @@ def _cells(incident: Incident) -> tuple[str, ...]:
         incident.src_ip or "many",
         incident.dest_ip or "many",
         f"{incident.first_seen:%Y-%m-%d %H:%M:%S}",
-        _duration((incident.last_seen - incident.first_seen).total_seconds()),
+        duration((incident.last_seen - incident.first_seen).total_seconds(), short=True),
         f"{incident.flow_count:,}",
     )
 
 
-def _duration(seconds: float) -> str:
-    for unit, size in (("d", 86_400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:.0f} {unit}"
-    return f"{seconds:.0f} s" if seconds >= 1 else "<1 s"
-
-
 def _print(text: str, style: str = "") -> None:
-    # A device's name comes from the network, and must not steer the terminal.
-    text = "".join(character if character.isprintable() or character == "\n" else "?" for character in text)
+    text = "\n".join(map(printable, text.split("\n")))
     if style and sys.stdout.isatty():
         from rich.console import Console
 

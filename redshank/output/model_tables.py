@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from redshank.output.columns import print_columns, printable, utc
+from redshank.output.terminal import print_columns
 from redshank_core.kafka.status import SegmentStatus
 from redshank_core.model.bundle import Bundle
 from redshank_core.model.manifest import CARD
+from redshank_core.phrases import printable, utc
 from redshank_core.rollout.messages import Release
 from redshank_core.rollout.reports import LOCAL_MODEL, MODEL_REFUSED, RETRAINING, UPDATES, Stage
 from redshank_core.rollout.summary import Summary

@@ -4,18 +4,12 @@ import sys
 from collections.abc import Iterator
 from typing import TypeVar
 
+from redshank.output.terminal import say, warn
 from redshank_core.first_run import announce_compilation
+from redshank_core.phrases import count
 from sensors.replay import Replay
 
 Item = TypeVar("Item")
-
-
-def say(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)
-
-
-def warn(line: str) -> None:
-    say(f"warning: {line}")
 
 
 def with_progress(items: Iterator[Item], replay: Replay, *, hidden: bool = False) -> Iterator[Item]:
@@ -52,21 +46,17 @@ def close(replay: Replay, *results: str) -> None:
         warn(warning)
     tally = replay.tally
     read = [
-        counted(count, noun)
-        for count, noun in ((tally.packets, "packet"), (tally.records, "record"))
-        if count
+        count(number, noun)
+        for number, noun in ((tally.packets, "packet"), (tally.records, "record"))
+        if number
     ]
-    parts = [", ".join([*read, counted(tally.flows, "flow"), *results])]
-    reasons = ", ".join(f"{count:,} {reason}" for reason, count in tally.skipped.most_common())
+    parts = [", ".join([*read, count(tally.flows, "flow"), *results])]
+    reasons = ", ".join(f"{number:,} {reason}" for reason, number in tally.skipped.most_common())
     if reasons or not replay.problems.errors:
         parts.append(f"skipped {reasons}" if reasons else "nothing skipped")
     if tally.clock_steps:
-        parts.append(f"the clock stepped back {counted(tally.clock_steps, 'time')}")
+        parts.append(f"the clock stepped back {count(tally.clock_steps, 'time')}")
     if tally.evicted:
-        parts.append(f"{counted(tally.evicted, 'flow')} emitted early from a full table")
+        parts.append(f"{count(tally.evicted, 'flow')} emitted early from a full table")
     say("; ".join(parts) + ".")
     replay.problems.raise_errors()
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

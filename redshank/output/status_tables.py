@@ -1,9 +1,10 @@
 """`redshank status` for a person."""
 
-from redshank.output.columns import print_columns, printable, utc
+from redshank.output.terminal import print_columns
 from redshank_core.kafka.overview import Overview
-from redshank_core.kafka.problems import duration, is_silent
+from redshank_core.kafka.problems import is_silent
 from redshank_core.kafka.status import SegmentStatus, SensorStatus, WorkerStatus
+from redshank_core.phrases import duration, printable, utc
 
 _SENSOR = (
     "SENSOR",
@@ -45,7 +46,7 @@ def print_overview(overview: Overview) -> None:
 
 def _seen(status: SensorStatus | WorkerStatus, now: float, ended: str) -> tuple[str, str]:
     state = ended if status.ended else "silent" if is_silent(status, now) else "running"
-    return state, f"{duration(now - status.last_seen)} ago"
+    return state, f"{duration(now - status.last_seen, short=True)} ago"
 
 
 def _sensor(sensor: SensorStatus, now: float) -> tuple[object, ...]:

@@ -17,7 +17,7 @@ from pydantic import (
     model_validator,
 )
 
-from redshank_core.errors import InputError
+from redshank_core.errors import InputError, first_problem
 from redshank_core.features import FEATURE_NAMES
 from redshank_core.feedback.weekly import Weekly
 from redshank_core.incident import Kind, Severity, Time
@@ -158,14 +158,14 @@ def make(kind: type[Made], /, **fields: Any) -> Made:
     try:
         return kind(**fields)
     except ValidationError as error:
-        raise InputError(_first_problem(error)) from error
+        raise InputError(first_problem(error)) from error
 
 
 def read_action(text: str | bytes) -> Action:
     try:
         return _ANY_ACTION.validate_json(text)
     except ValidationError as error:
-        raise InputError(f"not a feedback action: {_first_problem(error)}") from error
+        raise InputError(f"not a feedback action: {first_problem(error)}") from error
 
 
 def standing(log: Iterable[Action]) -> list[Mark | Suppression]:
@@ -192,9 +192,3 @@ def undo(log: Iterable[Action], name: str, by: str, note: str = "") -> Undo:
     if found:
         return make(Undo, target=found.pop(), by=by, note=note)
     raise InputError(f"no mark or suppression in force has the id {name}; see `redshank alerts log`")
-
-
-def _first_problem(error: ValidationError) -> str:
-    problem = error.errors()[0]
-    where = [f"{part}:" for part in problem["loc"] if isinstance(part, str)][-1:]
-    return " ".join((*where, problem["msg"].removeprefix("Value error, ")))

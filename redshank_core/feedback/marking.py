@@ -1,7 +1,7 @@
 """Making a mark: finding the incident on Kafka, and some of its flows on the features topic."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from typing import Any
 
@@ -13,7 +13,7 @@ from redshank_core.feedback.actions import MAX_EXAMPLES, Mark, make
 from redshank_core.feedback.involvement import flows_of
 from redshank_core.feedback.topic import read_feedback
 from redshank_core.incident import Incident, Kind, Status
-from redshank_core.kafka.alerts import INPUT_OFFSET, INPUT_PARTITION, read_incident
+from redshank_core.kafka.alerts import Cause, cause_of, read_incident
 from redshank_core.kafka.batches import decode_features
 from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.reader import Reader
@@ -27,23 +27,32 @@ _MESSAGES_PER_STEP = 200
 _SEARCH_SECONDS = 10
 
 
-def mark_incident(cluster: Cluster, incident_id: str, *, attack: bool, **fields: Any) -> Mark:
-    """`incident_id` may be cut short. `fields` are the Mark's: by, category, accept and note."""
-    revisions = _revisions(cluster, incident_id.strip().lower())
-    incident = revisions[-1][0]
+def mark_incident(
+    cluster: Cluster,
+    incident: Incident,
+    causes: Iterable[Cause],
+    *,
+    attack: bool,
+    maybe_marked: bool = True,
+    **fields: Any,
+) -> Mark:
+    """`causes` are of its first and last revisions. `fields` are the Mark's: by, category, accept, note."""
     if fields.get("accept") and incident.status is Status.CLOSED:
         raise InputError(f"incident {incident.id} has closed, and only an open one can be accepted")
     found = [np.zeros((0, len(FEATURE_NAMES)))]
+    ends = cluster.ends(Topic.FEATURES, range(cluster.partitions(Topic.FEATURES)))
     with closing(Reader(cluster.connection, Topic.FEATURES, fetch_wait_ms=10)) as reader:
-        for _, record in (revisions[0], revisions[-1]):
-            found += _search_back(reader, incident, record)
+        for cause in dict.fromkeys(causes):
+            # One past the end is of a topic that has been made anew.
+            if cause.offset < ends.get(cause.partition, 0):
+                found += _search_back(reader, incident, cause)
     # With unknown values as -1, equal rows compare equal.
     rows = np.unique(np.nan_to_num(np.concatenate(found), nan=-1).clip(-1, 1e30), axis=0)
     rows = np.random.default_rng(0).permutation(rows)[:MAX_EXAMPLES]
     examples = [[None if value < 0 else value for value in row] for row in rows.tolist()]
     # This mark replaces any earlier one, whose flows Kafka may have dropped since.
-    marks = (each for each in read_feedback(cluster) if isinstance(each, Mark))
-    earlier = [each.examples for each in marks if each.incident == incident.id]
+    log = read_feedback(cluster) if maybe_marked else []
+    earlier = [each.examples for each in log if isinstance(each, Mark) and each.incident == incident.id]
     return make(
         Mark,
         **fields
@@ -71,24 +80,24 @@ def read_revisions(cluster: Cluster, prefix: str = "") -> Iterator[tuple[Inciden
                         yield read_incident(record), record
 
 
-def _revisions(cluster: Cluster, prefix: str) -> list[tuple[Incident, Record]]:
+def look_up(cluster: Cluster, name: str) -> tuple[Incident, list[Cause]]:
+    """By its id, or the start of that. It reads all the alerts that Kafka has."""
+    prefix = name.strip().lower()
     revisions = sorted(read_revisions(cluster, prefix) if prefix else (), key=lambda each: each[0].revision)
     ids = {incident.id for incident, _ in revisions}
     if len(ids) != 1:
         raise InputError(f"{len(ids) or 'no'} incidents have an id that starts with {prefix!r}")
-    return revisions
+    (_, first), (incident, last) = revisions[0], revisions[-1]
+    return incident, [cause for record in (first, last) if (cause := cause_of(record))]
 
 
-def _search_back(reader: Reader, incident: Incident, alert: Record) -> Iterator[np.ndarray]:
+def _search_back(reader: Reader, incident: Incident, cause: Cause) -> Iterator[np.ndarray]:
     """From the message that gave this revision, until the incident's start or enough rows."""
-    partition, offset = alert.number(INPUT_PARTITION), alert.number(INPUT_OFFSET)
-    if partition is None or offset is None:
-        return
-    deadline, end, rows, reached = time.monotonic() + _SEARCH_SECONDS, offset + 1, 0, False
+    deadline, end, rows, reached = time.monotonic() + _SEARCH_SECONDS, cause.offset + 1, 0, False
     while end > 0 and rows < MAX_EXAMPLES and not reached and time.monotonic() < deadline:
         # A step that finds no message at all has passed what Kafka still keeps.
         start, read = max(end - _MESSAGES_PER_STEP, 0), False
-        for record in reader.read(partition, start, end):
+        for record in reader.read(cause.partition, start, end):
             read = True
             with suppress(UnreadableError):
                 batch = decode_features(record.value)

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from redshank_core.addresses import Networks
-from redshank_core.errors import InputError
+from redshank_core.errors import InputError, first_problem
 from redshank_core.features import CATEGORICAL, COLUMN, FEATURE_NAMES
 from redshank_core.flows import BEFORE_INPUT, END_OF_INPUT, FLOW, SECOND, Family
 from redshank_core.kafka.arrow import Columns, write_columns
@@ -170,8 +170,7 @@ def _read_header(columns: Columns, model: type[AnyHeader]) -> AnyHeader:
         header = model.model_validate(document)
         _networks(header.home_net)
     except ValidationError as error:
-        problem = error.errors()[0]
-        raise UnreadableError(f"header field {problem['loc'][0]}: {problem['msg']}") from error
+        raise UnreadableError(f"header field {first_problem(error)}") from error
     except InputError as error:
         raise UnreadableError("header field home_net: not a list of address ranges") from error
     return header

@@ -1,11 +1,11 @@
 """What the statuses say is wrong. No I/O."""
 
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
 
 from pydantic import BaseModel, Field
 
 from redshank_core.kafka.status import RETENTION_WARNING, Gap, SegmentStatus, SensorStatus, WorkerStatus
+from redshank_core.phrases import duration, utc
 from redshank_core.rollout.reports import MODEL_REFUSED
 
 # A sensor's word is relayed only every few seconds, and clocks differ a little.
@@ -31,13 +31,6 @@ class Lag(BaseModel):
     seconds: float = Field(description="The age of the oldest of those messages.")
     retention_seconds: float | None
     owned: bool
-
-
-def duration(seconds: float) -> str:
-    for unit, size in (("d", 86_400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:.0f} {unit}"
-    return f"{max(seconds, 0):.0f} s"
 
 
 def is_silent(status: SensorStatus | WorkerStatus, now: float) -> bool:
@@ -128,9 +121,5 @@ def _describe_gaps(lost: int, gaps: Sequence[Gap]) -> str:
     if not gaps:
         return text
     moments = (("after", gaps[-1].after), ("before", gaps[-1].before), ("noticed", gaps[-1].noticed))
-    when = (
-        f"{word} {datetime.fromtimestamp(at, UTC):%Y-%m-%dT%H:%M:%SZ}"
-        for word, at in moments
-        if at is not None
-    )
+    when = (f"{word} {utc(at)}" for word, at in moments if at is not None)
     return f"{text}; the latest {', '.join(when)}"

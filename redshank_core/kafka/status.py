@@ -1,5 +1,6 @@
 """The status topic: the latest word of every sensor, segment and worker. Times are epoch seconds."""
 
+import time
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
@@ -9,6 +10,7 @@ from redshank_core.kafka.batches import SensorCounters
 from redshank_core.kafka.records import Outgoing, Record
 from redshank_core.kafka.topics import Topic
 from redshank_core.rollout.reports import Drift, Trial
+from redshank_core.service.running import Service
 
 REMEMBERED_GAPS = 10
 # The share of a topic's retention from which lag is reported.
@@ -135,6 +137,18 @@ _ANY_STATUS: TypeAdapter[Status] = TypeAdapter(Annotated[Status, Field(discrimin
 
 def status_message(status: Status) -> Outgoing:
     return Outgoing(Topic.STATUS, status.key, status.model_dump_json().encode())
+
+
+def worker_message(service: Service, **fields: Any) -> Outgoing:
+    """This process's status, as of now."""
+    status = WorkerStatus(
+        role=service.role,
+        name=service.name,
+        last_seen=time.time(),
+        interval_seconds=service.settings.status_seconds,
+        **fields,
+    )
+    return status_message(status)
 
 
 def latest_statuses(records: Iterable[Record]) -> list[Status]:

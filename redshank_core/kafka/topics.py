@@ -5,8 +5,6 @@ from enum import StrEnum
 from redshank_core.kafka.settings import KafkaSettings
 
 DAY_MS = 86_400_000
-# Under the 1 MiB that brokers allow by default, with room for headers.
-MAX_VALUE_BYTES = 1_000_000
 
 
 class Topic(StrEnum):

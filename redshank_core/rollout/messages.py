@@ -9,14 +9,15 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
+from redshank_core.errors import first_problem
 from redshank_core.incident import Time
 from redshank_core.kafka import chunks
-from redshank_core.kafka.batches import Name
 from redshank_core.kafka.records import UnreadableError
 from redshank_core.model.bundle import MAX_BUNDLE_BYTES
 from redshank_core.model.manifest import MANIFEST, METRICS, TRAINING
 from redshank_core.rollout.reports import Stage
 from redshank_core.rollout.settings import Limits
+from redshank_core.settings import Name
 from redshank_core.state import decode_state, encode_state
 
 # The files, their manifest, and the archive around them.
@@ -89,8 +90,7 @@ def read_message(body: str) -> Release | Order:
     try:
         return _ANY.validate_json(body)
     except ValidationError as error:
-        problem = error.errors()[0]
-        raise UnreadableError(f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}") from error
+        raise UnreadableError(first_problem(error)) from error
 
 
 def pack(files: Mapping[str, bytes], version: str, **fields: Any) -> tuple[Release, list[bytes]]:

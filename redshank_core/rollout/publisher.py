@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from redshank_core.errors import InputError
+from redshank_core.errors import InputError, first_problem
 from redshank_core.feedback.topic import read_feedback
 from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.overview import read_statuses
@@ -106,8 +106,7 @@ class Publisher:
         try:
             order = Order(serial=serial, scope=scope, by=self._by, limits=self._limits, **fields)
         except ValidationError as error:
-            problem = error.errors()[0]
-            raise InputError(f"{problem['loc'][0]}: {problem['msg']}") from error
+            raise InputError(first_problem(error)) from error
         self._send(order)
         return order
 

@@ -83,13 +83,16 @@ def failures(order: Order, statuses: Sequence[Status]) -> list[str]:
     ]
 
 
+def live_segments(statuses: Sequence[Status]) -> set[str]:
+    segments = [each for each in statuses if isinstance(each, SegmentStatus)]
+    since = max((each.last_seen for each in segments), default=0) - _GONE_SECONDS
+    return {each.name for each in segments if each.packet_time is not None and each.last_seen >= since}
+
+
 def awaited(order: Order, statuses: Sequence[Status]) -> list[str]:
     """Where the order's candidate has yet to pass: on every live segment, and on at least one."""
     passed = {name for name, trial in trials(order, statuses).items() if trial.passed}
-    segments = [each for each in statuses if isinstance(each, SegmentStatus)]
-    since = max((each.last_seen for each in segments), default=0) - _GONE_SECONDS
-    live = {each.name for each in segments if each.packet_time is not None and each.last_seen >= since}
-    return sorted(live - passed) or ([] if passed else ["any segment"])
+    return sorted(live_segments(statuses) - passed) or ([] if passed else ["any segment"])
 
 
 def newest_serial(signer: str, statuses: Sequence[Status]) -> int:

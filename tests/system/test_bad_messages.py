@@ -114,8 +114,8 @@ def test_a_clock_an_hour_off_disturbs_no_other_segment(system, traffic, tmp_path
     feed.finish()
     system.agrees_with_scan("home", traffic.path, same_window=False)
     assert {each["segment"]: each["text"] for each in problems(system, "clock_skew")} == {
-        "ahead": "its clock is 60 min ahead of the broker's",
-        "behind": "its clock is 60 min behind the broker's",
+        "ahead": "its clock is 60 minutes ahead of the broker's",
+        "behind": "its clock is 60 minutes behind the broker's",
     }
 
 

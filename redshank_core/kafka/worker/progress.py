@@ -7,7 +7,7 @@ from typing import Any
 
 from prometheus_client import Gauge
 
-from redshank_core.kafka.status import RETENTION_WARNING, PartitionStatus, WorkerStatus, status_message
+from redshank_core.kafka.status import RETENTION_WARNING, PartitionStatus, worker_message
 from redshank_core.kafka.worker.context import Context
 from redshank_core.kafka.worker.partition import Partition
 from redshank_core.service.logs import log
@@ -80,13 +80,7 @@ class Progress:
         )
 
     def _send(self, **fields: Any) -> None:
-        status = WorkerStatus(
-            role=self._service.role,
-            name=self._service.name,
-            last_seen=time.time(),
-            interval_seconds=self._service.settings.status_seconds,
-            counters=self._context.counters,
-            notes=self._context.notes,
-            **fields,
+        context = self._context
+        context.producer.send(
+            worker_message(self._service, counters=context.counters, notes=context.notes, **fields)
         )
-        self._context.producer.send(status_message(status))

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from redshank.console.actions import as_csv
-from redshank.console.queries import Filter, devices_involved, find_incidents
+from redshank.console.queries import Filter, devices_involved, find_causes, find_incidents
 from redshank.console.store import VERSION, Store
 from redshank.console.tokens import Role, Tokens
 from redshank_core.errors import InputError
@@ -31,6 +31,16 @@ def test_the_highest_revision_stays_whatever_the_order(store):
     store.add_incidents([(incident(), 0), (later, 0), (incident(revision=2, status="updated"), 0)])
     assert listed(store, "revision", kind="beacon") == [3]
     assert listed(store, show="ongoing") == []
+
+
+def test_the_causes_of_the_first_and_the_latest_revision_stay_as_long_as_the_incident(store):
+    revisions = [incident(revision=number) for number in (2, 4, 1, 3)]
+    store.add_incidents((each, 0) for each in revisions)
+    store.add_causes((each, (5, 10 * each.revision)) for each in revisions)
+    for expected in ([(5, 10), (5, 40)], []):
+        with store.reading() as db:
+            assert find_causes(db, revisions[0].id) == expected
+        store.prune(received_before=1, keep=1)
 
 
 def test_feedback_reviews_what_is_stored_and_undo_restores_it(store, tmp_path):
@@ -84,6 +94,10 @@ def test_a_damaged_or_later_database_is_named_and_left_alone(tmp_path):
 def test_the_exported_log_holds_no_formula():
     (row,) = csv.DictReader(as_csv([Suppression(by="@x", note=' =1+1,"a"', kinds=["scan"])]).splitlines())
     assert (row["by"], row["note"]) == ("'@x", '\' =1+1,"a"')
+    text = as_csv([Suppression(by="x", note="a;=1+1;b\t@c\n-2", kinds=["scan"])])
+    for separator in ",;\t":
+        cells = [cell for row in csv.reader(text.splitlines(), delimiter=separator) for cell in row]
+        assert not [cell for cell in cells if cell.startswith(tuple("=+-@"))]
 
 
 def test_the_first_token_is_private_and_does_not_come_back(tmp_path):

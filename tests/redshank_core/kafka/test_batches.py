@@ -13,8 +13,10 @@ from redshank_core.kafka import batches
 from redshank_core.kafka.arrow import write_columns
 from redshank_core.kafka.batches import FeatureHeader, decode_features, decode_flows, encode_batch
 from redshank_core.kafka.records import UnreadableError
-from redshank_core.kafka.topics import MAX_VALUE_BYTES
 from tests.redshank_core.kafka.builders import HOME, flow_header, flows_at
+
+# Under the 1 MiB that brokers allow by default, with room for headers.
+MAX_VALUE_BYTES = 1_000_000
 
 HEADER = flow_header().model_dump_json().encode()
 VALID = encode_batch(flow_header(), flows_at(*range(200)))

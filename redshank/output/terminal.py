@@ -1,16 +1,17 @@
-"""Plain tables for a terminal."""
+"""Plain tables on standard output, and remarks on standard error."""
 
+import sys
 from collections.abc import Sequence
-from datetime import UTC, datetime
+
+from redshank_core.phrases import printable
 
 
-def printable(text: str) -> str:
-    """Text from a topic must not steer the terminal."""
-    return "".join(character if character.isprintable() else "?" for character in text)
+def say(line: str) -> None:
+    print(printable(line), file=sys.stderr, flush=True)
 
 
-def utc(seconds: float) -> str:
-    return f"{datetime.fromtimestamp(min(max(seconds, 0), 2**37), UTC):%Y-%m-%dT%H:%M:%SZ}"
+def warn(line: str) -> None:
+    say(f"warning: {line}")
 
 
 def print_columns(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
