@@ -1,12 +1,13 @@
 """Numba decorators: bounds-checked, cached, and safe to use across files."""
 
-import contextlib
 import functools
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+import llvmlite.binding as llvm
 import numba
 from numba.core import caching
 
@@ -14,13 +15,14 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # One element of a structured array. In compiled code it is a reference, so writes reach the array.
 Row = Any
 
-_SHARED_LAYOUTS = ("flows.py", "features.py", "vocabulary.py", "icmp.py", "hashing.py", "jit.py")
+# The modules of this package that kernels take functions or constants from.
+_SHARED = ("addresses", "features", "flows", "hashing", "home", "icmp", "incident", "jit", "vocabulary")
 
 
 @functools.cache
 def _digest(folder: Path) -> bytes:
     sources = sorted([*folder.glob("*.py"), *folder.parent.glob("*_layout.py")])
-    sources += [Path(__file__).with_name(name) for name in _SHARED_LAYOUTS]
+    sources += [Path(__file__).with_name(f"{name}.py") for name in _SHARED]
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).digest()
 
 
@@ -33,16 +35,35 @@ class _FolderStamp:
         return _digest(Path(self._py_file).parent)
 
 
+class _ReadOnlyLocator(caching.InTreeCacheLocator):
+    def ensure_cache_path(self) -> None:
+        """Numba would pass over a folder that it cannot write to, and what was compiled into it before."""
+
+
 class _Storage(caching.CompileResultCacheImpl):
-    # NUMBA_CACHE_DIR where it is set, else __pycache__, else (in a read-only install) the user's cache.
+    # The first that can be written to: NUMBA_CACHE_DIR, __pycache__, the user's cache folder.
     _locator_classes = tuple(
         type(locator.__name__, (_FolderStamp, locator), {})
         for locator in (
             caching.UserProvidedCacheLocator,
             caching.InTreeCacheLocator,
             caching.UserWideCacheLocator,
+            _ReadOnlyLocator,
         )
     )
+
+    def reduce(self, result: object) -> tuple[object, ...]:
+        """Beside the machine code Numba keeps bitcode, to inline into callers that a kernel does not have.
+
+        Loading that costs time and tens of megabytes. Only the names that it defines are needed.
+        """
+        (name, kind, (machine_code, bitcode)), *rest = super().reduce(result)
+        module = llvm.parse_bitcode(bitcode)
+        names = (
+            each.name for each in (*module.functions, *module.global_variables) if not each.is_declaration
+        )
+        stubs = llvm.parse_assembly("".join(f'@"{each}" = internal constant i8 0\n' for each in names))
+        return ((name, kind, (machine_code, stubs.as_bitcode())), *rest)
 
 
 class _Cache(caching.FunctionCache):
@@ -53,17 +74,24 @@ class _Cache(caching.FunctionCache):
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)
 
+    def save_overload(self, signature: object, result: object) -> None:
+        """A read-only or full disk only means that the next run compiles too."""
+        try:
+            super().save_overload(signature, result)
+        except OSError:
+            # The index is written first, and may now name the code of an earlier release.
+            with suppress(OSError):
+                Path(self._cache_file._index_path).unlink()
+
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls.
+    """Compile a function that Python calls, and compiled code does not.
 
     Its callees and constants must live in its own folder, in a `*_layout.py` of the folder above, or in
-    this package's record modules. An edit to any of those compiles it again.
+    one of the `_SHARED` modules. An edit to any of those compiles it again.
     """
     dispatcher: Any = _compile(function, nogil=True)
-    # With nowhere at all to write, Numba raises this, and every run compiles.
-    with contextlib.suppress(RuntimeError):
-        dispatcher._cache = _Cache(function)
+    dispatcher._cache = _Cache(function)
     return dispatcher
 
 

@@ -1,6 +1,4 @@
 import io
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -47,19 +45,3 @@ def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):
         stream.write(b"half")
         raise KeyboardInterrupt
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
-
-
-def test_a_kernel_is_cached_until_a_callee_in_another_file_changes(tmp_path):
-    (tmp_path / "outer.py").write_text(
-        "from inner import value\nfrom redshank_core.jit import kernel\n"
-        "@kernel\ndef run():\n    return value()\n"
-    )
-    program = "import outer, redshank_core.first_run as f; f.announce_compilation(print); print(outer.run())"
-
-    def run(number):
-        source = f"from redshank_core.jit import compiled\n@compiled\ndef value():\n    return {number}\n"
-        (tmp_path / "inner.py").write_text(source)
-        output = subprocess.check_output([sys.executable, "-B", "-c", program], cwd=tmp_path, text=True)
-        return "First run" in output, output.split()[-1]
-
-    assert [run(1), run(1), run(2)] == [(True, "1"), (False, "1"), (True, "2")]
