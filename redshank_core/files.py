@@ -1,5 +1,6 @@
 """Writing a file so that an interruption leaves nothing that looks whole."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,5 +28,9 @@ def write_whole(path: Path) -> Iterator[BinaryIO]:
         with stream:
             yield stream
         partial.replace(target)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from error
     finally:
         partial.unlink(missing_ok=True)
