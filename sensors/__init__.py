@@ -2,5 +2,8 @@
 
 Bytes pass through three compiled steps, each a folder: `capture` finds the frames in a pcap or pcapng
 stream, `decode` turns frames into packet rows, and `meter` folds packet rows into flows. Payload goes no
-further than `decode`. `replay` drives them over files.
+further than `decode`, which hands the link types that it does not know to `dissect`.
+
+`zeek` and `netflow` read other tools' finished flows instead. `replay` drives all this over files, and
+`service` runs it live and publishes the flows.
 """

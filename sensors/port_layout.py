@@ -5,6 +5,7 @@ import numpy as np
 from redshank_core.jit import compiled
 from redshank_core.vocabulary import Proto, Service
 
+MDNS_PORT = 5353
 _TCP_PORTS = {
     Service.DNS: (53,),
     Service.HTTP: (80, 8000, 8080),
@@ -29,7 +30,7 @@ _UDP_PORTS = {
     Service.COAP: (5683, 5684),
     Service.MODBUS: (502,),
     Service.SSDP: (1900,),
-    Service.MDNS: (5353,),
+    Service.MDNS: (MDNS_PORT,),
     Service.NTP: (123,),
 }
 _FIRST_UNPRIVILEGED = 1024

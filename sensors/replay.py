@@ -9,7 +9,7 @@ from redshank_core.errors import InputError
 from redshank_core.flows import END_OF_INPUT, FlowBatch, no_flows
 from sensors.capture.parser import is_capture
 from sensors.capture_file import read_packets
-from sensors.decode.decoder import UNKNOWN_LINK, Decoder
+from sensors.decode.decoder import Decoder, unknown_links
 from sensors.inputs import STANDARD_INPUT, Input, Problems
 from sensors.merge import Timeline, merge_by_time
 from sensors.meter.stage import FlowMeter
@@ -25,7 +25,11 @@ class Replay:
     """Every file is checked when this is made, before any is read."""
 
     def __init__(
-        self, paths: Sequence[str], settings: SensorSettings, vlan_segments: Mapping[int, str] | None = None
+        self,
+        paths: Sequence[str],
+        settings: SensorSettings,
+        vlan_segments: Mapping[int, str] | None = None,
+        batch_rows: int | None = None,
     ) -> None:
         if paths.count(STANDARD_INPUT) > 1:
             raise InputError("standard input can be read only once")
@@ -33,6 +37,7 @@ class Replay:
         self.problems = Problems()
         self._settings = settings
         self._vlan_segments = vlan_segments
+        self._batch_rows = batch_rows
         self._inputs = [Input(path) for path in dict.fromkeys(paths)]
         self._captures = [source for source in self._inputs if is_capture(source.start)]
         self._logs = [source for source in self._inputs if not is_capture(source.start)]
@@ -64,7 +69,7 @@ class Replay:
                 source, Decoder(tally, self._settings.open_tunnels, self._settings.home_net), problems
             )
 
-        meter = FlowMeter(self._settings.max_flows, self.tally, self._vlan_segments)
+        meter = FlowMeter(self._settings.max_flows, self.tally, self._vlan_segments, self._batch_rows)
         for packets in self._merged(self._captures, read, "time"):
             yield from meter.add(packets)
         yield from meter.finish()
@@ -94,9 +99,8 @@ class Replay:
     def _refuse_empty_success(self) -> None:
         if self.tally.packets == 0 and self.tally.flows == 0:
             raise InputError("; ".join(self.problems.errors + self.problems.warnings))
-        unknown = [reason for reason in self.tally.skipped if reason.startswith(UNKNOWN_LINK)]
-        if unknown and self.tally.flows == 0:
-            raise InputError(f"{', '.join(source.name for source in self._captures)}: {', '.join(unknown)}")
+        if self.tally.flows == 0 and (unknown := unknown_links(self.tally)):
+            raise InputError(f"{', '.join(source.name for source in self._captures)}: {unknown}")
 
 
 def _interleave(streams: list[Iterator[FlowBatch]]) -> Iterator[FlowBatch]:

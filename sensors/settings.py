@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field, field_validator
-from pydantic_settings import NoDecode
 
 from redshank_core.addresses import PRIVATE_NETWORKS, Networks
 from redshank_core.errors import InputError
@@ -14,7 +13,7 @@ from redshank_core.settings import Name, Section
 
 class SensorSettings(Section):
     segment: Name = Field("default", description="The network segment's name.")
-    home_net: Annotated[tuple[str, ...], NoDecode] = Field(
+    home_net: tuple[str, ...] = Field(
         PRIVATE_NETWORKS,
         min_length=1,
         max_length=256,
@@ -32,10 +31,12 @@ class SensorSettings(Section):
     name: Name | None = Field(
         None, description="Its name in `status`. Default: the host's and the interface's."
     )
-    interface: str | None = Field(None, min_length=1, description="The interface to capture on.")
+    interface: str | None = Field(
+        None, min_length=1, description="The interface to capture on, or a sniffer's pipe."
+    )
     follow: Path | None = Field(None, description="A Zeek conn.log to follow, instead of capturing.")
     netflow: str | None = Field(None, description="HOST:PORT to collect NetFlow and IPFIX on, instead.")
-    netflow_exporters: Annotated[tuple[str, ...], NoDecode] = Field(
+    netflow_exporters: tuple[str, ...] = Field(
         (*PRIVATE_NETWORKS, "127.0.0.0/8", "::1/128"), description="Exports from other addresses are refused."
     )
     capture_filter: str = Field("", description="Capture only what this pcap filter accepts.")
@@ -56,13 +57,10 @@ class SensorSettings(Section):
         shared = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state")
         return (self.state_dir or shared / "redshank").expanduser()
 
-    @field_validator("home_net", "netflow_exporters", mode="before")
+    @field_validator("home_net", "netflow_exporters")
     @classmethod
-    def _read_ranges(cls, value: object) -> object:
-        entries = [value] if isinstance(value, str) else value
-        if not isinstance(entries, list | tuple):
-            return value
+    def _read_ranges(cls, cidrs: tuple[str, ...]) -> tuple[str, ...]:
         try:
-            return Networks(cidr for entry in entries for cidr in str(entry).replace(",", " ").split()).cidrs
+            return Networks(cidrs).cidrs
         except InputError as error:
             raise ValueError(str(error)) from error

@@ -1,9 +1,9 @@
 """`redshank sensor`: a segment's packets to the flows topic."""
 
+import os
 import signal
-from contextlib import closing
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -15,20 +15,17 @@ from redshank_core.first_run import announce_compilation
 from redshank_core.kafka.connection import Connection
 from redshank_core.service.logs import log
 from redshank_core.service.running import run_service
-from sensors.service.collector import Collector
-from sensors.service.files import FileSource
-from sensors.service.followed_log import FollowedLog
-from sensors.service.live import LiveCapture
-from sensors.service.run import run_sensor
 
 app = new_app()
-_LIVE_SOURCES: dict[str, Any] = {"interface": LiveCapture, "follow": FollowedLog, "netflow": Collector}
 
 
 @app.command()
 def sensor(
     interface: Annotated[
-        str | None, typer.Option(metavar="IF", help="Capture live on this interface.")
+        str | None,
+        typer.Option(
+            metavar="IF", help="Capture live on this interface, or from a sniffer's pipe (- or a path)."
+        ),
     ] = None,
     read: Annotated[
         list[str] | None,
@@ -79,14 +76,16 @@ def sensor(
         raise InputError("give one of --interface IF, --read FILE, --follow FILE and --netflow HOST:PORT")
     if capture_filter and sources != ["interface"]:
         raise InputError("--filter is for live capture, with --interface")
+    # Arrow reads this on import. Its own allocator would hold 12 MB for a sensor's few small buffers.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    from sensors.service.files import FileSource
+    from sensors.service.run import run_live_sensor, run_sensor
+
     with run_service("sensor", settings.monitoring) as service:
         connection = Connection(settings.kafka, service)
         announce_compilation(log.info)
         if not read:
-            kind = sources[0]
-            source = _LIVE_SOURCES[kind](getattr(settings.sensor, kind), settings.sensor, service.stop)
-            with closing(source):
-                run_sensor(service, connection, settings.sensor, source)
+            run_live_sensor(service, connection, settings.sensor, sources[0])
             return
         # There is nothing to flush: the same command goes on where this one stopped.
         signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -6,9 +6,9 @@ from redshank_core.flows import DHCP_NAME_BYTES
 from redshank_core.jit import Row, compiled
 from redshank_core.vocabulary import Service
 from sensors.byte_layout import be16, be32, be48, byte, has, text
+from sensors.port_layout import MDNS_PORT
 
 _SSDP_SEARCH, _SSDP_NOTIFY, _SSDP_REPLY = text(b"M-SEARCH * "), text(b"NOTIFY * "), text(b"HTTP/1.1 200")
-_MDNS_PORT = 5353
 _DHCP_COOKIE, _DHCP_OPTIONS_AT = 0x63825363, 240
 _DHCP_PAD, _DHCP_HOST_NAME, _DHCP_MESSAGE_TYPE, _DHCP_END, _DHCP_ACK = 0, 12, 53, 255, 5
 _COAP_URI_PATH = 11
@@ -22,7 +22,7 @@ def read_datagram(data: np.ndarray, at: int, end: int, packet: Row) -> None:
         packet["service"] = Service.DHCP
         _read_dhcp(data, at, end, packet)
     elif _is_dns_question(data, at, end):
-        multicast = packet["dport"] == _MDNS_PORT or packet["sport"] == _MDNS_PORT
+        multicast = packet["dport"] == MDNS_PORT or packet["sport"] == MDNS_PORT
         packet["service"] = Service.MDNS if multicast else Service.DNS
     elif (
         has(data, at, end, _SSDP_SEARCH)

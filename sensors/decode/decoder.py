@@ -18,10 +18,15 @@ from sensors.tally import Tally
 if TYPE_CHECKING:
     from sensors.dissect.dissector import Dissector
 
-UNKNOWN_LINK = "unknown link type"
 # Each takes a tshark process of its own.
 MAX_DISSECTED_LINK_TYPES = 4
 _RAW_IP = 101
+_UNKNOWN_LINK = "unknown link type"
+
+
+def unknown_links(tally: Tally) -> str:
+    """Names those whose frames were skipped, if there are any."""
+    return ", ".join(reason for reason in tally.skipped if reason.startswith(_UNKNOWN_LINK))
 
 
 class Decoder:
@@ -73,7 +78,7 @@ class Decoder:
             parts += [row for _, row in understood if row is not None]
             places += [chosen[index] for index, row in understood if row is not None]
             advice = "" if shutil.which("tshark") else " (install tshark to read it)"
-            self._tally.skip(f"{UNKNOWN_LINK} {link_type}{advice}", len(chosen) - len(understood))
+            self._tally.skip(f"{_UNKNOWN_LINK} {link_type}{advice}", len(chosen) - len(understood))
         return concat(parts).take(np.argsort(places))
 
     def _dissector(self, link_type: int) -> "Dissector | None":

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from redshank_core.home import is_home
 from redshank_core.jit import Row, compiled, kernel
 from sensors.decode import link, network
 from sensors.decode.layers import FIRST_HEADER, Layer, Step
@@ -76,12 +77,8 @@ def _decode(
 
 @compiled
 def _ends_at_home(packet: Row, home: np.ndarray) -> int:
-    src = dst = False
-    for index in range(len(home)):
-        hi, lo, mask_hi, mask_lo = home[index, 0], home[index, 1], home[index, 2], home[index, 3]
-        src |= packet["src_hi"] & mask_hi == hi and packet["src_lo"] & mask_lo == lo
-        dst |= packet["dst_hi"] & mask_hi == hi and packet["dst_lo"] & mask_lo == lo
-    return src + dst
+    src = is_home(home, packet["src_hi"], packet["src_lo"])
+    return src + is_home(home, packet["dst_hi"], packet["dst_lo"])
 
 
 @compiled

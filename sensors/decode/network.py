@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from redshank_core.addresses import IPV4_PREFIX
 from redshank_core.hashing import mix
 from redshank_core.jit import Row, compiled
 from redshank_core.vocabulary import Proto
@@ -9,7 +10,6 @@ from sensors.byte_layout import be16, be32, be48, be64, byte
 from sensors.decode.layers import Layer, Step
 from sensors.packet_layout import Mark
 
-_IPV4_PREFIX = 0xFFFF << 32
 _LARGEST_PACKET = 2**31 - 1
 _HOP_BY_HOP, _ROUTING, _FRAGMENT, _AUTHENTICATION, _OPTIONS = 0, 43, 44, 51, 60
 _ARP_REQUEST, _ARP_REPLY = 1, 2
@@ -85,8 +85,8 @@ def _true_length(stated: int, on_wire: int, packet: Row) -> int:
 
 @compiled
 def _set_ipv4_addresses(packet: Row, src: int, dst: int) -> None:
-    packet["src_hi"], packet["src_lo"] = 0, _IPV4_PREFIX | src
-    packet["dst_hi"], packet["dst_lo"] = 0, _IPV4_PREFIX | dst
+    packet["src_hi"], packet["src_lo"] = 0, IPV4_PREFIX | src
+    packet["dst_hi"], packet["dst_lo"] = 0, IPV4_PREFIX | dst
     if dst >> 28 == 0xE or dst == 0xFFFFFFFF:
         packet["marks"] |= Mark.TO_GROUP
 

@@ -48,7 +48,8 @@ class Dissector:
                     if self._trial_left == 0:
                         return
         except TsharkError:
-            self._trial_left = 0
+            if not self._tshark.has_worked:
+                self._trial_left = 0
 
     def _row(self, packet: Any, frame: np.void, decode_ip: DecodeIp) -> np.ndarray | None:
         radio = radio_frame(packet) if any(name in packet for name in _RADIO_LAYERS) else None

@@ -41,6 +41,7 @@ class _Piped(InMemCapture):
 class Tshark:
     def __init__(self, link_type: int) -> None:
         self._link_type = link_type
+        self.has_worked = False
         self._start()
 
     def _start(self) -> None:
@@ -51,15 +52,25 @@ class Tshark:
     def dissect(self, frames: Sequence[bytes], times: Sequence[float]) -> Iterator[Any]:
         """A pyshark packet for each frame."""
         for start in range(0, len(frames), _FRAMES_PER_CALL):
-            if self._frames >= FRAMES_PER_PROCESS:
-                self._stop()
-                self._start()
             part = slice(start, start + _FRAMES_PER_CALL)
-            try:
-                packets = self._capture.parse_packets(frames[part], times[part], _PATIENCE_SECONDS)
-            except OSError as error:
-                raise TsharkError from error
-            if len(packets) != len(frames[part]):
+            packets = self._ask(frames[part], times[part])
+            if not packets and self.has_worked:
+                # It may have been killed, as Ctrl-C in a terminal does.
+                packets = self._ask(frames[part], times[part])
+            if not packets:
                 raise TsharkError
-            self._frames += len(packets)
+            self.has_worked = True
             yield from packets
+
+    def _ask(self, frames: Sequence[bytes], times: Sequence[float]) -> list[Any]:
+        """Nothing if tshark stopped. Then the next call starts another."""
+        if self._frames >= FRAMES_PER_PROCESS:
+            self._stop()
+            self._start()
+        with suppress(OSError):
+            packets = self._capture.parse_packets(frames, times, _PATIENCE_SECONDS)
+            if len(packets) == len(frames):
+                self._frames += len(packets)
+                return packets
+        self._frames = FRAMES_PER_PROCESS
+        return []

@@ -18,10 +18,16 @@ class FlowMeter:
     """The methods are generators: they work as they are iterated, and yield at least one batch.
 
     VLANs that `vlan_segments` maps to different names never share a flow. Any others do, because often only
-    one direction carries a tag.
+    one direction carries a tag. Smaller `batch_rows` save memory in a flood, and change no flow.
     """
 
-    def __init__(self, max_flows: int, tally: Tally, vlan_segments: Mapping[int, str] | None = None) -> None:
+    def __init__(
+        self,
+        max_flows: int,
+        tally: Tally,
+        vlan_segments: Mapping[int, str] | None = None,
+        batch_rows: int | None = None,
+    ) -> None:
         zones = np.zeros(VLANS, np.uint64)
         numbers: dict[str, int] = {}
         for vlan, segment in (vlan_segments or {}).items():
@@ -31,6 +37,7 @@ class FlowMeter:
         self._outbox = self._table.outbox.view(FLOW)
         self._held = np.zeros(0, PACKET)
         self._tally = tally
+        self._batch_rows = batch_rows or len(self._outbox)
 
     def add(self, packets: np.ndarray) -> Iterator[FlowBatch]:
         waiting = concat([self._held, packets]) if len(self._held) else packets
@@ -38,7 +45,7 @@ class FlowMeter:
         while outbox_was_full:
             waiting = waiting[add_packets(self._table, waiting) :]
             outbox_was_full = self._registers["outbox_rows"] >= OUTBOX_ROWS
-            yield self._release_ended_seconds()
+            yield from self._release_ended_seconds()
         self._held = waiting.copy()
 
     def tick(self, time: int) -> Iterator[FlowBatch]:
@@ -52,21 +59,26 @@ class FlowMeter:
         if len(self._held):
             yield from self.tick(int(self._held["time"][0]))
         while not flush(self._table):
-            yield self._release_ended_seconds()
-        yield self._release(int(self._registers["outbox_rows"]), END_OF_INPUT)
+            yield from self._release_ended_seconds()
+        yield from self._release(int(self._registers["outbox_rows"]), END_OF_INPUT)
 
-    def _release_ended_seconds(self) -> FlowBatch:
+    def _release_ended_seconds(self) -> Iterator[FlowBatch]:
         second, waiting = int(self._registers["second"]), int(self._registers["outbox_rows"])
         ended = bisect.bisect_left(self._outbox["released"], second, hi=waiting)
         overflowing = ended == 0 and waiting >= OUTBOX_ROWS
         return self._release(waiting if overflowing else ended, max(second - 1, BEFORE_INPUT))
 
-    def _release(self, count: int, watermark: int) -> FlowBatch:
+    def _release(self, count: int, watermark: int) -> Iterator[FlowBatch]:
         outbox, waiting = self._outbox, int(self._registers["outbox_rows"])
         if count == 0 and watermark != END_OF_INPUT:
-            return FlowBatch(outbox[:0], watermark)
+            yield FlowBatch(outbox[:0], watermark)
+            return
         leaving = outbox[:count]
-        flows = leaving.take(np.lexsort((leaving["end"], leaving["released"])))
+        order = np.lexsort((leaving["end"], leaving["released"]))
+        while len(order) > self._batch_rows:
+            part, order = order[: self._batch_rows], order[self._batch_rows :]
+            yield FlowBatch(leaving.take(part), min(watermark, int(leaving["released"][order[0]]) - 1))
+        flows = leaving.take(order)
         rows = outbox.view(f"V{outbox.itemsize}")
         rows[: waiting - count] = rows[count:waiting]
         self._registers["outbox_rows"] = waiting - count
@@ -75,7 +87,7 @@ class FlowMeter:
         self._tally.clock_steps += self._drain("clock_steps")
         self._tally.skip(DUPLICATE, self._drain("duplicates"))
         self._tally.skip("later fragment of a tunnel", self._drain("tunnel_fragments"))
-        return FlowBatch(flows, watermark)
+        yield FlowBatch(flows, watermark)
 
     def _drain(self, counter: str) -> int:
         count, self._registers[counter] = int(self._registers[counter]), 0

@@ -10,7 +10,7 @@ from redshank_core.flows import SECOND, Missing
 from redshank_core.vocabulary import Proto
 from sensors.netflow.templates import REVERSE, Template
 from sensors.packet_layout import LATEST_TIME
-from sensors.records.normalise import blank_flows
+from sensors.records.normalise import LARGEST_COUNT, blank_flows
 
 
 class Element(IntEnum):
@@ -70,7 +70,6 @@ V5 = Template(
 )
 _MILLISECOND = SECOND // 1000
 _NTP_TO_UNIX = 2_208_988_800
-_LARGEST_COUNT = 2**53
 _FIRST_OF = {
     "spkts": (Element.PACKETS, Element.INITIATOR_PACKETS, Element.TOTAL_PACKETS, Element.OUT_PACKETS),
     "sbytes": (Element.BYTES, Element.INITIATOR_BYTES, Element.TOTAL_BYTES, Element.OUT_BYTES),
@@ -115,7 +114,7 @@ class Records:
             values = np.where(values == 0, padded.view(">u8")[:, 0], values)
         return values
 
-    def bounded(self, *elements: int, limit: int = _LARGEST_COUNT) -> np.ndarray:
+    def bounded(self, *elements: int, limit: int = LARGEST_COUNT) -> np.ndarray:
         return np.minimum(self.number(*elements), limit).astype(np.int64)
 
     def sampling(self) -> np.ndarray:

@@ -9,6 +9,8 @@ from redshank_core.jit import kernel
 from redshank_core.vocabulary import FlowState, Proto
 from sensors.port_layout import sender_serves, service_by_port
 
+# Of packets or bytes: the largest that a feature holds exactly.
+LARGEST_COUNT = 2**53
 SIDES = (
     ("src_hi", "dst_hi"),
     ("src_lo", "dst_lo"),

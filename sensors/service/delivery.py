@@ -48,6 +48,7 @@ class Delivery:
 
     def start(self) -> None:
         """Wrong settings are refused now if Kafka can be asked. If it is away, the sensor starts anyway."""
+        self._own.learn(())
         if self._cluster.describe_once(Topic.FLOWS) is not None:
             self._cluster.partitions(Topic.FLOWS)
             self._refresh()

@@ -83,17 +83,24 @@ class FollowedLog:
             return None
         self._parser, self._marked = LogParser(self.condition.tally, patient=True), 0
         head = file.read(_HEAD_BYTES)
-        bookmark = json.loads(self._bookmark.read_text()) if self._bookmark.exists() else {}
-        offset = bookmark.get("offset", 0)
-        if (
-            offset
-            and offset <= os.fstat(file.fileno()).st_size
-            and bookmark["head"] == _digest(head[:offset])
-        ):
+        offset, digest = self._read_bookmark()
+        if 0 < offset <= os.fstat(file.fileno()).st_size and digest == _digest(head[:offset]):
             self._parser.resume(head)
             self._marked = offset
         file.seek(self._marked)
         return file
+
+    def _read_bookmark(self) -> tuple[int, str]:
+        """The offset to go on from, and the digest of the start of the log that it is for."""
+        try:
+            bookmark = json.loads(self._bookmark.read_text())
+            return int(bookmark["offset"]), bookmark["head"]
+        except FileNotFoundError:
+            return 0, ""
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(
+                f"{self._bookmark} is damaged; delete it to read the log from its start"
+            ) from error
 
     def _was_replaced(self, file: BinaryIO) -> bool:
         try:

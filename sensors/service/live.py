@@ -1,30 +1,21 @@
-"""Live capture as a sensor's source."""
+"""Live capture on a network interface as a sensor's source."""
 
 import time
 from collections.abc import Iterator
-
-import numpy as np
 
 from redshank_core.errors import InputError
 from redshank_core.flows import SECOND, FlowBatch
 from redshank_core.service.logs import log
 from redshank_core.service.stop import Stop
 from sensors.capture.parser import Frames
-from sensors.decode.decoder import Decoder
-from sensors.meter.stage import FlowMeter
-from sensors.packet_layout import PACKET
 from sensors.service.dumpcap import Dumpcap
+from sensors.service.metering import QUIET_SECONDS, TICK_DELAY, Metering
 from sensors.service.source import Condition
 from sensors.settings import SensorSettings
 
-# dumpcap passes packets on at least every 250 ms, so a pipe that is quiet for longer has none waiting.
-_QUIET_SECONDS = 0.35
-# The clock ticks this far behind the wall's.
-_TICK_DELAY = SECOND
 _RESTART_SECONDS = 2
 _COUNT_DROPS_SECONDS = 10
 _DRAIN_SECONDS = 5
-_NO_PACKETS = np.zeros(0, PACKET)
 
 
 class LiveCapture:
@@ -38,8 +29,7 @@ class LiveCapture:
         self.condition = Condition()
         self._settings = settings
         self._stop = stop
-        self._decoder = Decoder(self.condition.tally, settings.open_tunnels, settings.home_net)
-        self._meter = FlowMeter(settings.max_flows, self.condition.tally, settings.vlan_segments)
+        self._meter = Metering(settings, self.condition)
         self._dumpcap: Dumpcap | None = Dumpcap(interface, settings)
         self._started = time.monotonic()
         self._fell_behind = False
@@ -67,12 +57,10 @@ class LiveCapture:
 
     def _step(self, dumpcap: Dumpcap) -> Iterator[FlowBatch]:
         before = time.time_ns()
-        arrived = dumpcap.read(_QUIET_SECONDS)
+        arrived = dumpcap.read(QUIET_SECONDS)
         if arrived is None:
             # Only a pipe with nothing behind it lets the wall clock expire flows.
-            yield from (
-                self._meter.tick(before - _TICK_DELAY) if dumpcap.idle else self._meter.add(_NO_PACKETS)
-            )
+            yield from self._meter.tick(before - TICK_DELAY) if dumpcap.idle else self._meter.wait()
             return
         for frames in arrived:
             self._fell_behind |= time.time_ns() - int(frames.rows["time"][0]) > SECOND
@@ -84,8 +72,7 @@ class LiveCapture:
             if len(frames.rows) or time.time_ns() < self._since:
                 self._since = 0
         if len(frames.rows):
-            packets = self._decoder.decode(frames)
-            yield from self._meter.add(packets) if len(packets) else self._meter.tick(frames.rows["time"][-1])
+            yield from self._meter.add(frames)
 
     def _may_have_dropped(self, dumpcap: Dumpcap) -> bool:
         busy = dumpcap.bytes_read > self._settings.capture_buffer_mib * 2**20 // 4
@@ -107,7 +94,7 @@ class LiveCapture:
         """Take in its packets from before `cut`, and end it."""
         passed, heard = False, time.monotonic()
         while not (passed or dumpcap.ended) and time.monotonic() - heard < _DRAIN_SECONDS:
-            arrived = dumpcap.read(_QUIET_SECONDS)
+            arrived = dumpcap.read(QUIET_SECONDS)
             passed = (arrived is None and dumpcap.idle) or time.time_ns() < cut
             for frames in arrived or ():
                 early = frames.rows["time"] < cut
@@ -122,9 +109,9 @@ class LiveCapture:
         log.warning("capture stopped", reason=self.condition.problem)
 
     def _restart(self) -> Iterator[FlowBatch]:
-        yield from self._meter.tick(time.time_ns() - _TICK_DELAY)
+        yield from self._meter.tick(time.time_ns() - TICK_DELAY)
         if time.monotonic() - self._started < _RESTART_SECONDS:
-            time.sleep(_QUIET_SECONDS)
+            time.sleep(QUIET_SECONDS)
             return
         self._started = time.monotonic()
         try:

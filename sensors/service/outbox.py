@@ -5,12 +5,14 @@ import time
 from collections import deque
 from itertools import islice
 
-from sensors.service.spool import Parcel, Spool
+from sensors.service.spool import Parcel, Spool, groups
 
-MEMORY_BYTES = 8 * 2**20
+MEMORY_BYTES = 4 * 2**20
 # A healthy broker answers far sooner, and then nothing is written to disk.
 SPOOL_AFTER_SECONDS = 2
+# Sent before any answer is awaited. The Kafka client holds a copy of them.
 _WINDOW_PARCELS = 64
+_WINDOW_BYTES = 2**20
 
 
 class Outbox:
@@ -47,7 +49,8 @@ class Outbox:
         with self._changed:
             self._changed.wait_for(lambda: not self._is_empty(), seconds)
             spooled = self.spool.oldest() if self.spool else []
-            return spooled or [parcel for parcel, _, _ in islice(self._memory, _WINDOW_PARCELS)]
+            window = [parcel for parcel, _, _ in islice(self._memory, _WINDOW_PARCELS)]
+            return spooled or next(groups(window, _WINDOW_BYTES), [])
 
     def remove_through(self, number: int) -> None:
         with self._changed:

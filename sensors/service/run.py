@@ -1,6 +1,8 @@
 """The sensor's process, for any source."""
 
 import time
+from contextlib import closing
+from typing import Any
 
 from prometheus_client import REGISTRY
 
@@ -9,19 +11,47 @@ from redshank_core.kafka.connection import Connection
 from redshank_core.kafka.settings import split_address
 from redshank_core.service.logs import log
 from redshank_core.service.running import Service
+from sensors.service.collector import Collector
 from sensors.service.delivery import Delivery
 from sensors.service.identity import Identity
+from sensors.service.live import LiveCapture
 from sensors.service.outbox import Outbox
 from sensors.service.own_traffic import OwnTraffic
 from sensors.service.publisher import Publisher
+from sensors.service.sniffer import Sniffer, is_pipe
 from sensors.service.source import FlowSource
 from sensors.service.spool import Spool
+from sensors.service.warm_up import warm_up
 from sensors.settings import SensorSettings
 
 OWN_FLOWS = "flows of the sensor's own to Kafka"
 _CAPTURE = "capture"
 # Then a live sensor leaves the rest in its spool, for its next start.
 _LAST_DELIVERY_SECONDS = 4
+
+
+def run_live_sensor(service: Service, connection: Connection, settings: SensorSettings, kind: str) -> None:
+    """`kind` is the setting that names the source."""
+
+    def carry_on() -> bool:
+        service.health.beat()
+        return not service.stop.requested
+
+    place = getattr(settings, kind)
+    if warm_up(captures=kind == "interface", carry_on=carry_on):
+        with closing(_source_type(kind, place)(place, settings, service.stop)) as source:
+            run_sensor(service, connection, settings, source)
+
+
+def _source_type(kind: str, place: str) -> Any:
+    if kind == "interface":
+        return Sniffer if is_pipe(place) else LiveCapture
+    if kind == "netflow":
+        return Collector
+    # Arrow's text functions take 18 MB, and only a log needs them.
+    from sensors.service.followed_log import FollowedLog
+
+    return FollowedLog
 
 
 def run_sensor(

@@ -53,7 +53,7 @@ class Spool:
             self._note(folder / name[0], numbers, int(name[3]))
 
     def append(self, parcels: list[Parcel]) -> None:
-        for group in _groups(parcels):
+        for group in groups(parcels, _FILE_BYTES):
             self._write(group)
             while self.bytes > self._max_bytes:
                 self._drop_oldest()
@@ -134,11 +134,11 @@ def _listed(folder: Path) -> list[re.Match[str]]:
     return names
 
 
-def _groups(parcels: list[Parcel]) -> Iterator[list[Parcel]]:
+def groups(parcels: list[Parcel], enough_bytes: int) -> Iterator[list[Parcel]]:
     start = size = 0
     for end, parcel in enumerate(parcels, 1):
         size += len(parcel.value)
-        if size >= _FILE_BYTES or end == len(parcels):
+        if size >= enough_bytes or end == len(parcels):
             yield parcels[start:end]
             start, size = end, 0
 

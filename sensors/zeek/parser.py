@@ -58,10 +58,8 @@ class LogParser:
         if newline:
             yield from self._parse(whole.decode("utf-8-sig", errors="replace"))
         if len(self._partial) > MAX_LINE_BYTES:
-            if not self._patient:
-                raise LogError(f"line {self._lines_seen + 1} is longer than the limit of 1 MiB")
+            self._refuse_long_line(self._lines_seen + 1)
             self._partial = b"#"
-            self._leave_out(self._lines_seen + 1, "longer than the limit of 1 MiB")
 
     def finish(self) -> Iterator[np.ndarray]:
         return self.feed(b"\n" if self._partial else b"")
@@ -70,12 +68,16 @@ class LogParser:
         lines = pc.utf8_trim(pc.split_pattern(pa.array([text]), "\n").flatten(), "\r \ufeff")
         numbers = self._lines_seen + 1 + np.arange(len(lines))
         self._lines_seen += len(lines)
+        is_long = pc.binary_length(lines).to_numpy() > MAX_LINE_BYTES
         is_json = pc.starts_with(lines, "{").to_numpy(zero_copy_only=False)
         is_header = _matches(lines, _HEADER) & ~is_json
         is_row = ~is_header & _matches(lines, r'^[\s;,|"]*[^#\s;,|"]')
         # Logs that were joined bring a header each, and the columns may differ.
-        for start, stop in pairwise(sorted({0, *np.flatnonzero(is_header).tolist(), len(lines)})):
-            if is_header[start]:
+        for start, stop in pairwise(sorted({0, *np.flatnonzero(is_header | is_long).tolist(), len(lines)})):
+            if is_long[start]:
+                self._refuse_long_line(int(numbers[start]))
+                start += 1
+            elif is_header[start]:
                 self._read_header(lines[start].as_py())
             wanted = is_row if self._places else is_json
             rows = start + np.flatnonzero(wanted[start:stop])
@@ -122,6 +124,12 @@ class LogParser:
         return {
             name: pc.utf8_trim_whitespace(pc.list_element(cells, place)) for name, place in places.items()
         }
+
+    def _refuse_long_line(self, line: int) -> None:
+        cause = f"longer than the limit of {MAX_LINE_BYTES // 2**20} MiB"
+        if not self._patient:
+            raise LogError(f"line {line} is {cause}")
+        self._leave_out(line, cause)
 
     def _leave_out(self, line: int, cause: str) -> None:
         self._tally.records += 1

@@ -11,7 +11,8 @@ from redshank_core.addresses import is_ipv4, parse_address
 from redshank_core.flows import SECOND, Missing, TcpFlag, Trait
 from redshank_core.vocabulary import PROTO_NAMES, SERVICE_NAMES, FlowState, Proto, Service
 from sensors.packet_layout import LATEST_TIME
-from sensors.records.normalise import blank_flows, complete, orient, pair_icmp_types
+from sensors.port_layout import MDNS_PORT
+from sensors.records.normalise import LARGEST_COUNT, blank_flows, complete, orient, pair_icmp_types
 
 Columns = Mapping[str, pa.Array]
 
@@ -41,9 +42,7 @@ _TCP_STATES = {
     **dict.fromkeys(("SF", "S2", "S3", "SH", "SHR"), FlowState.FIN),
     **dict.fromkeys(("REJ", "RSTO", "RSTR", "RSTOS0", "RSTRH"), FlowState.RST),
 }
-_LARGEST_COUNT = 2**53
 _UNKNOWN_PROTO = 255
-_MDNS_PORT = 5353
 # As seconds this is the year 5138, so a larger time is in milliseconds, which Zeek's JSON can be set to.
 _MILLISECONDS_FROM = 1e11
 
@@ -82,7 +81,7 @@ def _read_ends(columns: Columns, flows: np.ndarray) -> None:
 
 def _read_volume(columns: Columns, flows: np.ndarray) -> None:
     for ours, theirs in _COUNTS.items():
-        flows[ours] = _numbers(columns, theirs, _LARGEST_COUNT)
+        flows[ours] = _numbers(columns, theirs, LARGEST_COUNT)
     # Zeek takes TCP payload from sequence numbers, which can be far apart.
     flows["src_payload"] = np.minimum(_numbers(columns, "orig_bytes", np.inf), flows["sbytes"])
     flows["dst_payload"] = np.minimum(_numbers(columns, "resp_bytes", np.inf), flows["dbytes"])
@@ -124,7 +123,7 @@ def _read_state(columns: Columns, flows: np.ndarray) -> None:
 
 def _read_service(columns: Columns, flows: np.ndarray) -> None:
     flows["service"] = _each(columns, "service", _service)
-    flows["service"][(flows["service"] == Service.DNS) & (flows["dport"] == _MDNS_PORT)] = Service.MDNS
+    flows["service"][(flows["service"] == Service.DNS) & (flows["dport"] == MDNS_PORT)] = Service.MDNS
     flows["traits"][flows["service"] != Service.NONE] |= Trait.SERVICE_SEEN.value
 
 

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -117,6 +119,17 @@ def test_flows_do_not_depend_on_where_batches_are_cut(example, cuts, max_flows):
         watermark = batch.watermark
     flows = concat([batch.flows for batch in [*batches, *stage.finish()]])
     assert flows.tolist() == meter(example, max_flows=max_flows).tolist()
+
+
+@pytest.mark.parametrize("batch_rows", [1, 700])
+def test_smaller_batches_hold_the_same_flows_under_true_watermarks(example, batch_rows):
+    stage = FlowMeter(4096, Tally(), batch_rows=batch_rows)
+    batches = [*stage.add(example), *stage.finish()]
+    assert max(len(batch.flows) for batch in batches) == batch_rows
+    for before, batch in pairwise(batches):
+        assert before.watermark <= batch.watermark
+        assert (before.watermark < batch.flows["released"]).all()
+    assert concat([batch.flows for batch in batches]).tolist() == meter(example).tolist()
 
 
 def test_one_second_of_flood_is_released_in_bounded_parts():

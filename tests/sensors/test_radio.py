@@ -12,15 +12,11 @@ from redshank_core.vocabulary import Proto
 from sensors.dissect import tshark
 from sensors.tally import Tally
 from tests.sensors.builders import CAMERA, CAMERA6, HUB, HUB6, T0, counts, ends, flows_of
+from tests.sensors.radio_frames import WPAN_WITHOUT_FCS, zigbee
 
 pytestmark = pytest.mark.skipif(not shutil.which("tshark"), reason="needs tshark")
 
-WPAN_WITHOUT_FCS, PPI = 230, 192
-
-
-def zigbee(time, src, dst, sequence=0):
-    mac = struct.pack("<HBHHH", 0x8841, sequence, 0x1A62, dst, src)
-    return Packet(time, mac + struct.pack("<HHHBB", 0x0008, dst, src, 30, sequence) + bytes(8))
+PPI = 192
 
 
 def test_zigbee_frames_become_two_way_flows_across_restarts_of_tshark(monkeypatch):

@@ -138,8 +138,9 @@ def test_an_unreadable_row_is_named_and_the_rest_are_read(replay):
         (zeek_tsv([]), "holds no rows"),
         (json_lines([zeek_row(T0, conn_state=None)] * 300), "more than 200 unreadable rows.*no conn_state"),
         (zeek_tsv([]) + "x" * 2**21, "line 3 is longer than the limit"),
+        (zeek_tsv([]) + "x" * 2**21 + "\n", "line 3 is longer than the limit"),
     ],
-    ids=["another log", "empty", "another JSON log", "long line"],
+    ids=["another log", "empty", "another JSON log", "long line", "long line, read whole"],
 )
 def test_what_is_no_conn_log_is_refused(replay, text, cause):
     with pytest.raises(InputError, match=cause):

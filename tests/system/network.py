@@ -107,7 +107,7 @@ class Network:
         return ["nsenter", "--target", str(host), "--user", "--net", "--preserve-credentials"]
 
 
-def dumpcaps_of(sensor):
+def children_of(sensor):
     pid = sensor.popen.pid
     return list(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
 

@@ -8,7 +8,7 @@ import time
 from benchmarks.deployment import REDSHANK
 from redshank_core.kafka.batches import decode_flows
 from redshank_core.kafka.topics import Topic
-from tests.system.network import CLIENT, SERVER, Network, dumpcaps_of, ports_reported
+from tests.system.network import CLIENT, SERVER, Network, children_of, ports_reported
 
 
 def test_a_port_scan_on_one_of_two_segments_is_reported_there(system):
@@ -44,7 +44,7 @@ def test_a_dead_dumpcap_is_restarted_and_the_filter_holds(system):
     system.create_topics()
     network = Network(system, "home")
     sensor = network.start_capturing_sensor("--filter", "not port 105")
-    os.kill(dumpcaps_of(sensor)[0], signal.SIGKILL)
+    os.kill(children_of(sensor)[0], signal.SIGKILL)
     system.until(lambda: sensor.events("capture restarted"))
     network.connect_to(range(100, 110))
     assert sensor.metric("redshank_sensor_restarts_total") == 1

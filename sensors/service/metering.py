@@ -1,0 +1,44 @@
+"""Frames to flows, for the sources that capture live."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from redshank_core.flows import SECOND, FlowBatch
+from redshank_core.kafka.batches import MAX_FLOW_ROWS
+from redshank_core.service.logs import log
+from sensors.capture.parser import Frames
+from sensors.decode.decoder import Decoder, unknown_links
+from sensors.meter.stage import FlowMeter
+from sensors.packet_layout import PACKET
+from sensors.service.source import Condition
+from sensors.settings import SensorSettings
+
+# dumpcap passes packets on at least every 250 ms, so a pipe that is quiet for longer has none waiting.
+QUIET_SECONDS = 0.35
+# In silence, the meter's clock ticks this far behind the wall's.
+TICK_DELAY = SECOND
+
+
+class Metering:
+    """The methods work as `FlowMeter`'s do."""
+
+    def __init__(self, settings: SensorSettings, condition: Condition) -> None:
+        self._condition = condition
+        self._decoder = Decoder(condition.tally, settings.open_tunnels, settings.home_net)
+        self._meter = FlowMeter(settings.max_flows, condition.tally, settings.vlan_segments, MAX_FLOW_ROWS)
+        self._understood = False
+        self.tick, self.finish = self._meter.tick, self._meter.finish
+
+    def add(self, frames: Frames) -> Iterator[FlowBatch]:
+        packets = self._decoder.decode(frames)
+        self._understood |= len(packets) > 0
+        problem = "" if self._understood else unknown_links(self._condition.tally)
+        if problem and problem != self._condition.problem:
+            log.warning("the frames cannot be read", reason=problem)
+        self._condition.problem = problem
+        return self._meter.add(packets) if len(packets) else self.tick(frames.rows["time"][-1])
+
+    def wait(self) -> Iterator[FlowBatch]:
+        """No flow expires, as frames may still be on their way."""
+        return self._meter.add(np.zeros(0, PACKET))
