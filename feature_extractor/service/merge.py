@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from feature_extractor.service.stream import Stream
+from feature_extractor.stage import LARGEST_GROUP
 from redshank_core.flows import BEFORE_INPUT, END_OF_INPUT, FlowBatch, concat, no_flows
 from redshank_core.kafka.batches import REPLAYED, SENT_MS, Batch, FlowHeader
 from redshank_core.kafka.gaps import is_repeat, note_gap
@@ -24,7 +25,6 @@ FAR_SECONDS = 30
 MAX_LEAD_WAIT_SECONDS = 60
 # A longer pause between any two messages was everybody's, as when Kafka is away, and counts against nobody.
 _LONGEST_STEP_SECONDS = 2
-_MOST_WAITING_ALONE = 16_384
 
 
 class Merged(NamedTuple):
@@ -81,7 +81,7 @@ class Merge:
         streams = list(self.streams.values())
         # A lone sensor's flows wait only for their second to end, which in a flood is too long.
         alone = not any(each.active or each.waiting for each in streams if each is not stream)
-        if self.waiting_rows > (min(max_waiting, _MOST_WAITING_ALONE) if alone else max_waiting):
+        if self.waiting_rows > (min(max_waiting, LARGEST_GROUP) if alone else max_waiting):
             latest = max(int(flows["released"][-1]) for each in streams for flows, _ in each.waiting)
             yield self._take(streams, latest, max(latest - 1, self._clock))
 

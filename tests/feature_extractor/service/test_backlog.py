@@ -14,13 +14,12 @@ from tests.redshank_core.kafka.builders import flow_header, record
 
 
 def merged(messages):
-    """Each is a sensor's name, the broker's time, the sensor's own, and flows."""
-    stage, sequences, parts = ExtractorStage(ExtractorSettings(), 0, 1), {}, []
+    """Each is a sensor's name, the broker's time, the sensor's own, flows, and whether it ends."""
+    stage, parts = ExtractorStage(ExtractorSettings(), 0, 1), []
     stage.restore_segment("home", None)
     for sensor, time, clock, flows, last in messages:
-        number = sequences[sensor] = sequences.get(sensor, -1) + 1
         watermark = int(flows["released"][-1]) if len(flows) else clock
-        batch = Batch(flow_header(number, watermark, sensor=sensor, last=last), flows, None)
+        batch = Batch(flow_header(0, watermark, sensor=sensor, last=last), flows, None)
         for sent in stage.process(batch, record(time, **{SENT_MS: b"%d000" % clock})):
             part = decode_features(sent.value)
             parts.append(FeatureBatch(part.flows, part.values, part.header.watermark))
@@ -30,7 +29,10 @@ def merged(messages):
 def after_an_outage(packets, now):
     flows = metered(packets).flows
     none = flows[:0]
-    return merged([("a", now, now, none, False), ("b", now, now, flows, True), ("a", now, now, none, True)])
+    beats = [("a", now + second, now + second, none, second == 2) for second in range(3)]
+    batch = merged([beats[0], ("b", now, now, flows, True), *beats[1:]])
+    assert set(batch.flows["released"]) == {now + 1}
+    return batch
 
 
 @pytest.mark.parametrize("age", [2 * HOUR, 2000 * DAY])

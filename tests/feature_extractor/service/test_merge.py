@@ -166,6 +166,6 @@ def test_any_counters_survive_a_checkpoint(skipped):
 
 
 def test_a_lone_sensors_flood_does_not_wait_for_the_end_of_its_second(monkeypatch, two):
-    monkeypatch.setattr(merging, "_MOST_WAITING_ALONE", 2)
+    monkeypatch.setattr(merging, "LARGEST_GROUP", 2)
     assert Segment().hear("a", 0, 0, 100, 101, 101, 101) == [([], 100), ([101] * 3, 100)]
     assert two.hear("a", 0, 0, 100, 101, 101, 101) == []
