@@ -3,20 +3,42 @@
 import csv
 import json
 import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
-from benchmarks.layers import ALL, run_layers
+from detector.settings import DetectorSettings
+from detector.stage import Detector
 from redshank.pipeline import read_features
+from redshank.synthetic.example import SECONDS, START
 from redshank_core.addresses import Networks
+from redshank_core.features import FeatureBatch
 from redshank_core.feedback.topic import send_action
+from redshank_core.kafka.cluster import Cluster
+from redshank_core.kafka.connection import Connection
 from redshank_core.kafka.topics import Topic
 from redshank_core.model.bundle import load_bundle
+from redshank_core.rollout.publisher import Publisher
+from redshank_core.rollout.reports import Stage
 from redshank_core.rollout.retained import shipped_attacks
+from redshank_core.rollout.settings import ModelSettings
+from redshank_core.service.health import Health
+from redshank_core.service.running import Service
+from redshank_core.service.settings import MonitoringSettings
+from redshank_core.service.stop import Stop
+from tests.detector.builders import final
 from tests.redshank_core.feedback.builders import incident, mark
+from tests.redshank_core.rollout.builders import twin
 from tests.system.operator import Operator
 from tests.system.system import Feed
 from tests.system.test_security import login  # noqa: F401
+from trainer.data.rows import collect
+from trainer.service.rehearsal import rehearsal_part
+from trainer.service.run import Retrainer
+from trainer.service.schedule import Schedule
+from trainer.service.settings import RetrainerSettings
 
 
 @pytest.fixture(scope="module")
@@ -38,18 +60,23 @@ def first_days(system, week):
     return feed
 
 
-def cases_found(data, bundle):
-    found = set()
+def cases_found(data, *bundles):
+    found = [set() for _ in bundles]
     with (data / "cases.tsv").open(encoding="utf-8") as stream:
-        for case in csv.DictReader(stream, delimiter="\t"):
-            if case["expect"] != "none":
-                home, batches = Networks(case["home_net"].split(",")), read_features([data / case["file"]])
-                incidents = run_layers(bundle, home, batches)[ALL].between(
-                    case["src_ip"] or None, case["dest_ip"] or None
-                )
-                if any(case["expect"] in ("any", each.kind) for each in incidents):
-                    found.add(case["file"])
+        cases = [case for case in csv.DictReader(stream, delimiter="\t") if case["expect"] != "none"]
+    for case in cases:
+        home = Networks(case["home_net"].split(","))
+        batch = FeatureBatch.join(list(read_features([data / case["file"]])))
+        for bundle, files in zip(bundles, found, strict=True):
+            incidents = final(Detector(bundle, DetectorSettings()).process("case", home, batch).incidents)
+            if any(is_the_case(case, each) for each in incidents):
+                files.add(case["file"])
     return found
+
+
+def is_the_case(case, incident):
+    ends = all(case[end] in ("", getattr(incident, end)) for end in ("src_ip", "dest_ip"))
+    return ends and case["expect"] in ("any", incident.kind)
 
 
 def test_retraining_makes_the_paper_model_quiet_and_keeps_the_attacks(system, week, data):
@@ -69,7 +96,7 @@ def test_retraining_makes_the_paper_model_quiet_and_keeps_the_attacks(system, we
     summary = operator.summary()
     (release,) = summary["releases"]
     assert (summary["candidate"], summary["stage"]) == (release["version"], "shadow")
-    assert release["lineage"] == [paper.version]
+    assert release["lineage"] == [paper.version] and release["version"].startswith("paper-")
     assert retrainer.stop() == 0
 
     operator.models("promote", release["version"])
@@ -85,8 +112,8 @@ def test_retraining_makes_the_paper_model_quiet_and_keeps_the_attacks(system, we
     ]
     assert system.processes[1].metric('redshank_drift_distance{against="training",of="features"') >= 0.3
     with operator.publisher() as publisher:
-        before = cases_found(data, paper)
-        assert before and cases_found(data, publisher.catalogue.load(release["version"])) >= before
+        before, after = cases_found(data, paper, publisher.catalogue.load(release["version"]))
+    assert before and after >= before
 
 
 def test_a_model_trained_on_poisoned_feedback_fails_the_gate(system, week, login):  # noqa: F811
@@ -102,3 +129,41 @@ def test_a_model_trained_on_poisoned_feedback_fails_the_gate(system, week, login
     (result,) = retrainer.events("retrained")
     assert result["outcome"] == "rejected" and "of DoS" in result["detail"]
     assert not system.records(Topic.MODELS)
+
+
+def test_a_scheduled_candidate_goes_through_every_stage_unasked(system, traffic, tmp_path):
+    """The real loop and the real detectors. Only training is left out, for a model that is as good."""
+    operator, candidate = Operator(system), twin("scheduled")
+    system.create_topics()
+    system.start_workers()
+    feed = Feed(system, "home", traffic.path)
+    system.advance(feed, "home", 0.4)
+    system.until(lambda: system.segment("home").packet_time > START + 5 * SECONDS)
+    Schedule(last_run=time.time() - 8 * 86_400).save(tmp_path / "schedule.json")
+    service = Service("retrainer", 0, MonitoringSettings(status_seconds=0.2), Health(60), Stop())
+    models = ModelSettings(signing_key=operator.key, limits={"watch_hours": 0, "watch_flows": 1})
+    settings = RetrainerSettings(
+        auto_promote=True, benign_after_hours=0, incident_margin_hours=0, min_rows=10
+    )
+    cluster = Cluster(Connection(system.cluster.connection.settings, service))
+    with (
+        closing(Publisher(cluster, models, "field", "retrainer")) as publisher,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        retrainer = Retrainer(service, publisher, tmp_path, settings, lambda *_: candidate)
+        running = pool.submit(retrainer.run, lambda: collect([rehearsal_part()]), once=False)
+        try:
+            for stage, share in (("shadow", 0.6), ("canary", 0.8), ("all", 1)):
+                system.until(lambda: running.done() or stage_of(system, "home") == stage)  # noqa: B023
+                feed.up_to(share)
+        finally:
+            service.stop.request()
+        running.result()
+    orders = operator.summary()["orders"]
+    assert [(each["stage"], each["by"]) for each in orders] == [(stage, "retrainer") for stage in Stage]
+    system.until(lambda: system.segment("home").model_version == candidate.version)
+
+
+def stage_of(system, segment):
+    trial = system.segment(segment).trial
+    return trial and trial.stage

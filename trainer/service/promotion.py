@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from redshank_core.kafka.status import Status
 from redshank_core.rollout.messages import Order
 from redshank_core.rollout.reports import Stage
-from redshank_core.rollout.summary import awaited, failures, trials
+from redshank_core.rollout.summary import awaited, failures, live_segments, trials
 
 # The share of a segment's flows that a candidate in shadow may flag beyond the current model.
 _EXTRA_FLAGGED = 0.01
@@ -27,7 +27,9 @@ def next_stage(
     if not order or not order.automatic or order.stage is Stage.ALL or failures(order, statuses):
         return None
     found = trials(order, statuses)
-    canaries = order.segments or canaries or sorted(found, key=lambda name: found[name].flows)[-1:]
+    # A segment whose input has ended would never pass as a canary.
+    live = found.keys() & live_segments(statuses)
+    canaries = order.segments or canaries or sorted(live, key=lambda name: (found[name].flows, name))[-1:]
     if not canaries or not all(name in found and found[name].passed for name in canaries):
         return None
     for trial in found.values():

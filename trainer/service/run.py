@@ -16,7 +16,7 @@ from redshank_core.feedback.topic import FeedbackLog
 from redshank_core.incident import Incident
 from redshank_core.kafka.overview import read_statuses
 from redshank_core.kafka.producer import Producer
-from redshank_core.kafka.status import SegmentStatus, Status, WorkerStatus, status_message
+from redshank_core.kafka.status import SegmentStatus, Status, worker_message
 from redshank_core.model.bundle import Bundle
 from redshank_core.rollout.publisher import Publisher
 from redshank_core.rollout.reports import RETRAINING, Stage
@@ -87,8 +87,7 @@ class Retrainer:
             if (clock := self._store.clocks.get(each.name))
         }
         self._publisher.catalogue.read_to_end()
-        if self._settings.auto_promote:
-            self._promote(statuses)
+        self._promote(statuses)
         self._schedule.note_drift(segments)
         outcome = None
         if reason := reason or self._schedule.reason(time.time(), feedback, clocks, self._settings):
@@ -128,13 +127,15 @@ class Retrainer:
         judgement = judge(candidate, current, ancestor, lessons, feedback, settings.recall_margin)
         if judgement.faults:
             return "rejected", f"the candidate {'; '.join(judgement.faults)}"
-        self._publisher.publish(candidate.files, candidate.version, note=f"It {judgement.figures}.")
-        self._publisher.catalogue.read_to_end()
+        publisher.publish(candidate.files, candidate.version, note=f"It {judgement.figures}.")
+        # A trial lasts a day, and so does the pause between runs on drift. One that has just passed goes on.
+        statuses = read_statuses(self._cluster)
+        self._promote(statuses)
         detail = f"{candidate.version} {judgement.figures}"
-        if is_busy(self._publisher.catalogue.order, read_statuses(self._cluster)):
+        if is_busy(publisher.catalogue.order, statuses):
             return "published", f"{detail}; not put in shadow, as another trial is running"
         try:
-            self._publisher.promote(candidate.version, Stage.SHADOW, automatic=True)
+            publisher.promote(candidate.version, Stage.SHADOW, automatic=True)
         except InputError as error:
             return "published", f"{detail}; not put in shadow: {error}"
         return "published", detail
@@ -149,7 +150,7 @@ class Retrainer:
         return list(latest.values())
 
     def _promote(self, statuses: list[Status]) -> None:
-        order = self._publisher.catalogue.order
+        order = self._publisher.catalogue.order if self._settings.auto_promote else None
         if order and (step := next_stage(order, statuses, self._settings.canary_segments)):
             try:
                 given = self._publisher.promote(str(order.candidate), *step, automatic=True)
@@ -180,13 +181,6 @@ class Retrainer:
                 self._report()
 
     def _report(self, *, ended: bool = False) -> None:
-        status = WorkerStatus(
-            role=self._service.role,
-            name=self._service.name,
-            last_seen=time.time(),
-            interval_seconds=self._service.settings.status_seconds,
-            ended=ended,
-            notes={RETRAINING: self._doing or self._schedule.outcome},
-        )
-        self._producer.send(status_message(status))
+        notes = {RETRAINING: self._doing or self._schedule.outcome}
+        self._producer.send(worker_message(self._service, ended=ended, notes=notes))
         self._reported_at = time.monotonic()

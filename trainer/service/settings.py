@@ -32,4 +32,4 @@ class RetrainerSettings(Section):
         0.05, ge=0, le=1, description="The most that a candidate may lose of any attack class's recall."
     )
     auto_promote: bool = Field(False, description="Take a candidate from shadow to canary to all, unasked.")
-    canary_segments: tuple[str, ...] = Field((), description="For that. Default: the busiest segment.")
+    canary_segments: tuple[str, ...] = Field((), description="For that. Default: the busiest live segment.")

@@ -94,6 +94,8 @@ def test_automatic_promotion_takes_one_passed_stage_at_a_time():
     assert next_stage(order("canary", segments=["hall"]), quiet, ()) == ("all", ())
     assert next_stage(order("shadow"), quiet, ["yard"]) is None
     assert next_stage(order("shadow", automatic=False), quiet, ()) is None
+    ended = on_trial("file", 9000, passed=True).model_copy(update={"packet_time": None})
+    assert next_stage(order("shadow"), [*quiet, ended], ()) == ("canary", ["hall"])
     for trouble in ({"flagged_by_candidate": 11}, {"failure": "errors"}):
         assert next_stage(order("shadow"), [quiet[0], on_trial("yard", **trouble)], ()) is None
 
