@@ -11,6 +11,7 @@ WAIT = 20 * SECOND
 MAX_WAITING = 65_536
 # The two directions overlap in time, or nearly.
 _LARGEST_GAP = 5 * SECOND
+_PAIRED_BY = ("src_hi", "src_lo", "sport", "dst_hi", "dst_lo", "dport", "proto", "start", "end", "spkts")
 _FIN, _SYN, _RST, _ACK = (flag.value for flag in (TcpFlag.FIN, TcpFlag.SYN, TcpFlag.RST, TcpFlag.ACK))
 
 
@@ -23,7 +24,7 @@ class Pairing:
         # While a record waits, `released` holds when it arrived.
         records["released"] = now
         orient(records, pair_icmp_types(records))
-        rows = concat([self._waiting, records])
+        rows = self._waiting = concat([self._waiting, records])
         first, second = _pairs(rows) if len(records) else (np.zeros(0, int),) * 2
         _join(rows, first, second)
         done = (rows["spkts"] > 0) & (rows["dpkts"] > 0) | (rows["released"] <= now - WAIT)
@@ -41,19 +42,20 @@ class Pairing:
 def _pairs(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The places of records that belong together: the earlier, and the later."""
     one_way = np.flatnonzero((rows["spkts"] > 0) != (rows["dpkts"] > 0))
-    rows = rows[one_way]
-    src = np.stack([rows["src_hi"], rows["src_lo"], rows["sport"]])
-    dst = np.stack([rows["dst_hi"], rows["dst_lo"], rows["dport"]])
+    # Only these columns are copied: in a flood the whole rows are 20 MB.
+    columns = {name: rows[name][one_way] for name in _PAIRED_BY}
+    src = np.stack([columns["src_hi"], columns["src_lo"], columns["sport"]])
+    dst = np.stack([columns["dst_hi"], columns["dst_lo"], columns["dport"]])
     differing = (src != dst).argmax(axis=0)[None]
     descending = (np.take_along_axis(src, differing, 0) > np.take_along_axis(dst, differing, 0))[0]
     key = np.concatenate(
-        [np.where(descending, dst, src), np.where(descending, src, dst), rows["proto"][None]]
+        [np.where(descending, dst, src), np.where(descending, src, dst), columns["proto"][None]]
     )
-    order = np.lexsort((rows["start"], *key))
-    direction = descending != (rows["spkts"] == 0)
+    order = np.lexsort((columns["start"], *key))
+    direction = descending != (columns["spkts"] == 0)
     before, after = order[:-1], order[1:]
     matches = (key[:, before] == key[:, after]).all(axis=0) & (direction[before] != direction[after])
-    matches &= rows["start"][after] <= rows["end"][before] + _LARGEST_GAP
+    matches &= columns["start"][after] <= columns["end"][before] + _LARGEST_GAP
     # In a run of matching neighbours, every other one is a pair.
     places = np.arange(len(matches))
     run_start = np.maximum.accumulate(np.where(matches, 0, places + 1))

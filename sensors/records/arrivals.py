@@ -10,6 +10,8 @@ from sensors.tally import Tally
 
 # Further than any time zone explains.
 _FURTHEST_AHEAD = 86_400 * SECOND
+# Only the latest second or two are ever held, so it takes a flood to reach this.
+_HORIZON_ROWS = 8192
 
 
 class Arrivals:
@@ -17,7 +19,7 @@ class Arrivals:
 
     def __init__(self, tally: Tally) -> None:
         self._tally = tally
-        self._reorder = Reorder()
+        self._reorder = Reorder(_HORIZON_ROWS)
         self._recent: deque[int] = deque(maxlen=3)
         self._ahead: int | None = None
 

@@ -10,14 +10,15 @@ HORIZON_ROWS = 131_072
 class Reorder:
     """A flow that comes later than the horizon allows is released in the current second."""
 
-    def __init__(self) -> None:
+    def __init__(self, horizon_rows: int = HORIZON_ROWS) -> None:
+        self._horizon_rows = horizon_rows
         self._held = no_flows()
         self._watermark = BEFORE_INPUT
 
     def add(self, flows: np.ndarray) -> FlowBatch:
-        held = concat([self._held, flows])
-        self._held = held.take(np.argsort(held["end"], kind="stable"))
-        count = len(held) - HORIZON_ROWS
+        self._held = concat([self._held, flows])
+        self._held = self._held.take(np.argsort(self._held["end"], kind="stable"))
+        count = len(self._held) - self._horizon_rows
         if count <= 0:
             return FlowBatch(no_flows(), self._watermark)
         return self._release(count, int(self._held["end"][count - 1]) // SECOND - 1)

@@ -59,7 +59,7 @@ class Collector:
         self._socket.close()
 
     def _receive(self, until: float) -> None:
-        while time.monotonic() < until and self._reader.waiting < MAX_WAITING // 2:
+        while time.monotonic() < until and self._reader.waiting < MAX_WAITING // 8:
             try:
                 datagram, notes, _, (sender, *_) = self._socket.recvmsg(
                     _LARGEST_DATAGRAM, socket.CMSG_SPACE(4)

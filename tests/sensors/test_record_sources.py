@@ -65,6 +65,14 @@ def test_following_another_kind_of_log_is_refused(tmp_path):
         follow(path, lambda: path.write_text("#fields\tts\tid.orig_h\tquery\n"))
 
 
+def test_a_damaged_bookmark_is_named(tmp_path):
+    path = tmp_path / "conn.log"
+    follow(path, lambda: path.write_text(log_of(1)))
+    next((tmp_path / "state").iterdir()).write_text("")
+    with pytest.raises(InputError, match=r"bookmark-\w+\.json is damaged; delete it"):
+        follow(path, lambda: None)
+
+
 def free_udp_port():
     with socket.socket(type=socket.SOCK_DGRAM) as probe:
         probe.bind(("127.0.0.1", 0))
