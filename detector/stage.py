@@ -8,7 +8,7 @@ from detector import acceptance
 from detector.devices import Directory, Profile
 from detector.inventory import Inventory, read_inventory
 from detector.report import Reporter
-from detector.segment import Segment
+from detector.segment import TABLES, Segment
 from detector.settings import DetectorSettings
 from redshank_core.addresses import Networks
 from redshank_core.features import FeatureBatch
@@ -74,6 +74,13 @@ class Detector:
 
     def profiles(self, segment: str) -> list[Profile]:
         return self._directory(segment).profiles() if segment in self._segments else []
+
+    def crowding(self, segment: str) -> str | None:
+        """A warning, if the segment's limit has cost any device its baseline since this was last asked."""
+        store = self._segments[segment].stores["profiles"]
+        lost, store.evicted = store.evicted, 0
+        limit = TABLES["profiles"][1]
+        return f"more devices than the limit of {limit:,}; {lost:,} lost their baseline" if lost else None
 
     def snapshot_window(self) -> State:
         return self.scorer.snapshot()

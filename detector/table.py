@@ -21,6 +21,7 @@ class Store:
 
     def __init__(self, layout: np.dtype, limit: int) -> None:
         self._layout, self._limit = layout, limit
+        self.evicted = 0
         self._additions_left = limit // 4
         self._install(np.zeros(0, layout))
 
@@ -48,6 +49,7 @@ class Store:
         if self._additions_left <= 0:
             self._additions_left = self._limit // 4
             if len(kept) > self._limit:
+                self.evicted += len(kept) - self._limit
                 # What has been in use for longest stays, and a forged address is used once.
                 lifetimes = self.rows["seen"][kept] - self.rows["born"][kept]
                 kept = np.sort(kept[np.argsort(-lifetimes, kind="stable")[: self._limit]])

@@ -32,8 +32,8 @@ class Scan:
             detection = self.detector.process(self.segment, self._home, batch)
             self._latest.update((incident.id, incident) for incident in detection.incidents)
             yield batch, detection.verdicts
-        if warning := home_check.warning():
-            self.replay.problems.warnings.append(warning)
+        warnings = home_check.warning(), self.detector.crowding(self.segment)
+        self.replay.problems.warnings += filter(None, warnings)
 
     @property
     def incidents(self) -> list[Incident]:

@@ -162,6 +162,8 @@ class DetectorStage:
         segment, lineup = header.segment, self._lineup
         sound = (trial := lineup.trial_of(segment)) and not trial.failure
         detection = lineup.process(segment, header.home, features)
+        if crowding := lineup.detector_of(segment).crowding(segment):
+            log.warning("too many devices", segment=segment, reason=crowding)
         bundle = lineup.detector_of(segment).scorer.bundle
         self._drift[segment].add(features, detection.verdicts.attack_probability, bundle)
         if not (sound and (trial := lineup.trial_of(segment)) and trial.failure):
