@@ -3,7 +3,7 @@
 from redshank_core.flows import SECOND
 from redshank_core.jit import compiled
 from redshank_core.vocabulary import Proto
-from sensors.meter.layout import DORMANT, NONE, OUTBOX_ROWS, WHEEL_SECONDS, Table
+from sensors.meter.layout import DORMANT, NONE, OUTBOX_SLACK, WHEEL_SECONDS, Table
 from sensors.meter.records import emit, is_answered, is_closed, is_open
 from sensors.meter.table import first_on, move_to, remove
 
@@ -66,7 +66,7 @@ def schedule(table: Table, slot: int, due: int) -> None:
 
 @compiled
 def outbox_is_full(table: Table) -> bool:
-    return table.registers[0]["outbox_rows"] >= OUTBOX_ROWS
+    return table.registers[0]["outbox_rows"] >= len(table.outbox) - OUTBOX_SLACK
 
 
 @compiled

@@ -105,7 +105,7 @@ class Table(NamedTuple):
     vlan_zones: np.ndarray
 
 
-def new_table(capacity: int, vlan_zones: np.ndarray) -> Table:
+def new_table(capacity: int, outbox_rows: int, vlan_zones: np.ndarray) -> Table:
     registers = np.zeros(1, REGISTERS)
     registers["now"] = registers["second"] = NONE
     # Secret, so that nobody can aim flows at one bucket. No result depends on it.
@@ -119,7 +119,7 @@ def new_table(capacity: int, vlan_zones: np.ndarray) -> Table:
         sides=np.zeros((capacity, 2), SIDE),
         buckets=np.full(4 * capacity, NONE, np.int32),
         lists=np.full((FREE + 1, 2), NONE, np.int32),
-        outbox=np.zeros(OUTBOX_ROWS + OUTBOX_SLACK, _FLOW),
+        outbox=np.zeros(outbox_rows + OUTBOX_SLACK, _FLOW),
         blank=blank,
         recent=np.zeros(_RECENT_PACKETS, RECENT),
         recent_buckets=np.full(4 * _RECENT_PACKETS, NONE, np.int64),

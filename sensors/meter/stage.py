@@ -18,7 +18,10 @@ class FlowMeter:
     """The methods are generators: they work as they are iterated, and yield at least one batch.
 
     VLANs that `vlan_segments` maps to different names never share a flow. Any others do, because often only
-    one direction carries a tag. Smaller `batch_rows` save memory in a flood, and change no flow.
+    one direction carries a tag.
+
+    The two sizes save memory in a flood. `batch_rows` changes nothing else. A second with more flows than
+    `outbox_rows` is put in order part by part.
     """
 
     def __init__(
@@ -27,16 +30,18 @@ class FlowMeter:
         tally: Tally,
         vlan_segments: Mapping[int, str] | None = None,
         batch_rows: int | None = None,
+        outbox_rows: int = OUTBOX_ROWS,
     ) -> None:
         zones = np.zeros(VLANS, np.uint64)
         numbers: dict[str, int] = {}
         for vlan, segment in (vlan_segments or {}).items():
             zones[vlan] = numbers.setdefault(segment, len(numbers) + 1)
-        self._table = new_table(max_flows, zones)
+        self._table = new_table(max_flows, outbox_rows, zones)
         self._registers = self._table.registers[0]
         self._outbox = self._table.outbox.view(FLOW)
         self._held = np.zeros(0, PACKET)
         self._tally = tally
+        self._outbox_rows = outbox_rows
         self._batch_rows = batch_rows or len(self._outbox)
 
     def add(self, packets: np.ndarray) -> Iterator[FlowBatch]:
@@ -44,7 +49,7 @@ class FlowMeter:
         outbox_was_full = True
         while outbox_was_full:
             waiting = waiting[add_packets(self._table, waiting) :]
-            outbox_was_full = self._registers["outbox_rows"] >= OUTBOX_ROWS
+            outbox_was_full = self._registers["outbox_rows"] >= self._outbox_rows
             yield from self._release_ended_seconds()
         self._held = waiting.copy()
 
@@ -65,7 +70,7 @@ class FlowMeter:
     def _release_ended_seconds(self) -> Iterator[FlowBatch]:
         second, waiting = int(self._registers["second"]), int(self._registers["outbox_rows"])
         ended = bisect.bisect_left(self._outbox["released"], second, hi=waiting)
-        overflowing = ended == 0 and waiting >= OUTBOX_ROWS
+        overflowing = ended == 0 and waiting >= self._outbox_rows
         return self._release(waiting if overflowing else ended, max(second - 1, BEFORE_INPUT))
 
     def _release(self, count: int, watermark: int) -> Iterator[FlowBatch]:

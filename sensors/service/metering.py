@@ -18,6 +18,8 @@ from sensors.settings import SensorSettings
 QUIET_SECONDS = 0.35
 # In silence, the meter's clock ticks this far behind the wall's.
 TICK_DELAY = SECOND
+# Files keep the larger default, so that their flows come in the very order that `scan` has them.
+_OUTBOX_ROWS = 2 * MAX_FLOW_ROWS
 
 
 class Metering:
@@ -26,7 +28,9 @@ class Metering:
     def __init__(self, settings: SensorSettings, condition: Condition) -> None:
         self._condition = condition
         self._decoder = Decoder(condition.tally, settings.open_tunnels, settings.home_net)
-        self._meter = FlowMeter(settings.max_flows, condition.tally, settings.vlan_segments, MAX_FLOW_ROWS)
+        self._meter = FlowMeter(
+            settings.max_flows, condition.tally, settings.vlan_segments, MAX_FLOW_ROWS, _OUTBOX_ROWS
+        )
         self._understood = False
         self.tick, self.finish = self._meter.tick, self._meter.finish
 

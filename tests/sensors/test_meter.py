@@ -132,14 +132,15 @@ def test_smaller_batches_hold_the_same_flows_under_true_watermarks(example, batc
     assert concat([batch.flows for batch in batches]).tolist() == meter(example).tolist()
 
 
-def test_one_second_of_flood_is_released_in_bounded_parts():
+@pytest.mark.parametrize("outbox_rows", [OUTBOX_ROWS, 500])
+def test_one_second_of_flood_is_released_in_bounded_parts(outbox_rows):
     rows = decode(pcap([Packet(T0, udp_frame(CLOUD, 1, HUB, 2))])).repeat(100_000)
     rows["src_lo"] += np.arange(len(rows), dtype=np.uint64)
     rows["signature"] = rows["src_lo"]
-    stage = FlowMeter(1000, Tally())
+    stage = FlowMeter(1000, Tally(), outbox_rows=outbox_rows)
     sizes = [len(batch.flows) for batch in [*stage.add(rows), *stage.finish()]]
     assert sum(sizes) == len(rows)
-    assert max(sizes) <= OUTBOX_ROWS + OUTBOX_SLACK
+    assert max(sizes) <= outbox_rows + OUTBOX_SLACK
 
 
 @given(seed=st.integers(0, 2**32), max_flows=st.sampled_from([16, 256]))
