@@ -15,6 +15,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from benchmarks.deployment import Broker, Deployment
+from benchmarks.measure import measure
 from sensors.settings import SensorSettings
 
 SECONDS = 5
@@ -73,7 +74,7 @@ def dumpcap_alone(rate: int) -> tuple[float, int]:
 
 def sensor(system: Deployment, rate: int, ports: int = 10) -> tuple[float, int, float]:
     """The rate reached, the packets dropped, and the sensor's peak resident megabytes."""
-    segment = f"rate-{rate}-{ports}"
+    segment = f"run-{len(system.processes)}"
     # The sensor stays where the broker is, and its dumpcap runs on the receiving host.
     shim = system.folder / "dumpcap"
     shim.write_text(f'#!/bin/sh\nexec ip netns exec {_RECEIVER} {shutil.which("dumpcap")} "$@"\n')
@@ -83,10 +84,10 @@ def sensor(system: Deployment, rate: int, ports: int = 10) -> tuple[float, int, 
     system.until(lambda: process.events("started"))
     time.sleep(2)
     reached = send(rate, ports)
-    peak = int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.popen.pid}/status").read_text())[0])
+    peak = process.megabytes("VmHWM")
     process.stop()
     (status,) = system.until(lambda: [each for each in system.sensors(segment) if each.ended])
-    return reached, status.counters.kernel_drops, peak / 1024
+    return reached, status.counters.kernel_drops, peak
 
 
 def main() -> None:
@@ -111,6 +112,11 @@ def main() -> None:
                 break
         reached, drops, memory = sensor(system, 50_000, ports=50_000)
         print(f"\nEach packet a new flow, at {reached:,.0f} a second: {drops:,} dropped, {memory:.0f} MB.")
+        # A first start runs these children, and then goes on as any other.
+        for step in ("decode", "meter"):
+            command = [sys.executable, "-m", "sensors.service.warm_up", step]
+            cost = measure(command, env={"NUMBA_CACHE_DIR": f"{folder}/empty"})
+            print(f"Compiling `{step}`: {cost.cpu_seconds:.0f} s, {cost.peak_megabytes:.0f} MB.")
 
 
 if __name__ == "__main__":

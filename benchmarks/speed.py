@@ -12,6 +12,7 @@ from pathlib import Path
 from benchmarks import workloads
 from benchmarks.contenders import ARGUS, Contender, ours_and_argus, slower_peers
 from benchmarks.measure import Cost, measure
+from benchmarks.scaling import print_scaling
 from benchmarks.speed_chart import draw_chart
 
 PACKETS = 3_000_000
@@ -88,23 +89,19 @@ def compare(
 
 
 def scaling(bench: Bench, scan: Contender, captures: dict[str, Path]) -> None:
-    """`scan` on each workload, and on one a tenth of its size."""
-    start_up = bench.cost(scan, bench.front(captures["Ordinary"], 10))
-    tenths = {
-        "packets": ("Ordinary", bench.front(captures["Ordinary"], PACKETS // 10)),
-        "flows": ("Flood", bench.front(captures["Flood"], PACKETS // 10)),
-        "devices": ("10,000 devices", workloads.ordinary(bench.folder, PACKETS // 10, 1000)),
+    """`scan` on each workload, and on one a tenth of its size; then on two cores."""
+    ordinary, flood, tenth = captures["Ordinary"], captures["Flood"], PACKETS // 10
+    pairs = {
+        "packets": (bench.front(ordinary, tenth), ordinary),
+        "flows": (bench.front(flood, tenth), flood),
+        "devices": (workloads.ordinary(bench.folder, tenth, 1000), captures["10,000 devices"]),
     }
-    print("\n| `scan` on ten times the | Time, without start-up | Peak memory |\n|---|---|---|")
-    for what, (workload, tenth) in tenths.items():
-        small, large = bench.cost(scan, tenth), bench.cost(scan, captures[workload])
-        ratio = (large.cpu_seconds - start_up.cpu_seconds) / (small.cpu_seconds - start_up.cpu_seconds)
-        print(f"| {what} | {ratio:.1f} times | {small.peak_megabytes:.0f} to {large.peak_megabytes:.0f} MB |")
-    both = bench.cost(scan, captures["Flood"], one_core=False)
+    print_scaling(bench.front(ordinary, 10), pairs)
+    both = bench.cost(scan, flood, one_core=False)
     print(
         f"\nThe flood on all cores: {both.wall_seconds:.1f} s on the clock for {both.cpu_seconds:.1f} of CPU."
     )
-    small = bench.cost(scan, bench.front(captures["Ordinary"], 5000), one_core=False)
+    small = bench.cost(scan, bench.front(ordinary, 5000), one_core=False)
     print(f"A warm scan of 5,000 packets: {small.wall_seconds:.2f} s on the clock.")
 
 
