@@ -67,7 +67,7 @@ class Directory:
             tuple(_service_name(code - LOCAL) for code in codes if code & LOCAL),
             int(row["peer_count"]),
             int(row["peak"]),
-            tuple(hour for hour in range(24) if int(row["hours"]) >> hour & 1),
+            tuple(hour for hour in range(24) if int(row["hours"] | row["hours_today"]) >> hour & 1),
         )
 
     def _device(self, mac: int, address: tuple[int, int] | None, vlan: int) -> Device:

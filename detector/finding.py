@@ -46,7 +46,7 @@ class Finding:
         self.port = int(row["services"]["leader"]) & 0xFFFF or None if _leads(row["services"]) else None
 
     def includes(self, other: "Finding", tally: str) -> bool:
-        """Are the other's main "receivers" or "services" among the first thousand of this one's?"""
+        """Are the other's main "senders", "receivers" or "services" among this one's first thousand?"""
         return bool((self.row[tally]["exact"] == other.row[tally]["leader"]).any())
 
     def overlaps(self, other: "Finding", slack_seconds: int) -> bool:

@@ -4,8 +4,11 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
+import numpy as np
+
 from detector.finding import Finding
 from detector.kernels.rules import HOUR, MINUTE, NEVER, Rule
+from detector.kernels.scans import PORTS
 from detector.table import Store
 from redshank_core.incident import Status
 
@@ -64,6 +67,8 @@ class Ledger:
                     yield self._revise(finding, Status.UPDATED)
             if over:
                 row["expires"] = 0
+                if finding.rule in _FLOODS:
+                    self._drop_symptoms(finding, now)
             row["due"] = min(now + min(max(now - int(row["born"]), _SHORTEST_PAUSE), _LONGEST_PAUSE), ends)
 
     def next_review(self, now: int) -> tuple[int, int]:
@@ -79,6 +84,14 @@ class Ledger:
 
     def restore(self, state: list[Any]) -> None:
         self._told = {number: Told(**told) for number, told in state}
+
+    def _drop_symptoms(self, flood: Finding, now: int) -> None:
+        """A flood closes sooner than a failed attempt is told, and must explain it while it can."""
+        rows = self._findings.rows
+        live = self._findings.live(now)
+        for n in live[np.isin(rows["rule"][live], _SYMPTOMS) & (rows["due"][live] > now)]:
+            if int(rows["key"][n]) not in self._told and _explains(flood, Finding(rows[n])):
+                rows["expires"][n] = 0
 
     def _revise(self, finding: Finding, status: Status) -> Revision:
         told = self._told[finding.number]
@@ -104,11 +117,13 @@ def _explains(attack: Finding, other: Finding) -> bool:
     attacker, victim = attack.senders.address, attack.receivers.address
     same_attacker = attacker is not None and attacker == other.senders.address
     same_victim = victim is not None and victim == other.receivers.address
+    if attack.rule in _FLOODS and other.receivers.address:
+        same_victim |= attack.includes(other, "receivers")
     if other.rule in _SYMPTOMS:
-        in_crowd = attacker is None and same_victim and other.rule == Rule.CLASSIFIER
-        return (same_attacker and _began_with(attack, other)) or (
-            in_crowd and (attack.rule == Rule.REFLECTION or attack.port in (None, other.port))
-        )
+        if same_attacker and _began_with(attack, other):
+            return True
+        in_crowd = None in (attacker, other.senders.address) and same_victim and other.rule == Rule.CLASSIFIER
+        return in_crowd and (attack.rule == Rule.REFLECTION or attack.port in (None, other.port))
     if other.rule == Rule.REFLECTION and other.proto != "udp":
         # Whoever scans or floods is sent a storm of refusals.
         return attack.rule != Rule.REFLECTION and attacker is not None and attacker == other.receivers.address
@@ -118,9 +133,11 @@ def _explains(attack: Finding, other: Finding) -> bool:
         # To answer sources that are forged from its own subnet, a victim has to ask for them.
         return attacker is None and attack.senders.home and victim == other.senders.address
     # In a flood on random ports, each source that is used often looks like a port scanner.
-    apart = other.row["verified"] or (other.row["aimed"] and not _keeps_to_low_ports(attack))
+    bystander = other.row["verified"] and not (other.proto == "udp" and attack.includes(other, "senders"))
+    apart = bystander or other.row["apart"] or other.first_ns > attack.last_ns
     member = same_attacker or (attacker is None and not apart)
-    return same_victim and member and attack.port is None and attack.proto in (other.proto, None)
+    on_random_ports = attack.port is None and attack.services >= PORTS
+    return same_victim and member and on_random_ports and attack.proto in (other.proto, None)
 
 
 def _began_with(attack: Finding, symptom: Finding) -> bool:
@@ -130,8 +147,3 @@ def _began_with(attack: Finding, symptom: Finding) -> bool:
     if symptom.rule == Rule.UPLOAD or (symptom.row["talked"] and attack.rule != Rule.GUESSING):
         return False
     return attack.includes(symptom, "services")
-
-
-def _keeps_to_low_ports(flood: Finding) -> bool:
-    ports = flood.row["samples"]["dport"][: flood.row["sampled"]]
-    return bool((ports < 1024).all())

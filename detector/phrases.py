@@ -1,13 +1,10 @@
-"""Numbers as an operator would say them."""
+"""A finding's numbers as an operator would say them."""
 
 from detector.finding import Finding
 from detector.kernels.layouts import EXACT_COUNT
+from redshank_core.phrases import count
 
 RADIOS = {"wpan": "IEEE 802.15.4", "zigbee": "Zigbee", "ble": "Bluetooth LE"}
-
-
-def count(number: float, noun: str) -> str:
-    return f"{round(number):,} {noun}{'' if round(number) == 1 else 's'}"
 
 
 def about(number: int, noun: str) -> str:
@@ -22,13 +19,8 @@ def on_service(f: Finding) -> str:
     return f"on {about(f.services, 'port')}" if f.services > 1 else f"by {(f.proto or 'IP').upper()}"
 
 
-def duration(seconds: float) -> str:
-    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
-        if seconds >= 2 * length:
-            return count(seconds / length, unit)
-    return count(seconds, "second") if seconds >= 1 else "under a second"
-
-
 def volume(size: float) -> str:
+    if size < 1e3:
+        return "under 1 kB"
     unit, scale = ("GB", 1e9) if size >= 1e9 else ("MB", 1e6) if size >= 1e6 else ("kB", 1e3)
     return f"{size / scale:.1f} {unit}"

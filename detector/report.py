@@ -13,11 +13,11 @@ from detector.finding import CHANGES, Finding, Party
 from detector.kernels.layouts import EXACT_COUNT
 from detector.kernels.rules import Rule
 from detector.ledger import Revision
-from detector.phrases import count
 from detector.wording import word
 from redshank_core.addresses import format_address
 from redshank_core.incident import Device, Evidence, FeatureWeight, Incident, Layer, packet_time
 from redshank_core.model.scoring import Scorer
+from redshank_core.phrases import count
 from redshank_core.vocabulary import CATEGORIES
 
 # The classifier names an incident if it flagged at least this share of the flows.

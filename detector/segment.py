@@ -25,6 +25,7 @@ FORMAT_VERSION = 1
 TABLES = {
     "windows": (layouts.WINDOW, 131_072),
     "sweeps": (layouts.SWEEP, 16_384),
+    "callers": (layouts.CALLER, 32_768),
     "bindings": (layouts.BINDING, 65_536),
     "hosts": (layouts.HOST, 65_536),
     "profiles": (layouts.PROFILE, 16_384),

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from detector.finding import Finding
+from detector.kernels.ports import CONTROL_PORTS
 from detector.kernels.rules import Rule
-from detector.phrases import RADIOS, about, count, duration, on_service, volume
+from detector.phrases import RADIOS, about, on_service, volume
 from redshank_core.incident import Kind, Layer, Observation, Severity, Technique
+from redshank_core.phrases import count, duration
 
-_CONTROL_PORTS = (102, 502, 802, 1911, 4911, 2404, 4840, 4843, 9600, 20000, 44818)
 # So many devices that change together have usually been told to by their maker.
 _FLEET = 5
 
@@ -100,7 +101,7 @@ def _new_service(f: Finding, sender: str, receiver: str, _: bool) -> Wording:
 
 def _new_neighbour(f: Finding, sender: str, receiver: str, _: bool) -> Wording:
     event = f"{sender} contacted {receiver} {on_service(f)} for the first time"
-    technique = _technique("T0886" if f.port in _CONTROL_PORTS else "T1021", "Remote Services")
+    technique = _technique("T0886" if f.port in CONTROL_PORTS else "T1021", "Remote Services")
     measures = (_measure("flows", f.flows, 0), _measure("neighbours", f.receivers.count))
     advice = "check that someone meant it to"
     named = None if f.proto in RADIOS else technique
@@ -164,7 +165,10 @@ def _change(
 ) -> Wording:
     if f.senders.count >= _FLEET and severity != Severity.HIGH:
         advice = "check for a firmware roll-out or a scheduled job"
-    severity = Severity.LOW if f.row["routine"] else severity
+    if f.row["off_hours"] and f.senders.count == 1:
+        event += ", at an hour when it is otherwise silent"
+    elif f.row["routine"]:
+        severity = Severity.LOW
     confidence = {Severity.LOW: 0.4, Severity.MEDIUM: 0.6}.get(severity, 0.8)
     return Wording(kind, Layer.BASELINES, severity, confidence, f"{event}: {advice}.", measures, technique)
 

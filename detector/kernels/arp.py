@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from detector.kernels.rules import HOLD_ATTACK, IDLE_ATTACK, MEMORY, MINUTE, Rule
-from detector.kernels.tables import Table, Whole, find, mix, touch
+from detector.kernels.rules import HOLD_ATTACK, HOUR, IDLE_ATTACK, MEMORY, MINUTE, Rule
+from detector.kernels.tables import Table, Whole, find, key_of, touch
 from redshank_core.jit import Row, compiled
 
 # A rival that nobody contests for this long is the new owner.
@@ -48,8 +48,8 @@ def watch_arp(bindings: Table, hosts: Table, windows: Table, view: Row, flow: Ro
             claimant.announces += claims * (address == other)
         number = find(hosts, mac, view.now)
         impostor = number >= 0 and hosts.rows[number].address != 0 and hosts.rows[number].address != address
-        if _is_spoofing(binding, claimant, impostor, windows, view):
-            view.rule, view.key = Rule.ARP_SPOOF.value, mix(mac, _SPOOFER)
+        if _is_spoofing(binding, claimant, impostor, hosts, windows, view):
+            view.rule, view.key = Rule.ARP_SPOOF.value, key_of(mac, _SPOOFER)
             view.hold, view.idle = HOLD_ATTACK, IDLE_ATTACK
             view.earlier_flows, view.first_ns, claimant.flows = claimant.flows - 1, claimant.first_ns, 0
             view.sender = view.sender_mac = mac
@@ -66,7 +66,7 @@ def _was_asked(windows: Table, view: Row, flow: Row) -> bool:
     """Do the flow's replies answer its own requests, or the one that has just been answered?"""
     if flow.src_claimed_mac == flow.dst_claimed_mac:
         return False
-    key = mix(mix(view.sender, view.receiver), _QUESTION)
+    key = key_of(key_of(view.sender, view.receiver), _QUESTION)
     question = windows.rows[touch(windows, key, view.now, view.now + 2 * MINUTE)]
     second_answer = abs(view.at - question.at) < 1
     if flow.spkts:
@@ -78,6 +78,17 @@ def _was_asked(windows: Table, view: Row, flow: Row) -> bool:
 def _is_gateway(hosts: Table, binding: Row, view: Row) -> bool:
     number = find(hosts, binding.owner.mac, view.now)
     return number >= 0 and hosts.rows[number].shared
+
+
+@compiled
+def _has_left(hosts: Table, binding: Row, view: Row) -> bool:
+    """Has the owner been silent for an hour, or moved to another address?"""
+    number = find(hosts, binding.owner.mac, view.now)
+    if number >= 0:
+        host = hosts.rows[number]
+        if host.shared or (host.address == binding.key and view.now - host.seen < HOUR):
+            return False
+    return view.at - binding.owner.last > HOUR
 
 
 @compiled
@@ -108,13 +119,17 @@ def _begin(claimant: Row, view: Row, mac: Whole) -> None:
 
 
 @compiled
-def _is_spoofing(binding: Row, claimant: Row, impostor: bool, windows: Table, view: Row) -> bool:
+def _is_spoofing(
+    binding: Row, claimant: Row, impostor: bool, hosts: Table, windows: Table, view: Row
+) -> bool:
     """`impostor`: the claimant has another address of its own."""
     owner, rival = binding.owner, binding.rival
     pushing = claimant.pushes >= max(PUSHES, (claimant.last - claimant.since) / REFRESH_SECONDS)
     if claimant.mac == rival.mac:
         seconds = rival.repeated - rival.since
         insisting = seconds > _ANNOUNCING_SECONDS and rival.claims >= max(BROADCASTS, seconds / 5)
+        # A device that inherits an address may be as talkative.
+        insisting = insisting and (impostor or not _has_left(hosts, binding, view))
         contested = 0 < binding.returned < rival.last and rival.claims >= 3 and rival.pushes >= owner.pushes
         announcing = seconds > _ANNOUNCING_SECONDS and rival.announces >= max(
             PUSHES, seconds / REFRESH_SECONDS
@@ -124,8 +139,10 @@ def _is_spoofing(binding: Row, claimant: Row, impostor: bool, windows: Table, vi
         return False
     if rival.mac and rival.pushes == 0 and owner.last > rival.since + 1:
         return True  # the spoofer was here first
-    # We never saw the true owner, but one MAC keeps pushing two addresses: a man in the middle.
-    window = windows.rows[touch(windows, mix(claimant.mac, _SPOOFER), view.now, view.now + 2 * MINUTE)]
+    # We never saw the true owner, but the claimant has an address of its own, or keeps pushing two.
+    if impostor and not _is_gateway(hosts, binding, view):
+        return True
+    window = windows.rows[touch(windows, key_of(claimant.mac, _SPOOFER), view.now, view.now + 2 * MINUTE)]
     window.hot |= window.sender != 0 and window.sender != binding.key
     window.sender = binding.key
     return window.hot

@@ -7,7 +7,7 @@ from detector.kernels.layouts import CHANNELS
 from detector.kernels.ports import CLOUD, COMMAND, WEB
 from detector.kernels.rotation import LONGEST_PERIOD, is_rotation
 from detector.kernels.rules import DAY, HOUR, MINUTE, Rule
-from detector.kernels.tables import mix
+from detector.kernels.tables import key_of
 from detector.kernels.view import SYN, Shape, network
 from redshank_core.flows import Trait
 from redshank_core.jit import Row, compiled
@@ -61,7 +61,7 @@ def uploaded(view: Row) -> float:
 
 @compiled
 def _find_channel(profile: Row, view: Row) -> Row:
-    key = mix(view.receiver, view.service)
+    key = key_of(view.receiver, view.service)
     novel = view.mature and not view.known_peer
     weakest, lowest = 0, math.inf
     for n in range(CHANNELS):
@@ -132,7 +132,9 @@ def judge_channel(profile: Row, channel: Row, view: Row, flow: Row, service: int
             return Rule.HELD_CHANNEL.value
     # No baseline vouches for what was there from the start, so it is judged by its looks.
     channel.named |= named
-    if tcp and not view.role & CLOUD and channel.early and channel.attempts and not channel.named:
+    # Of a connection that began before we came, the ports must show that our device is the client.
+    ours = channel.attempts > 0 or view.sender_port > max(view.port, 1023)
+    if tcp and not view.role & CLOUD and channel.early and ours and not channel.named:
         failing = channel.failures >= 30 and age >= PERSISTENT / 4
         lasting = channel.held >= PERSISTENT or (channel.gaps >= 20 and age >= PERSISTENT)
         if failing or lasting:

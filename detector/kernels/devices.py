@@ -4,8 +4,8 @@ import numpy as np
 
 from detector.kernels.habits import find_service, has, target_key
 from detector.kernels.rules import DAY, HOUR, MEMORY
-from detector.kernels.tables import Table, Tables, find, mix, touch
-from detector.kernels.view import Shape
+from detector.kernels.tables import Table, Tables, find, key_of, touch
+from detector.kernels.view import SYN, Shape
 from redshank_core.addresses import IPV4_PREFIX
 from redshank_core.flows import DHCP_NAME_BYTES
 from redshank_core.jit import Row, compiled
@@ -20,6 +20,8 @@ _LONG_SLEEP = 36 * HOUR
 # So many services of neighbours in its first day make a device a poller, a hub or a server.
 _POLLER_TARGETS = 32
 _LINK_LOCAL = 0xA9FE
+# Hop limits as a stack sets them, and as a source without them leaves them.
+_UNROUTED = (64, 128, 255, 0)
 
 
 @compiled
@@ -28,7 +30,9 @@ def identify(tables: Tables, view: Row, learning: int) -> None:
     view.device, view.profile = 0, -1
     view.known = view.known_peer = view.known_service = view.known_target = False
     view.mature = view.poller = view.routed = False
-    if not view.sender_home and (view.ipv4 or view.sender_mac == 0):
+    if not view.ipv4 and not view.receiver_home and view.receiver_mac:
+        view.receiver_home = _has_ipv6_address(tables.hosts, view)
+    if not view.sender_home and (view.ipv4 or view.sender_mac == 0 or view.ttl not in _UNROUTED):
         return
     device = view.sender_mac
     number = find(tables.hosts, device, view.now) if device else -1
@@ -62,11 +66,21 @@ def identify(tables: Tables, view: Row, learning: int) -> None:
 
 
 @compiled
+def _has_ipv6_address(hosts: Table, view: Row) -> bool:
+    number = find(hosts, view.receiver_mac, view.now)
+    return number >= 0 and hosts.rows[number].address6 == view.receiver and not hosts.rows[number].shared
+
+
+@compiled
 def enrol(tables: Tables, view: Row, vlan: int) -> bool:
     """Note the sender of a flow that no window claimed. True if it has a profile to judge the flow by."""
     hosts = tables.hosts
     talk = view.shape == Shape.TALK.value
-    if view.ipv4 and view.sender_home != view.receiver_home and view.shape < Shape.GROUP.value:
+    # An IPv6 address that we do not know as ours may yet be, but not in another /64 than its caller's.
+    routed = view.ipv4 or (
+        talk and view.flags & SYN != 0 and view.sender_hi != view.receiver_hi and view.sender_home
+    )
+    if routed and view.sender_home != view.receiver_home and view.shape < Shape.GROUP.value:
         router = view.receiver_mac if view.sender_home else view.sender_mac * talk
         if router:
             hosts.rows[touch(hosts, router, view.now, view.now + MEMORY)].shared = True
@@ -130,7 +144,7 @@ def note_dhcp(hosts: Table, bindings: Table, view: Row, flow: Row, name: np.ndar
         for n in range(DHCP_NAME_BYTES):
             host.name[n] = name[n]
     if flow.dhcp_address:
-        address = mix(np.int64(0), IPV4_PREFIX | np.int64(flow.dhcp_address))
+        address = key_of(np.int64(0), IPV4_PREFIX | np.int64(flow.dhcp_address))
         binding = bindings.rows[touch(bindings, address, view.now, view.now + MEMORY)]
         if binding.owner.mac != mac:
             binding.owner.mac, binding.rival.mac = mac, 0

@@ -3,12 +3,13 @@
 import numpy as np
 
 from detector.kernels.habits import service_code
-from detector.kernels.layouts import EXACT_COUNT, EXACT_SLOTS, REGISTERS
 from detector.kernels.ports import WEB
-from detector.kernels.rules import GRANT, NEVER, TOGETHER, Rule
+from detector.kernels.rules import GRANT, HOLD_FOR_FLOOD, NEVER, SERIES, TOGETHER, Rule
 from detector.kernels.scans import SECONDS as SCAN_SECONDS
-from detector.kernels.tables import Table, Tables, Whole, find, fingerprint, mix, touch
+from detector.kernels.tables import Table, Tables, Whole, find, fingerprint, key_of, touch
+from detector.kernels.tallies import vote
 from detector.kernels.view import SYN, Shape
+from redshank_core.flows import SECOND
 from redshank_core.incident import MAX_SAMPLE_FLOWS
 from redshank_core.jit import Row, compiled
 from redshank_core.vocabulary import Proto
@@ -16,7 +17,9 @@ from redshank_core.vocabulary import Proto
 # Past this many in a segment, all further findings of a rule are one.
 MAX_OPEN = 512
 MIXED = -1
-_OVERFLOW = np.int64(701)
+# Of a series or a wave, this many findings are told one by one. The next holds all the rest.
+_SEPARATE = 2
+_OVERFLOW, _SERIES = np.arange(701, 703)
 
 
 @compiled
@@ -31,7 +34,7 @@ def finding_for(segment: Row, claims: Table, findings: Table, view: Row) -> Row:
     """The hit's own finding, or the one it grew out of, or one that other devices share, or a new one."""
     now, number, step = view.now, -1, 0
     full = segment.findings_open >= MAX_OPEN
-    overflow = mix(view.rule, _OVERFLOW) if full else 0
+    overflow = key_of(view.rule, _OVERFLOW) if full else 0
     for key in (view.key, view.parent_key, view.shared_key, overflow):
         number = claimed(claims, findings, key, now)
         if number >= 0 and (step != 1 or _grows_into(findings.rows[number], view)):
@@ -39,10 +42,7 @@ def finding_for(segment: Row, claims: Table, findings: Table, view: Row) -> Row:
         number = -1
         step += 1
     if number < 0:
-        segment.findings_made += 1
-        segment.findings_open += 1
-        number = touch(findings, segment.findings_made, now, now + NEVER)
-        _open(findings.rows[number], view, full)
+        number = _join_or_open(segment, claims, findings, view, full)
     finding = findings.rows[number]
     finding.seen = now
     if step == 1 and finding.rule != view.rule:
@@ -58,6 +58,29 @@ def finding_for(segment: Row, claims: Table, findings: Table, view: Row) -> Row:
             if n == 0 and Rule.NEW_SERVICE.value <= view.rule <= Rule.UPLOAD.value:
                 _note_change(claim, view)
     return finding
+
+
+@compiled
+def _join_or_open(segment: Row, claims: Table, findings: Table, view: Row, full: bool) -> int:
+    """A series is one attack again and again. A wave is many at once that differ in one party."""
+    now, groups = view.now, ((view.series_key, SERIES), (view.wave_key, view.idle))
+    for key, lasts in groups:
+        if key:
+            group = claims.rows[touch(claims, key_of(key, _SERIES), now, now + lasts)]
+            if group.opened > _SEPARATE and find(findings, group.finding, now) >= 0:
+                return find(findings, group.finding, now)
+    segment.findings_made += 1
+    segment.findings_open += 1
+    number = touch(findings, segment.findings_made, now, now + NEVER)
+    finding = findings.rows[number]
+    _open(finding, view, full)
+    for key, lasts in groups:
+        if key:
+            group = claims.rows[find(claims, key_of(key, _SERIES), now)]
+            group.opened, group.finding = group.opened + 1, finding.key
+            if group.opened > _SEPARATE:
+                finding.idle = max(finding.idle, lasts)
+    return number
 
 
 @compiled
@@ -80,9 +103,12 @@ def _note_change(claim: Row, view: Row) -> None:
 
 @compiled
 def _grows_into(finding: Row, view: Row) -> bool:
-    """A new service that turns out to be a beacon or an upload stays one incident."""
+    """A new service may turn out to be a beacon or an upload, and a scan a flood. It stays one incident."""
     receivers = finding.receivers
     same = receivers.leader == fingerprint(view.receiver)
+    if view.rule <= Rule.CONNECTION_FLOOD.value:
+        together = view.first_ns < finding.first_ns + HOLD_FOR_FLOOD * SECOND
+        return same and together and finding.proto == view.proto and finding.rule <= Rule.PACKET_FLOOD.value
     if finding.senders.distinct > 1:
         # Devices take up the web for many reasons at once, so there nearly all must call this address.
         same = not view.role & WEB or (same and receivers.votes * 2 > receivers.total)
@@ -94,7 +120,7 @@ def _open(finding: Row, view: Row, overflow: bool) -> None:
     finding.rule, finding.due, finding.idle = view.rule, view.now + view.hold, view.idle
     finding.first_ns, finding.last_ns = view.first_ns, view.start_ns
     finding.proto, finding.sender_mac = view.proto, view.sender_mac
-    finding.routine, finding.overflow = view.routine, overflow
+    finding.routine, finding.off_hours, finding.overflow = view.routine, view.off_hours, overflow
 
 
 @compiled
@@ -109,7 +135,7 @@ def add_flow(tables: Tables, finding: Row, view: Row, flow: Row, features: np.nd
     finding.last_ns = max(finding.last_ns, flow.end)
     finding.many_senders |= view.many_senders
     finding.routine &= view.routine
-    finding.aimed |= view.aimed
+    finding.apart |= view.apart
     finding.talked |= view.shape == Shape.TALK.value and view.proto == Proto.TCP.value and view.payload > 0
     finding.observed = max(finding.observed, view.observed)
     finding.usual = view.usual
@@ -122,7 +148,7 @@ def add_flow(tables: Tables, finding: Row, view: Row, flow: Row, features: np.nd
     if view.rule == Rule.SCAN.value:
         _add_earlier_probes(finding, tables.sweeps.rows[view.sweep], view)
     senders, receivers = finding.senders, finding.receivers
-    if _vote(senders, fingerprint(view.sender), view.earlier_flows * (not view.many_senders) + 1):
+    if vote(senders, fingerprint(view.sender), view.earlier_flows * (not view.many_senders) + 1):
         if senders.hi != view.sender_hi or senders.lo != view.sender_lo:
             finding.verified = False
         senders.hi, senders.lo, senders.mac = view.sender_hi, view.sender_lo, view.sender_mac
@@ -130,12 +156,12 @@ def add_flow(tables: Tables, finding: Row, view: Row, flow: Row, features: np.nd
         # A handshake proves an address, and so does the MAC of the device that we know to have it.
         shook = view.shape == Shape.TALK.value and view.proto == Proto.TCP.value and view.flags & SYN != 0
         finding.verified |= shook or (view.known and view.device == view.sender_mac)
-    if _vote(receivers, fingerprint(view.receiver), view.earlier_flows + 1):
+    if vote(receivers, fingerprint(view.receiver), view.earlier_flows + 1):
         receivers.hi, receivers.lo, receivers.mac = view.receiver_hi, view.receiver_lo, view.receiver_mac
         receivers.named, finding.receiver_home = receivers.leader, view.receiver_home
     reflected = view.rule == Rule.REFLECTION.value and view.port != 0
     service = view.service - view.port + view.sender_port if reflected else view.service
-    _vote(finding.services, service, view.earlier_flows + 1)
+    vote(finding.services, service, view.earlier_flows + 1)
     if finding.sampled < MAX_SAMPLE_FLOWS:
         finding.samples[finding.sampled] = flow
         finding.sampled += 1
@@ -159,32 +185,6 @@ def _add_earlier_probes(finding: Row, sweep: Row, view: Row) -> None:
         if view.mixed or target.host == host or target.service == view.service:
             finding.flows += target.flows
             finding.first_ns = min(finding.first_ns, target.first_ns)
-            _vote(finding.receivers, np.int64(target.host), np.int64(target.flows))
-            _vote(finding.services, np.int64(target.service), np.int64(target.flows))
+            vote(finding.receivers, np.int64(target.host), np.int64(target.flows))
+            vote(finding.services, np.int64(target.service), np.int64(target.flows))
             target.flows = 0
-
-
-@compiled
-def _vote(tally: Row, value: Whole, votes: Whole) -> bool:
-    """Count a value that is not 0, and say whether it leads (Boyer and Moore's majority vote)."""
-    tally.total += votes
-    if tally.leader == value:
-        tally.votes += votes
-        return True
-    tally.votes -= votes
-    if tally.votes < 0:
-        tally.leader, tally.votes = value, -tally.votes
-    # Different values are counted exactly while they fit, and by HyperLogLog from there.
-    scattered = mix(value, value)
-    rank = 1
-    while rank < 40 and not scattered >> (9 + rank) & 1:
-        rank += 1
-    register = scattered & (REGISTERS - 1)
-    tally.registers[register] = max(tally.registers[register], rank)
-    if tally.distinct <= EXACT_COUNT:
-        slot = (scattered >> 40 & 0xFFFFF) % EXACT_SLOTS
-        while tally.exact[slot] and tally.exact[slot] != value:
-            slot = (slot + 1) % EXACT_SLOTS
-        tally.distinct += tally.exact[slot] == 0
-        tally.exact[slot] = value
-    return tally.leader == value

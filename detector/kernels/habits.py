@@ -6,7 +6,8 @@ import numpy as np
 
 from detector.kernels.layouts import FILTER_WORDS, SERVICES
 from detector.kernels.rules import DAY, HOUR, MEMORY
-from detector.kernels.tables import mix
+from detector.kernels.tables import Whole, key_of
+from redshank_core.flows import SECOND
 from redshank_core.jit import Row, compiled
 from redshank_core.vocabulary import Proto
 
@@ -43,7 +44,7 @@ def learn_peer(profile: Row, view: Row) -> None:
 
 @compiled
 def target_key(view: Row) -> int:
-    return mix(view.receiver, service_code(view))
+    return key_of(view.receiver, service_code(view))
 
 
 @compiled
@@ -54,13 +55,13 @@ def learn_target(profile: Row, view: Row) -> None:
 
 @compiled
 def keep_calendar(profile: Row, view: Row) -> None:
-    profile.hours |= 1 << (view.start_ns // 1_000_000_000 // HOUR % 24)
     age = view.now - profile.born
     if age // DAY != profile.day:
         profile.day, profile.changes = age // DAY, 0
         # The usual volume may double in a day, so that a slow upload cannot raise its own bar.
         profile.peak = max(0.98 * profile.peak, min(profile.day_peak, 2 * profile.peak + 1e5))
         profile.day_peak = 0.0
+        profile.hours, profile.hours_today = profile.hours | profile.hours_today, 0
     if age // _GENERATION != profile.generation:
         profile.generation = age // _GENERATION
         profile.peer_count = (profile.peer_count + 1) // 2 if profile.peer_count > 16 else profile.peer_count
@@ -68,6 +69,20 @@ def keep_calendar(profile: Row, view: Row) -> None:
             profile.peers[FILTER_WORDS + n], profile.peers[n] = profile.peers[n], 0
             profile.doors[FILTER_WORDS + n], profile.doors[n] = profile.doors[n], 0
             profile.targets[FILTER_WORDS + n], profile.targets[n] = profile.targets[n], 0
+
+
+@compiled
+def hour_bit(view: Row, shift: Whole) -> int:
+    return 1 << (view.start_ns // SECOND // HOUR + shift) % 24
+
+
+@compiled
+def is_off_hours(profile: Row, view: Row) -> bool:
+    """It takes a week to know a device's hours, and they move by one when the clocks change."""
+    near = 0
+    for shift in range(-1, 2):
+        near |= hour_bit(view, shift)
+    return profile.day >= 7 and not profile.hours & near
 
 
 @compiled

@@ -41,21 +41,21 @@ SEGMENT = _record(
 VIEW = _record(
     i8="""now start_ns shape proto service port sender_port role
     sender sender_hi sender_lo sender_mac receiver receiver_hi receiver_lo receiver_mac
-    packets bytes payload flags back_packets back_bytes back_payload back_flags
+    ttl back_ttl packets bytes payload flags back_packets back_bytes back_payload back_flags
     device profile channel sweep category
-    rule key shared_key parent_key hold idle earlier_flows earlier_packets first_ns""",
+    rule key shared_key parent_key series_key wave_key hold idle earlier_flows earlier_packets first_ns""",
     f8="at until probability observed usual",
     flags="""sender_home receiver_home ipv4 fresh oriented answered closed
     known known_peer known_service known_target routed mature poller
-    many_senders mixed routine scattered aimed""",
+    many_senders mixed routine off_hours scattered apart refused""",
 )
 
 # A count that leaks away with time.
 WINDOW = _record(
     ("senders", "i4", RECENT_SENDERS),
-    i8=_ROW + "flows packets first_ns sender changes",
+    i8=_ROW + "flows packets first_ns sender changes payload",
     f8="level at since",
-    flags="hot",
+    flags="hot varied",
 )
 
 _TARGET = _record(
@@ -68,10 +68,14 @@ _TARGET = _record(
     i8="first_ns",
     f8="at",
     f4="host_weight port_weight",
-    flags="reached failed pooled",
+    flags="passing failed pooled",
 )
+# The ports of some probes: how many were well known, close to the one before, or the very next.
+_PORTS = _record(i8="probes well_known close in_order latest")
 # What one sender has lately tried in vain.
-SWEEP = _record(("targets", _TARGET, TARGETS), i8=_ROW + "used next probes well_known")
+SWEEP = _record(("targets", _TARGET, TARGETS), ("ports", _PORTS), i8=_ROW + "used next")
+# One sender in a flood on random ports, or all. Each probe adds its sender's earlier ones to `repeats`.
+CALLER = _record(("ports", _PORTS), i8=_ROW + "repeats joined unlike")
 
 _CLAIMANT = _record(i8="mac first_ns flows claims pushes announces target", f8="since last repeated")
 # Who says that an IPv4 address is theirs.
@@ -105,7 +109,7 @@ PROFILE = _record(
     ("peers", "i8", 2 * FILTER_WORDS),
     ("doors", "i8", 2 * FILTER_WORDS),
     ("targets", "i8", 2 * FILTER_WORDS),
-    i8=_ROW + "generation day peer_count first_targets hours changes",
+    i8=_ROW + "generation day peer_count first_targets hours hours_today changes",
     f8="volume volume_at peak day_peak crowded_at",
     flags="varied restarted",
 )
@@ -115,7 +119,8 @@ EXCUSE = _record(i8=_ROW + "spells spell_ends")
 
 # Leads from what a rule matched to its finding, or in `grants` to the incident that an operator accepted.
 # `device` is set where that was a change of one device, and `service` where the change was a new service.
-CLAIM = _record(i8=_ROW + "finding device service")
+# `opened` counts the findings of a series.
+CLAIM = _record(i8=_ROW + "finding device service opened")
 
 # The commonest of some values, and how many different ones there were.
 TALLY = _record(
@@ -136,5 +141,5 @@ FINDING = _record(
     + "rule due idle first_ns last_ns flows packets bytes sampled proto "
     + "sender_mac usual_peers accepted",
     f8="observed usual surest probability_sum",
-    flags="sender_home receiver_home many_senders verified routine overflow talked aimed",
+    flags="sender_home receiver_home many_senders verified routine off_hours overflow talked apart",
 )

@@ -2,19 +2,21 @@
 
 import numpy as np
 
+from detector.kernels.aim import is_methodical, stands_out
 from detector.kernels.arp import watch_arp
-from detector.kernels.baselines import judge, learn
+from detector.kernels.baselines import judge
 from detector.kernels.devices import enrol, identify, note_dhcp
 from detector.kernels.findings import add_flow, claimed, finding_for, is_granted
-from detector.kernels.floods import bot_key, victim_key, watch_floods
+from detector.kernels.floods import bot_key, victim_key, watch_floods, watch_held
 from detector.kernels.guessing import watch_logins
 from detector.kernels.habits import learn_target
-from detector.kernels.probes import note_served, probe_weight
+from detector.kernels.learning import learn
+from detector.kernels.probes import checks_lease, note_leasing, note_served, probe_weight
 from detector.kernels.rules import BASELINES, CLASSIFIER, WINDOWS, Rule
-from detector.kernels.scans import scan_key, stands_out, watch_scans
+from detector.kernels.scans import scan_key, watch_scans
 from detector.kernels.tables import ROOM, Tables, find
 from detector.kernels.verdicts import watch_verdicts
-from detector.kernels.view import SYN, Shape, name_service, read_flow, turn
+from detector.kernels.view import SYN, Shape, forget_hit, name_service, read_flow, turn
 from redshank_core.flows import DHCP_NAME_BYTES, FLOW
 from redshank_core.jit import Row, compiled, kernel
 from redshank_core.vocabulary import Proto
@@ -56,9 +58,8 @@ def observe(
 
 @compiled
 def _decide(segment: Row, tables: Tables, view: Row, flow: Row, features: np.ndarray) -> None:
-    view.rule = view.shared_key = view.parent_key = view.earlier_flows = view.earlier_packets = 0
-    view.first_ns, view.observed, view.usual = view.start_ns, 0.0, 0.0
-    view.many_senders = view.routine = view.scattered = view.aimed = False
+    forget_hit(view)
+    view.scattered = view.apart = view.refused = False
     # Where we missed a connection's start, our device is far more often its client than its server.
     unseen_start = view.proto == Proto.TCP.value and not view.oriented and view.shape == Shape.TALK.value
     if unseen_start and view.receiver_home and not view.sender_home and view.port >= 1024 and not view.role:
@@ -86,7 +87,7 @@ def _decide(segment: Row, tables: Tables, view: Row, flow: Row, features: np.nda
             return
         if profiled:
             is_granted(tables.grants, view, finding.accepted)
-    if profiled and (not hit or view.rule == Rule.NEW_SERVICE.value):
+    if profiled and not view.refused and (not hit or view.rule == Rule.NEW_SERVICE.value):
         learn(tables.profiles.rows[view.profile], view, hit)
 
 
@@ -104,6 +105,7 @@ def _face_served(tables: Tables, view: Row, learning: int) -> None:
 @compiled
 def _watch(tables: Tables, view: Row, flow: Row) -> bool:
     flood = False
+    note_leasing(tables.windows, view)
     if view.shape == Shape.ARP.value:
         if watch_arp(tables.bindings, tables.hosts, tables.windows, view, flow):
             return True
@@ -117,23 +119,20 @@ def _watch(tables: Tables, view: Row, flow: Row) -> bool:
         return False
     else:
         connection = view.shape == Shape.TALK.value and view.proto == Proto.TCP.value
-        if connection and watch_logins(tables.windows, view, flow):
+        if connection and (watch_logins(tables.windows, view, flow) or watch_held(tables.windows, view)):
             return True
-        flood = watch_floods(tables.windows, view, view.fresh or _is_flooding(tables, view))
-        if flood and not (view.scattered and stands_out(tables.sweeps, tables.windows, view)):
+        methodical = view.shape == Shape.DATAGRAM.value and is_methodical(tables.sweeps, view)
+        flood = watch_floods(tables.windows, view, flow, view.fresh or _is_flooding(tables, view), methodical)
+        if flood and not view.scattered:
             return True
-        if connection:
-            note_served(tables.windows, view)
     weight = probe_weight(view, flow)
-    if weight == 0:
+    if view.scattered and not stands_out(tables.callers, tables.windows, view, weight > 0) and flood:
+        return True
+    note_served(tables.windows, view)
+    if weight == 0 or checks_lease(tables.windows, view):
         return flood
     scanning = claimed(tables.claims, tables.findings, scan_key(view), view.now) >= 0
-    if not watch_scans(tables.sweeps, tables.windows, view, flow, weight, scanning):
-        return flood
-    # The flow is the scan's, and brings nothing of a flood's with it.
-    view.shared_key = view.earlier_flows = view.earlier_packets = 0
-    view.first_ns, view.many_senders = view.start_ns, False
-    return True
+    return watch_scans(tables.sweeps, tables.windows, view, flow, weight, scanning) or flood
 
 
 @compiled
@@ -147,6 +146,6 @@ def _is_flooding(tables: Tables, view: Row) -> bool:
 @compiled
 def _is_crowded(tables: Tables) -> bool:
     learnt = min(tables.bindings.counts[ROOM], tables.hosts.counts[ROOM], tables.profiles.counts[ROOM])
-    recent = min(tables.windows.counts[ROOM], tables.sweeps.counts[ROOM], tables.excuses.counts[ROOM])
+    recent = min(tables.windows.counts[ROOM], tables.sweeps.counts[ROOM], tables.callers.counts[ROOM])
     told = min(tables.grants.counts[ROOM], tables.claims.counts[ROOM], tables.findings.counts[ROOM])
-    return min(learnt, recent, told) <= 0
+    return min(learnt, recent, told, tables.excuses.counts[ROOM]) <= 0

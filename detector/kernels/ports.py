@@ -9,7 +9,10 @@ LOGIN = 8
 ADMIN = 16  # remote administration and industrial control
 REFLECTOR = 32  # UDP services that answer strangers, besides those below 1024
 COMMAND = 64  # IRC and telnet, which botnets take orders over
+STORE = 128  # mailboxes, file shares and databases
 
+# S7, Modbus, Niagara Fox, IEC 104, OPC UA, Omron FINS, DNP3, EtherNet/IP
+CONTROL_PORTS = (102, 502, 802, 1911, 4911, 2404, 4840, 4843, 9600, 20000, 44818)
 _PORTS = {
     WEB: (80, 443, 8080, 8443),
     CLOUD: (
@@ -20,11 +23,11 @@ _PORTS = {
     LOGIN: (21, 22, 23, 2222, 2323, 3389, 5900, 5901),
     ADMIN: (
         *(21, 22, 23, 135, 445, 2222, 2323, 3389, 5555, 5900, 5901, 5985, 5986, 7547, 8291),
-        # S7, Modbus, Niagara Fox, IEC 104, OPC UA, Omron FINS, DNP3, EtherNet/IP
-        *(102, 502, 802, 1911, 4911, 2404, 4840, 4843, 9600, 20000, 44818),
+        *CONTROL_PORTS,
     ),
     REFLECTOR: (1194, 1434, 1900, 3283, 3478, 3702, 4500, 5353, 5683, 10074, 11211, 27015, 37810, 47808),
     COMMAND: (23, 2323, *range(6660, 6670), 6697),
+    STORE: (110, 143, 445, 1433, 3306, 5432, 6379),
 }
 
 ROLES = np.zeros(65536, np.uint8)

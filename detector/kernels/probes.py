@@ -4,19 +4,21 @@ import math
 
 import numpy as np
 
-from detector.kernels.floods import PROBE_BYTES
 from detector.kernels.habits import service_code
-from detector.kernels.ports import ADMIN, CLOUD, HOUSEKEEPING, ROLES, WEB
+from detector.kernels.ports import ADMIN, CLOUD, HOUSEKEEPING, REFLECTOR, ROLES, WEB
 from detector.kernels.rules import MINUTE
-from detector.kernels.tables import Table, find, mix, touch
+from detector.kernels.tables import Table, find, key_of, touch
 from detector.kernels.view import ACK, FIN, SYN, Shape
 from redshank_core.flows import Trait
 from redshank_core.jit import Row, compiled
 from redshank_core.vocabulary import Proto
 
 DOUBTFUL = 0.3
+# No probe needs more bytes than this.
+PROBE_BYTES = 200
 _SERVED_SECONDS = 2 * MINUTE
-_SERVED = np.int64(202) << 32
+_SCANNER, _SERVED, _LEASING = np.int64(201), np.int64(202) << 32, np.int64(204)
+_DHCP_SERVER_PORTS, _MDNS, _NTP, _NTP_BYTES = (67, 547), 5353, 123, 48
 
 
 @compiled
@@ -50,6 +52,38 @@ def is_first_contact(view: Row) -> bool:
 
 
 @compiled
+def scan_key(view: Row) -> int:
+    return key_of(view.sender, _SCANNER)
+
+
+@compiled
+def has_data_for_high_port(view: Row) -> bool:
+    return view.proto == Proto.UDP.value and view.port >= 1024 and view.payload > 3 * view.packets
+
+
+@compiled
+def may_punch_hole(view: Row) -> bool:
+    """To get through a viewer's NAT, a camera sends a short greeting to hundreds of its high ports."""
+    outbound = view.shape == Shape.DATAGRAM.value and view.sender_home and not view.receiver_home
+    return outbound and view.port >= 1024 and view.packets <= 8 and 0 < view.payload < 128 * view.packets
+
+
+@compiled
+def asks_the_time(view: Row) -> bool:
+    """A pool gives its client another server each time, so these add up without end."""
+    return not view.receiver_home and view.port == _NTP and view.payload == _NTP_BYTES * view.packets
+
+
+@compiled
+def _is_answer(view: Row) -> bool:
+    """To a question that was broadcast, and so is another flow."""
+    if not view.sender_home or not view.receiver_home or view.payload == 0:
+        return False
+    described = view.role & REFLECTOR != 0 and view.payload > PROBE_BYTES * view.packets
+    return described or view.sender_port in _DHCP_SERVER_PORTS or view.port == view.sender_port == _MDNS
+
+
+@compiled
 def _weigh(view: Row) -> float:
     outbound = view.sender_home and not view.receiver_home
     if view.shape == Shape.SYN.value:
@@ -57,7 +91,9 @@ def _weigh(view: Row) -> float:
         pool = view.port == 443 or (view.known_service and view.role & CLOUD and not view.role & WEB)
         return DOUBTFUL if outbound and pool else 1.0
     if view.shape == Shape.TALK.value and view.proto == Proto.TCP.value:
-        empty = view.flags & SYN and view.closed and not view.payload
+        # FTP fetches each file from a new high port, and says nothing on it.
+        fetched = view.back_payload and view.port >= 1024 and not view.role
+        empty = view.flags & SYN and view.closed and not view.payload and not fetched
         return 0.5 if empty and not (outbound and view.role & CLOUD) else 0.0
     if is_reached(view):
         return DOUBTFUL * is_first_contact(view)
@@ -70,9 +106,11 @@ def _weigh(view: Row) -> float:
         return DOUBTFUL if outbound and view.role & CLOUD else 1.0
     if view.shape == Shape.DATAGRAM.value:
         traceroute = 33434 <= view.port < 33534
-        if traceroute or view.payload > 2 * PROBE_BYTES * view.packets:
+        # Only a stranger's probe of a known service, such as SIP, is this long.
+        long = view.payload > 2 * PROBE_BYTES * view.packets and (view.sender_home or not view.role)
+        if traceroute or long or _is_answer(view):
             return 0.0
-        if outbound and view.role & (HOUSEKEEPING | WEB):
+        if asks_the_time(view) or (outbound and view.role & (HOUSEKEEPING | WEB)):
             return DOUBTFUL
         return 0.5 if outbound and view.payload else 1.0
     if view.shape == Shape.ECHO.value or view.shape == Shape.ARP.value:
@@ -82,25 +120,40 @@ def _weigh(view: Row) -> float:
 
 @compiled
 def note_served(windows: Table, view: Row) -> None:
-    """Count a TCP connection that our device made, unless it may be a sweep's lucky hit."""
-    if not view.sender_home or not view.flags & SYN or (view.receiver_home and is_first_contact(view)):
+    """Count a connection that our device made or an answer that it got, unless it may be a sweep's luck."""
+    asked = view.shape == Shape.ECHO.value or view.shape == Shape.ARP.value
+    served = is_reached(view) if asked else view.shape == Shape.TALK.value and view.flags & SYN != 0
+    if not served or not view.sender_home or (view.receiver_home and is_first_contact(view)):
         return
     window = windows.rows[touch(windows, _served_key(view), view.now, view.now + 3 * _SERVED_SECONDS)]
     another = window.sender != view.receiver or window.level < 1
-    window.level = _faded(window, view) + another * (1.0 if view.payload else 0.5)
+    window.level = _faded(window, view) + another * (1.0 if view.payload and not asked else 0.5)
     window.at, window.sender = max(window.at, view.at), view.receiver
 
 
 @compiled
 def hosts_served(windows: Table, view: Row) -> float:
-    """About how many hosts lately took the sender's connections on this port."""
+    """About how many hosts lately served the sender on this port."""
     number = find(windows, _served_key(view), view.now)
     return _faded(windows.rows[number], view) if number >= 0 else 0.0
 
 
 @compiled
+def note_leasing(windows: Table, view: Row) -> None:
+    if view.sender_port in _DHCP_SERVER_PORTS and view.port == view.sender_port + 1 and view.payload:
+        touch(windows, key_of(view.sender, _LEASING), view.now, view.now + MINUTE)
+
+
+@compiled
+def checks_lease(windows: Table, view: Row) -> bool:
+    """A DHCP server makes sure that nobody has an address before it offers it."""
+    asked = view.shape == Shape.ECHO.value or view.shape == Shape.ARP.value
+    return asked and find(windows, key_of(view.sender, _LEASING), view.now) >= 0
+
+
+@compiled
 def _served_key(view: Row) -> int:
-    return mix(view.sender, service_code(view) + _SERVED)
+    return key_of(view.sender, service_code(view) + _SERVED)
 
 
 @compiled

@@ -17,7 +17,7 @@ def is_rotation(profile: Row, channel: Row, service: Row, view: Row) -> bool:
     beat = rhythm(channel.period * 1.0)
     usual = service.rhythms & (beat | beat << 1 | beat >> 1) != 0
     restless = usual and profile.peer_count >= ROTATING_PEERS
-    replaced, same_network, carries_on = True, False, False
+    replaced, same_network, carries_on, resting = True, False, False, False
     for n in range(CHANNELS):
         other = profile.channels[n]
         if not _is_sibling(other, channel):
@@ -27,6 +27,8 @@ def is_rotation(profile: Row, channel: Row, service: Row, view: Row) -> bool:
         same_network |= other.network == channel.network
         stopped = other.last < channel.first + 2 * channel.period
         replaced &= other.flows < 3 or stopped
+        # A far slower habit has not stopped just because its next call is not due yet.
+        resting |= other.period > 4 * channel.period and other.last > channel.first - 2 * other.period
         if _is_in_step(other, channel):
             carries_on |= other.last > channel.last - 2 * channel.period
             # The device may have been off, or cut off, between the two addresses.
@@ -42,7 +44,9 @@ def is_rotation(profile: Row, channel: Row, service: Row, view: Row) -> bool:
     # With more peers than places, the address that this one took over from may have been forgotten.
     if restless and (not carries_on or profile.crowded_at > channel.first - LONGEST_PERIOD):
         return True
-    return replaced and (usual or service.held or not view.role & (WEB | HOUSEKEEPING))
+    # A log shows a held connection only when it ends, so its absence proves nothing.
+    reconnecting = service.held and (channel.failures > 0 or channel.held > channel.period)
+    return replaced and (usual or reconnecting or not (resting or view.role & (WEB | HOUSEKEEPING)))
 
 
 @compiled

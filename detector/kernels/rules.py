@@ -33,8 +33,9 @@ WINDOWS, BASELINES, CLASSIFIER = 1, 2, 4
 
 # A finding waits this long before it is told, so that it can give way to one that explains it better.
 HOLD_ATTACK = np.int64(1)
-# A flood's victim asks for the forged sources by ARP, and those flows are released before the flood's.
-HOLD_ARP_SWEEP = np.int64(20)
+# For a scan that may be a side of a flood: its victim's ARP requests for the forged sources, which are
+# released before the flood's flows, or its own first datagrams.
+HOLD_FOR_FLOOD = np.int64(20)
 HOLD_CHANGE = np.int64(2 * MINUTE)
 # Long enough for the slowest scan to show itself.
 HOLD_ATTEMPT = np.int64(20 * MINUTE)
@@ -49,6 +50,8 @@ IDLE_CHANGE = np.int64(8 * DAY)
 
 # Devices that make one change within this time of each other share a finding.
 TOGETHER = 6 * HOUR
+# An attack that is repeated within this time is part of a series.
+SERIES = np.int64(DAY)
 # A device or address that is silent for this long is forgotten.
 MEMORY = 45 * DAY
 # What an operator accepted is forgotten after this long without use.

@@ -1,13 +1,21 @@
 """Scans: one sender's failed attempts on many hosts or many ports."""
 
-import numpy as np
-
+from detector.kernels.aim import fade, note_port
 from detector.kernels.layouts import TARGETS
-from detector.kernels.probes import DOUBTFUL, hosts_served, is_cut_short, is_first_contact, is_reached
-from detector.kernels.rules import HOLD_ARP_SWEEP, HOLD_ATTACK, IDLE_ATTACK, MINUTE, Rule
-from detector.kernels.tables import Table, find, fingerprint, mix, touch
-from detector.kernels.view import Shape, network
-from detector.kernels.windows import has_returned
+from detector.kernels.probes import (
+    DOUBTFUL,
+    asks_the_time,
+    has_data_for_high_port,
+    hosts_served,
+    is_cut_short,
+    is_first_contact,
+    is_reached,
+    may_punch_hole,
+    scan_key,
+)
+from detector.kernels.rules import HOLD_ATTACK, HOLD_FOR_FLOOD, IDLE_ATTACK, MINUTE, Rule
+from detector.kernels.tables import Table, fingerprint, key_of, touch
+from detector.kernels.view import Shape, forget_hit, network
 from redshank_core.jit import Row, compiled
 from redshank_core.vocabulary import Proto
 
@@ -22,9 +30,6 @@ _MOST_DOWN = 48
 _RUSH_SECONDS = 10
 # While a scan is open, a probe belongs to it if this many others share its host or its port.
 _RELATED = 4
-# One random port in 60 is a well-known one. A scanner has at least one in this many.
-_AIM = 16
-_SCANNER, _CALLERS = np.int64(201), np.int64(203) << 32
 
 
 @compiled
@@ -32,8 +37,8 @@ def watch_scans(sweeps: Table, windows: Table, view: Row, flow: Row, weight: flo
     """`scanning` says that the sender has an open scan."""
     view.sweep = touch(sweeps, view.sender, view.now, view.now + SECONDS)
     sweep = sweeps.rows[view.sweep]
-    sweep.probes += 1
-    sweep.well_known += _is_well_known(view)
+    fade(sweep.ports)
+    note_port(sweep.ports, view, sweep.ports.latest)
     target = _note(sweep, view, weight)
     hosts = ports = mixed = 0.0
     recent = rushed = networks = 0
@@ -44,7 +49,7 @@ def watch_scans(sweeps: Table, windows: Table, view: Row, flow: Row, weight: flo
             mixed += min(other.host_weight, other.port_weight)
             ports += other.port_weight * (other.host == target.host)
             if other.service == target.service:
-                hosts += other.host_weight * (age < MINUTE or not other.reached)
+                hosts += other.host_weight * (age < MINUTE or not other.passing)
                 recent += other.failed and age < MINUTE
                 networks += other.failed and age < MINUTE and not other.pooled
                 rushed += other.failed and age < _RUSH_SECONDS
@@ -59,10 +64,12 @@ def watch_scans(sweeps: Table, windows: Table, view: Row, flow: Row, weight: flo
             found |= _is_burst(view, recent, networks, served)
         mixed *= mixed >= down
     if found or (mixed >= MIXED and target.host_weight > 0):
+        forget_hit(view)  # a flood may have claimed the flow
         view.rule, view.key = Rule.SCAN.value, scan_key(view)
-        view.hold = HOLD_ARP_SWEEP if view.shape == Shape.ARP.value else HOLD_ATTACK
+        spraying = view.shape == Shape.DATAGRAM.value and view.payload > 0 and ports > hosts
+        view.hold = HOLD_FOR_FLOOD if spraying or view.shape == Shape.ARP.value else HOLD_ATTACK
         view.idle, view.mixed = IDLE_ATTACK, mixed >= MIXED
-        view.aimed = sweep.well_known >= PORTS and sweep.well_known * _AIM > sweep.probes
+        view.series_key = key_of(view.key, view.receiver if ports > hosts else view.service)
         return True
     target.flows += 1
     return False
@@ -79,38 +86,9 @@ def _is_burst(view: Row, hosts: int, networks: int, served: float) -> bool:
 
 
 @compiled
-def stands_out(sweeps: Table, windows: Table, view: Row) -> bool:
-    """In a flood on random ports: does this sender keep to the ports on which something may listen?"""
-    well_known = _is_well_known(view)
-    number = find(sweeps, view.sender, view.now)
-    if number < 0:
-        if not well_known:
-            return False
-        # A forged source is used once, and must not cost a row of its own.
-        callers = mix(view.receiver, _CALLERS + (view.sender & 31))
-        return has_returned(windows.rows[touch(windows, callers, view.now, view.now + MINUTE)], view)
-    sweep = sweeps.rows[number]
-    if well_known and (sweep.well_known + 1) * _AIM > sweep.probes + 1:
-        return True
-    sweep.probes += 1
-    sweep.well_known += well_known
-    return False
-
-
-@compiled
-def scan_key(view: Row) -> int:
-    return mix(view.sender, _SCANNER)
-
-
-@compiled
-def _is_well_known(view: Row) -> bool:
-    return 0 < view.port < 1024 or view.role != 0
-
-
-@compiled
 def _note(sweep: Row, view: Row, weight: float) -> Row:
     host, place = fingerprint(view.receiver), -1
-    wider, subnet = network(view), fingerprint(mix(view.receiver_hi, view.receiver_lo >> 8))
+    wider, subnet = network(view), fingerprint(key_of(view.receiver_hi, view.receiver_lo >> 8))
     pooled = adjacent = False
     for n in range(sweep.used):
         target = sweep.targets[n]
@@ -145,13 +123,14 @@ def _note(sweep: Row, view: Row, weight: float) -> Row:
 def _begin(target: Row, view: Row, weight: float) -> None:
     target.host, target.service = fingerprint(view.receiver), view.service
     target.at, target.first_ns, target.flows = view.at, view.start_ns, 0
-    target.tries, target.reached = 1, is_reached(view)
+    target.tries, target.passing = 1, is_reached(view) or asks_the_time(view)
     target.failed = view.shape == Shape.SYN.value and not view.known_target
     target.host_weight = 0.0 if view.known_target else weight
     target.port_weight = 1.0 if view.proto == Proto.TCP.value or not view.payload else weight
-    # Answers to discovery, and NAT traversal, send data to many high ports of one host.
-    if view.proto == Proto.UDP.value and view.port >= 1024 and view.payload > 3 * view.packets:
-        target.port_weight = DOUBTFUL * (view.payload < 64 * view.packets)
-    if target.reached:
+    # Answers to discovery, a stream's reports and NAT traversal go to many such ports of one host.
+    if has_data_for_high_port(view):
+        brief = view.packets <= 3 and view.payload < 64 * view.packets
+        target.port_weight = DOUBTFUL * (brief and not may_punch_hole(view))
+    if is_reached(view):
         target.host_weight = DOUBTFUL * is_first_contact(view)
         target.port_weight *= view.proto == Proto.TCP.value

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from redshank_core import hashing
 from redshank_core.jit import compiled, kernel
 
 # Constants that kernels pass on are NumPy integers: Numba compiles a callee again for each plain one.
@@ -11,6 +12,7 @@ Whole = int | np.signedinteger
 
 # Places in `Table.counts`. ROOM is how many rows may be added before Python must look at the table.
 USED, ROOM, SALT = 0, 1, 2
+_SEED = np.uint64(0x5851F42D4C957F2D)
 
 
 class Table(NamedTuple):
@@ -22,6 +24,7 @@ class Table(NamedTuple):
 class Tables(NamedTuple):
     windows: Table
     sweeps: Table
+    callers: Table
     bindings: Table
     hosts: Table
     profiles: Table
@@ -32,11 +35,9 @@ class Tables(NamedTuple):
 
 
 @compiled
-def mix(left: Whole, right: Whole) -> int:
+def key_of(left: Whole, right: Whole) -> int:
     """A signed key whose bits are all good, as slots, filters and sketches each take different ones."""
-    value = (np.uint64(left) ^ np.uint64(0x5851F42D4C957F2D)) * np.uint64(0x9E3779B97F4A7C15)
-    value = (value ^ (value >> np.uint64(32)) ^ np.uint64(right)) * np.uint64(0xD6E8FEB86659FD93)
-    value = (value ^ (value >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
+    value = hashing.mix(hashing.mix(_SEED, np.uint64(left)), np.uint64(right))
     return np.int64(value ^ (value >> np.uint64(32)))  # type: ignore[return-value]
 
 
@@ -50,7 +51,7 @@ def fingerprint(key: int) -> int:
 def _slot(table: Table, key: Whole) -> int:
     mask = len(table.slots) - 1
     # The salt keeps a sender from choosing addresses that pile up in one place.
-    slot = mix(key, table.counts[SALT]) & mask
+    slot = key_of(key, table.counts[SALT]) & mask
     while table.slots[slot] and table.rows[table.slots[slot] - 1].key != key:
         slot = (slot + 1) & mask
     return slot
@@ -86,7 +87,7 @@ def fill_slots(slots: np.ndarray, keys: np.ndarray, salt: int) -> None:
     """Index rows whose keys all differ."""
     mask = len(slots) - 1
     for number in range(len(keys)):
-        slot = mix(keys[number], salt) & mask
+        slot = key_of(keys[number], salt) & mask
         while slots[slot]:
             slot = (slot + 1) & mask
         slots[slot] = number + 1
@@ -94,4 +95,4 @@ def fill_slots(slots: np.ndarray, keys: np.ndarray, salt: int) -> None:
 
 @kernel
 def address_key(hi: int, lo: int) -> int:
-    return mix(hi, lo)
+    return key_of(hi, lo)

@@ -7,7 +7,7 @@ import numpy as np
 from detector.kernels.layouts import SCORE_BINS
 from detector.kernels.ports import HOUSEKEEPING
 from detector.kernels.rules import HOLD_CHANGE, HOUR, IDLE_ATTACK, MEMORY, MINUTE, Rule
-from detector.kernels.tables import Table, find, mix, touch
+from detector.kernels.tables import Table, find, key_of, touch
 from detector.kernels.view import Shape
 from detector.kernels.windows import hand_over, pour
 from redshank_core.jit import Row, compiled
@@ -36,7 +36,7 @@ def watch_verdicts(segment: Row, windows: Table, excuses: Table, view: Row) -> b
         return False
     if segment.scored == 0:
         segment.scored_since = view.now
-    key = mix(view.receiver, _SUSPECT)
+    key = key_of(view.receiver, _SUSPECT)
     score = _score(view.probability)
     flagged = view.category != 0 and view.probability >= CONFIDENT
     if flagged and not _is_excused(excuses, view) and score >= segment.score_bar:
@@ -65,7 +65,7 @@ def watch_verdicts(segment: Row, windows: Table, excuses: Table, view: Row) -> b
 
 @compiled
 def _mistake(view: Row) -> int:
-    return mix(view.service, view.shape << 8 | view.category)
+    return key_of(view.service, view.shape << 8 | view.category)
 
 
 @compiled

@@ -5,8 +5,9 @@ from enum import IntEnum
 import numpy as np
 
 from detector.kernels.ports import HOUSEKEEPING, REFLECTOR, ROLES
-from detector.kernels.tables import fingerprint, mix
+from detector.kernels.tables import fingerprint, key_of
 from redshank_core.flows import SECOND, Family, Missing, TcpFlag, Trait
+from redshank_core.home import is_home
 from redshank_core.jit import Row, compiled
 from redshank_core.vocabulary import FlowState, Proto
 
@@ -28,14 +29,6 @@ class Shape(IntEnum):
 
 
 @compiled
-def is_home(home: np.ndarray, hi: int, lo: int) -> bool:
-    inside = False
-    for n in range(len(home)):
-        inside |= (hi & home[n, 2] == home[n, 0]) & (lo & home[n, 3] == home[n, 1])
-    return inside
-
-
-@compiled
 def read_flow(view: Row, flow: Row, home: np.ndarray, offset: int) -> None:
     view.start_ns = flow.start
     view.at = (flow.start + flow.clock_shift) / SECOND + offset
@@ -51,12 +44,13 @@ def read_flow(view: Row, flow: Row, home: np.ndarray, offset: int) -> None:
     view.bytes, view.back_bytes = flow.sbytes * scale, flow.dbytes * scale
     view.payload, view.back_payload = flow.src_payload * scale, flow.dst_payload * scale
     view.flags, view.back_flags = flow.src_flags, flow.dst_flags
+    view.ttl, view.back_ttl = flow.sttl, flow.dttl
     if flow.missing:
         _fill_gaps(view, flow)
     radio = flow.family != Family.IP.value
     view.ipv4 = not radio and view.sender_hi == 0 and view.sender_lo >> 32 == 0xFFFF
-    view.sender = mix(view.sender_hi + flow.family, view.sender_lo)
-    view.receiver = mix(view.receiver_hi + flow.family, view.receiver_lo)
+    view.sender = key_of(view.sender_hi + flow.family, view.sender_lo)
+    view.receiver = key_of(view.receiver_hi + flow.family, view.receiver_lo)
     view.sender_home = radio or is_home(home, view.sender_hi, view.sender_lo)
     view.receiver_home = radio or is_home(home, view.receiver_hi, view.receiver_lo)
     view.closed = (view.flags | view.back_flags) & (FIN | RST) != 0
@@ -77,6 +71,14 @@ def read_flow(view: Row, flow: Row, home: np.ndarray, offset: int) -> None:
 
 
 @compiled
+def forget_hit(view: Row) -> None:
+    view.rule = view.shared_key = view.parent_key = view.series_key = view.wave_key = 0
+    view.earlier_flows = view.earlier_packets = 0
+    view.first_ns, view.observed, view.usual = view.start_ns, 0.0, 0.0
+    view.many_senders = view.routine = view.off_hours = False
+
+
+@compiled
 def name_service(view: Row) -> None:
     if view.proto != Proto.TCP.value and view.proto != Proto.UDP.value and view.proto != Proto.SCTP.value:
         view.port = 0
@@ -87,7 +89,13 @@ def name_service(view: Row) -> None:
 @compiled
 def network(view: Row) -> int:
     """Stands for the receiver's /16, or its IPv6 /32."""
-    return fingerprint(mix(view.receiver_hi >> 32, view.receiver_lo >> 16 if view.ipv4 else 0))
+    return fingerprint(key_of(view.receiver_hi >> 32, view.receiver_lo >> 16 if view.ipv4 else 0))
+
+
+@compiled
+def is_aimed_at_service(view: Row) -> bool:
+    """It goes from a client's port to a server's, as no answer does."""
+    return (0 < view.port < 1024 or view.role != 0) and view.sender_port >= 1024
 
 
 @compiled
@@ -102,6 +110,7 @@ def turn(view: Row) -> None:
     view.bytes, view.back_bytes = view.back_bytes, view.bytes
     view.payload, view.back_payload = view.back_payload, view.payload
     view.flags, view.back_flags = view.back_flags, view.flags
+    view.ttl, view.back_ttl = view.back_ttl, view.ttl
 
 
 @compiled
@@ -119,7 +128,7 @@ def _fill_gaps(view: Row, flow: Row) -> None:
         talked = view.payload + view.back_payload > 0
         if flow.state == FlowState.REQ.value or (flow.state == FlowState.RST.value and not talked):
             view.flags = SYN
-        elif view.packets:
+        elif view.packets and (talked or view.back_packets or view.packets > 2):
             view.flags = SYN | ACK | (0 if flow.state == FlowState.CON.value else FIN)
 
 

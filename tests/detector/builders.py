@@ -8,12 +8,13 @@ from detector.settings import DetectorSettings
 from detector.stage import Detector
 from redshank.synthetic.conversations import Connection, arp_lookup
 from redshank.synthetic.metering import metered
-from redshank.synthetic.packets import Host
+from redshank.synthetic.packets import Host, Packet, ip_frame, tcp
 from redshank.synthetic.payloads import tls_record
 from redshank_core.addresses import Networks
 from redshank_core.features import FeatureBatch
 from redshank_core.incident import Layer
 from redshank_core.model.bundle import load_bundle
+from redshank_core.vocabulary import Proto
 
 HOUR, DAY = 3600, 86400
 START = 1_767_225_600
@@ -59,6 +60,10 @@ def joined(parts):
 
 def unanswered(time, client, server, port):
     return Connection(time, client, 32_768 + int(time * 7) % 28_000, server, port).client("S").packets
+
+
+def segment(time, sender, sport, receiver, port, flags="S"):
+    return Packet(time, ip_frame(sender, receiver, Proto.TCP, tcp(sport, port, flags, int(time * 1e6))))
 
 
 def sent_by(packets, *hosts):

@@ -5,7 +5,18 @@ import pytest
 from redshank.synthetic import attacks
 from redshank.synthetic.conversations import arp_lookup
 from redshank.synthetic.packets import Host, Packet, arp_frame
-from tests.detector.builders import CAMERA, GATEWAY, LAPTOP, PLUG, START, detect, neighbours, outline, polling
+from tests.detector.builders import (
+    CAMERA,
+    DAY,
+    GATEWAY,
+    LAPTOP,
+    PLUG,
+    START,
+    detect,
+    neighbours,
+    outline,
+    polling,
+)
 
 KNOWN = arp_lookup(START, CAMERA, GATEWAY) + arp_lookup(START + 1, LAPTOP, GATEWAY)
 DISGUISED = replace(GATEWAY, mac=LAPTOP.hardware.hex(":"))
@@ -78,3 +89,14 @@ def test_a_host_that_answers_from_two_interfaces_raises_nothing():
 def test_a_host_that_races_the_gateways_answers_is_a_spoofer():
     packets = KNOWN + polling(PLUG, end=START + 60) + second_answers(GATEWAY, DISGUISED)
     assert outline(detect(packets)) == [("arp_spoof", LAPTOP.ip, GATEWAY.ip)]
+
+
+def test_a_spoofer_with_an_address_of_its_own_needs_no_word_from_the_owner():
+    packets = polling(LAPTOP, end=START + 60)[2:] + attacks.arp_spoof(START + 100, LAPTOP, CAMERA, GATEWAY)
+    assert outline(detect(packets)) == [("arp_spoof", LAPTOP.ip, GATEWAY.ip)]
+
+
+@pytest.mark.parametrize(("after", "expected"), [(DAY, []), (100, ["arp_spoof"])])
+def test_a_talkative_device_may_inherit_an_address_whose_owner_has_left(after, expected):
+    heir = replace(CAMERA, mac="02:00:00:00:99:99")
+    assert [each.kind for each in detect(KNOWN + announcements(START + after, heir, 60, 4))] == expected

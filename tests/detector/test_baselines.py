@@ -25,6 +25,7 @@ from tests.detector.builders import (
     detect,
     joined,
     neighbours,
+    new_detector,
     outline,
     outside,
     polling,
@@ -251,3 +252,58 @@ def test_going_round_a_clouds_addresses_during_an_outage_is_no_beacon():
     pool = [outside(f"52.{16 + n % 4}.{n}.9") for n in range(12)]
     retries = joined(unanswered(LATER + 5 * n, CAMERA, pool[n % 12], 443) for n in range(360))
     assert detect(polling(CAMERA, end=LATER) + retries) == []
+
+
+def test_a_channel_that_was_already_open_when_we_came():
+    connection = Connection(START, CAMERA, 40_000, STRANGER, 1312).open()
+    for _ in range(130):
+        connection.wait(60).ask(b"\0\0").answer(b"\0\0")
+    assert outline(detect(connection.packets[3:])) == [("beacon", CAMERA.ip, STRANGER.ip)]
+
+
+def test_a_beacon_between_two_calls_of_a_slow_habit_on_its_port():
+    packets = polling(CAMERA, port=8883, period=6 * HOUR) + attacks.beacon(LATER + 60, CAMERA, STRANGER, 8883)
+    assert outline(detect(packets)) == [("beacon", CAMERA.ip, STRANGER.ip)]
+
+
+def test_short_calls_do_not_take_over_from_a_held_connection():
+    held = Connection(START, CAMERA, 40_000, CLOUD, 443).open()
+    for _ in range(60):
+        held.wait(120).ask(b"ping").answer(b"pong")
+    packets = held.close().packets + attacks.beacon(LATER, CAMERA, STRANGER, count=20)
+    assert outline(detect(packets)) == [("beacon", CAMERA.ip, STRANGER.ip)]
+
+
+def office_hours(days):
+    starts = (START + day * DAY + 9 * HOUR for day in range(days))
+    return joined(polling(CAMERA, start=start, end=start + 8 * HOUR, period=HOUR) for start in starts)
+
+
+@pytest.mark.parametrize(
+    ("day", "hour", "severity"), [(8, 3, "medium"), (8, 12, "low"), (8, 8, "low"), (3, 3, "low")]
+)
+def test_a_small_change_weighs_more_at_an_hour_that_has_been_silent_for_a_week(day, hour, severity):
+    detector = new_detector()
+    (incident,) = detect(
+        office_hours(9) + call(START + day * DAY + hour * HOUR, CAMERA, CLOUD, 8883), detector
+    )
+    assert incident.severity == severity
+    assert ("otherwise silent" in incident.summary) == (severity == "medium")
+    assert detector.profiles("lab")[0].active_hours_utc == tuple(range(9, 17))
+
+
+def test_a_habit_at_an_unusual_hour_raises_nothing():
+    assert detect(office_hours(9) + call(START + 8 * DAY + 3 * HOUR, CAMERA, CLOUD)) == []
+
+
+@pytest.mark.parametrize(("hops", "habit"), [(0, True), (9, False)])
+def test_over_ipv6_the_router_is_no_device_and_a_global_address_can_be_ours(hops, habit):
+    camera, plug = (Host(f"2001:db8::{n}", host.hardware.hex(":")) for n, host in ((1, CAMERA), (2, PLUG)))
+    cloud, stranger = (Host(ip, ROUTER_MAC, ttl=64 - hops) for ip in ("2a05::1", "2a07::9"))
+    packets = joined(arp_lookup(START + n, host, LAPTOP) for n, host in enumerate((GATEWAY, CAMERA, PLUG)))
+    for time in range(START + 60, LATER, HOUR):
+        packets += call(time, camera, cloud if habit else plug, 8883) + call(time, plug, camera, 8883)
+    packets += attacks.guessing(LATER, stranger, camera) + call(LATER + 900, camera, plug, 502)
+    guessing, contact = detect(packets)
+    assert (guessing.severity, guessing.device.mac) == ("high", camera.mac)
+    assert contact.evidence.rule == "new_neighbour"

@@ -6,7 +6,8 @@ import pytest
 from redshank.synthetic import attacks
 from redshank.synthetic.conversations import Connection, arp_lookup, datagrams
 from redshank.synthetic.metering import metered
-from redshank.synthetic.packets import Host, Packet, ip, ip_frame, udp, udp_frame
+from redshank.synthetic.packets import Host, Packet, icmp, ip, ip_frame, udp, udp_frame
+from redshank.synthetic.payloads import http_request, http_response
 from redshank_core.flows import Missing
 from redshank_core.vocabulary import Proto
 from tests.detector.builders import (
@@ -20,10 +21,12 @@ from tests.detector.builders import (
     STRANGER,
     call,
     detect,
+    joined,
     neighbours,
     outline,
     outside,
     polling,
+    segment,
     sent_by,
 )
 
@@ -226,3 +229,64 @@ def test_a_gre_flood_with_random_addresses_inside():
         inner = ip(FORGED[n], FORGED[-n - 1], Proto.UDP, udp(2000 + n, 9000 + n, bytes(512)))
         packets.append(Packet(START + n / 1000, ip_frame(CAMERA, STRANGER, 47, b"\0\0\x08\0" + inner, n)))
     assert outline(detect(packets)) == [("flood", CAMERA.ip, STRANGER.ip)]
+
+
+@pytest.mark.parametrize("victim", [PLUG, STRANGER])
+@pytest.mark.parametrize("flags", ["R", "FR", "SA"])
+def test_a_flood_of_what_look_like_answers_to_a_servers_port(flags, victim):
+    packets = [segment(START + n / 1000, CAMERA, 2000 + n, victim, 80, flags) for n in range(1000)]
+    assert outline(detect(packets)) == [("flood", CAMERA.ip, victim.ip)]
+
+
+def test_icmp_errors_by_the_thousand_are_a_flood_unless_they_answer_one():
+    errors = [
+        Packet(START + n / 3000, ip_frame(CAMERA, PLUG, Proto.ICMP, icmp(3, 3), n)) for n in range(12_000)
+    ]
+    assert outline(detect(errors)) == [("flood", CAMERA.ip, PLUG.ip)]
+    cause = attacks.flood(START, [PLUG], CAMERA, 7777, kind="udp", count=6000, rate=1500, one_flow=True)
+    assert outline(detect(errors + cause)) == [("flood", PLUG.ip, CAMERA.ip)]
+
+
+@pytest.mark.parametrize(("answer", "expected"), [(900, ["flood"]), (90, [])])
+def test_our_device_as_an_amplifier(answer, expected):
+    asked = (
+        datagrams(START + n / 250, STRANGER, 4444, CAMERA, 1900, bytes(90), bytes(answer))
+        for n in range(2000)
+    )
+    assert [incident.kind for incident in detect(joined(asked))] == expected
+
+
+@pytest.mark.parametrize(("pause", "expected"), [(0, ["flood"]), (0.5, [])])
+def test_requests_in_connections_that_are_kept_alive(pause, expected):
+    packets = []
+    for n in range(10):
+        connection = Connection(START, STRANGER, 3000 + n, CAMERA, 80).open()
+        for _ in range(150):
+            connection.ask(http_request()).answer(http_response(100)).wait(pause)
+        packets += connection.close().packets
+    assert [incident.kind for incident in detect(packets)] == expected
+
+
+@pytest.mark.parametrize(("answer", "expected"), [(b"", ["flood"]), (b"ok", [])])
+def test_connections_that_pile_up_slowly_and_are_never_served(answer, expected):
+    opened = (Connection(START + n / 4, LAPTOP, 3000 + n, CAMERA, 80).open() for n in range(300))
+    packets = joined(each.ask(b"GET / HTTP/1.1\r\n").answer(answer).packets for each in opened)
+    assert [incident.kind for incident in detect(packets)] == expected
+
+
+@pytest.mark.parametrize(("size", "answer"), [(1316, None), (516, bytes(4))], ids=["MPEG", "TFTP"])
+def test_what_is_sent_in_blocks_of_one_size_is_no_flood(size, answer):
+    blocks = (
+        datagrams(START + n / 800, CAMERA, 30_000, LAPTOP, 50_000, bytes(size), answer) for n in range(5000)
+    )
+    assert detect(joined(blocks)) == []
+
+
+def test_a_flood_on_a_neighbours_admin_port_is_not_also_a_first_contact():
+    packets = polling(CAMERA) + attacks.flood(LATER, [CAMERA], PLUG, 23, count=500)
+    assert outline(detect(packets)) == [("flood", CAMERA.ip, PLUG.ip)]
+
+
+def test_a_slow_flood_of_small_datagrams_on_random_ports_is_not_also_a_scan():
+    packets = attacks.flood(START, [LAPTOP], CAMERA, None, kind="udp", count=1000, rate=40, size=16)
+    assert outline(detect(packets)) == [("flood", LAPTOP.ip, CAMERA.ip)]

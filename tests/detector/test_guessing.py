@@ -5,10 +5,13 @@ from redshank.synthetic.conversations import Connection
 from redshank.synthetic.payloads import http_request, http_response, mqtt_connect
 from tests.detector.builders import (
     CAMERA,
+    CLOUD,
     LAPTOP,
     LATER,
     PLUG,
+    ROUTER_MAC,
     START,
+    STRANGER,
     detect,
     joined,
     neighbours,
@@ -16,6 +19,7 @@ from tests.detector.builders import (
     polling,
     sent_by,
 )
+from tests.detector.zeek_log import as_zeek_log
 
 
 @pytest.mark.parametrize("service", attacks.LOGIN_PORTS)
@@ -85,3 +89,67 @@ def test_ssh_sessions_with_room_for_several_passwords(apart, expected):
             session.ask(bytes(84)).wait(2.2).answer(bytes(52))
         packets += session.close().packets
     assert [incident.kind for incident in detect(packets)] == expected
+
+
+def session(time, client, server, port, *exchanges, pause=0):
+    connection = Connection(time, client, 32_768 + int(time * 7) % 28_000, server, port).open()
+    for asked, answered in exchanges:
+        connection.ask(asked).wait(pause).answer(answered)
+    return connection.close().packets
+
+
+@pytest.mark.parametrize("service", ["ssh", "telnet", "ftp", "mqtt"])
+def test_a_strangers_dozen_tries_in_a_zeek_log(service):
+    log = as_zeek_log(attacks.guessing(START, STRANGER, CAMERA, service))
+    assert outline(detect(log)) == [("brute_force", STRANGER.ip, CAMERA.ip)]
+
+
+def test_three_passwords_in_each_telnet_session_of_a_zeek_log():
+    tries = [(b"root\r\n", b"Password: "), (b"admin\r\n", b"\r\nLogin incorrect\r\n")] * 3
+    log = as_zeek_log(
+        joined(session(START + 14 * n, LAPTOP, CAMERA, 23, *tries, pause=1.5) for n in range(5))
+    )
+    assert outline(detect(log)) == [("brute_force", LAPTOP.ip, CAMERA.ip)]
+
+
+def test_a_botnet_that_shares_out_the_passwords():
+    bots = enumerate(attacks.strangers(20, ROUTER_MAC))
+    packets = joined(attacks.guessing(START + 3 * n, bot, CAMERA, tries=2) for n, bot in bots)
+    assert outline(detect(packets)) == [("brute_force", None, CAMERA.ip)]
+
+
+@pytest.mark.parametrize(("client", "expected"), [(STRANGER, ["brute_force"]), (LAPTOP, [])])
+def test_short_sessions_with_a_database_count_only_from_outside(client, expected):
+    packets = joined(session(START + n, client, CAMERA, 3306, (bytes(80), bytes(90))) for n in range(20))
+    assert [incident.kind for incident in detect(packets)] == expected
+
+
+@pytest.mark.parametrize(("lengths", "expected"), [(1, []), (5, ["brute_force"])])
+def test_a_client_whose_password_was_changed_is_no_guesser(lengths, expected):
+    packets = polling(PLUG, port=1883, end=LATER)
+    for n in range(30):
+        refusal = (mqtt_connect("plug" + "s" * (n % lengths)), b"\x20\x02\x00\x05")
+        packets += session(LATER + 5 * n, PLUG, CLOUD, 1883, refusal)
+    assert [incident.kind for incident in detect(packets)] == expected
+
+
+def test_passwords_of_one_length_from_a_device_that_was_never_let_in():
+    refusal = (mqtt_connect("plug"), b"\x20\x02\x00\x05")
+    packets = polling(PLUG) + joined(session(LATER + 5 * n, PLUG, LAPTOP, 1883, refusal) for n in range(12))
+    assert outline(detect(packets)) == [("brute_force", PLUG.ip, LAPTOP.ip)]
+
+
+def test_snapshots_by_ftp_and_readings_by_mqtt_in_a_zeek_log_raise_nothing():
+    login = (b"USER cam\r\n", b"331 Password\r\n"), (b"PASS x\r\n", b"230 Welcome\r\n")
+    reading = (mqtt_connect("plug"), b"\x20\x02\x00\x00"), (b"\x30\x05\x00\x01ton", b"")
+    packets = joined(session(START + 2 * n, PLUG, LAPTOP, 1883, *reading) for n in range(150))
+    for time in range(START, START + 300, 10):
+        packets += session(time, CAMERA, LAPTOP, 21, *login)
+        packets += (
+            Connection(time + 0.1, LAPTOP, 20, CAMERA, 5000 + time % 1000)
+            .open()
+            .answer(bytes(3000))
+            .close()
+            .packets
+        )
+    assert detect(as_zeek_log(packets)) == []

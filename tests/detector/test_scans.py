@@ -1,9 +1,12 @@
+import random
+
 import pytest
 
 from redshank.synthetic import attacks
 from redshank.synthetic.conversations import Connection, arp_lookup, datagrams, ping
 from redshank.synthetic.metering import metered
-from redshank.synthetic.packets import Host
+from redshank.synthetic.packets import Host, dhcp
+from redshank.synthetic.payloads import NTP_REQUEST
 from redshank_core.flows import SECOND, Trait
 from tests.detector.builders import (
     CAMERA,
@@ -22,9 +25,11 @@ from tests.detector.builders import (
     outline,
     outside,
     polling,
+    segment,
     sent_by,
     unanswered,
 )
+from tests.detector.zeek_log import as_zeek_log
 
 
 @pytest.mark.parametrize("rate", [1 / 30, 2000])
@@ -259,3 +264,84 @@ def test_a_sweep_does_not_hide_the_command_that_follows_it():
     packets = polling(CAMERA) + call(LATER + 30, CAMERA, PLUG, 502)
     packets += attacks.scan(LATER, CAMERA, neighbours(60), [502], alive=0)
     assert [incident.kind for incident in detect(packets)] == ["scan", "new_behaviour"]
+
+
+@pytest.mark.parametrize("read", [metered, as_zeek_log])
+@pytest.mark.parametrize("flags", ["F", "", "FPU", "FA"])
+def test_a_scan_with_odd_flags(flags, read):
+    packets = [segment(START + port / 300, LAPTOP, 45_000, CAMERA, port, flags) for port in range(1, 500)]
+    assert outline(detect(read(packets))) == [("scan", LAPTOP.ip, CAMERA.ip)]
+
+
+@pytest.mark.parametrize("ports", [range(2000, 2600), random.Random(1).sample(range(1, 3000), 900)])
+def test_a_methodical_udp_scan_with_data_is_no_flood(ports):
+    probes = (
+        datagrams(START + n / 300, LAPTOP, 45_000, CAMERA, port, bytes(40)) for n, port in enumerate(ports)
+    )
+    assert outline(detect(joined(probes))) == [("scan", LAPTOP.ip, CAMERA.ip)]
+
+
+def test_a_strangers_sweep_with_long_sip_requests():
+    probes = (
+        datagrams(START + n, STRANGER, 5061, host, 5060, bytes(415)) for n, host in enumerate(neighbours(30))
+    )
+    assert outline(detect(joined(probes))) == [("scan", STRANGER.ip, None)]
+
+
+@pytest.mark.parametrize("ports", [range(40_000, 40_100), random.Random(1).sample(range(1024, 65_536), 500)])
+def test_punching_a_hole_through_a_viewers_nat_raises_nothing(ports):
+    hellos = (
+        datagrams(START + n / 200, CAMERA, 23_456, STRANGER, port, bytes(24)) for n, port in enumerate(ports)
+    )
+    assert detect(joined(hellos)) == []
+
+
+@pytest.mark.parametrize(("apart", "expected"), [(15, []), (0.1, ["scan"])])
+def test_a_blocked_pool_of_time_servers_is_no_scan_at_a_clients_pace(apart, expected):
+    pool = enumerate(attacks.strangers(150, ROUTER_MAC))
+    packets = joined(datagrams(START + apart * n, CAMERA, 40_000, host, 123, NTP_REQUEST) for n, host in pool)
+    assert [incident.kind for incident in detect(packets)] == expected
+
+
+@pytest.mark.parametrize("read", [metered, as_zeek_log])
+@pytest.mark.parametrize("check", [ping, arp_lookup])
+def test_a_dhcp_server_after_a_power_cut_is_no_scanner(check, read):
+    packets = []
+    for n, host in enumerate(neighbours(60)):
+        packets += check(START + n / 2, LAPTOP, host, answered=False)
+        packets += datagrams(START + n / 2 + 1, LAPTOP, 67, host, 68, dhcp(host, ack=True))
+    assert detect(read(packets)) == []
+    sweep = attacks.scan(START + 600, LAPTOP, neighbours(60, subnet=9), [0], probe="icmp", alive=0)
+    assert outline(detect(read(packets + sweep))) == [("scan", LAPTOP.ip, None)]
+
+
+@pytest.mark.parametrize(("sport", "port", "size"), [(5353, 5353, 150), (41_000, 1900, 320)])
+def test_answering_the_searches_of_many_phones_is_no_scan(sport, port, size):
+    phones = enumerate(neighbours(40))
+    assert (
+        detect(joined(datagrams(START + n, CAMERA, sport, host, port, bytes(size)) for n, host in phones))
+        == []
+    )
+
+
+@pytest.mark.parametrize(("one_in", "expected"), [(5, []), (2, ["scan"])])
+@pytest.mark.parametrize("ask", [ping, arp_lookup])
+def test_a_monitor_may_find_some_of_its_hosts_down(ask, one_in, expected):
+    hosts = enumerate(neighbours(100))
+    packets = joined(ask(START + n / 10, LAPTOP, host, answered=n % one_in > 0) for n, host in hosts)
+    assert [incident.kind for incident in detect(packets)] == expected
+
+
+def test_ftp_downloads_and_the_reports_of_streams_are_no_port_scan():
+    packets = []
+    for n in range(60):
+        packets += (
+            Connection(START + n, LAPTOP, 40_000 + n, PLUG, 50_000 + n)
+            .open()
+            .answer(bytes(900))
+            .close()
+            .packets
+        )
+        for report in range(5):
+            packets += datagrams(START + 20 * n + report, CAMERA, 6971, LAPTOP, 50_001 + 2 * n, bytes(56))
+    assert detect(packets) == []
