@@ -54,7 +54,12 @@ def test_with_nowhere_to_write_it_uses_what_was_compiled_before_unless_a_callee_
 
 
 def test_a_disk_that_fills_up_leaves_no_stale_code(install):
-    room_for_the_index_only = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)); "
     run(install)
+    (code,) = install.rglob("*.nbc")
+    room = code.stat().st_size // 2
+    assert next(install.rglob("*.nbi")).stat().st_size < room
+    room_for_the_index_only = (
+        f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room})); "
+    )
     set_callee(install, 2)
     assert run(install, prelude=room_for_the_index_only) == run(install) == [NOTICE, "2"]
