@@ -87,7 +87,8 @@ def _is_unlike(caller: Row, crowd: Row, view: Row) -> bool:
     if others < max(_SMALLEST_CROWD, own.probes / _UNLIKE):
         return False
     usual = max(1 / _AIM, _UNLIKE * (everyone.well_known - own.well_known) / others)
-    if _is_well_known(view) and own.well_known > usual * own.probes:
+    several = own.well_known >= min(own.probes, _SEVERAL)
+    if _is_well_known(view) and several and own.well_known > usual * own.probes:
         return True
     usual = max(1 / _UNLIKE, _UNLIKE * (everyone.close - own.close) / others)
     if own.close >= max(_SEVERAL, usual * own.probes):
