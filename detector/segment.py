@@ -163,7 +163,7 @@ class Segment:
             state["offset"] = 1000 * rules.DAY
         elif not 0 <= pause <= rules.HOUR:
             state["offset"] = self.clock + rules.HOUR - second
-        state["running"] = True
+        state["running"], state["began"] = True, rules.NEVER
 
     def _stop(self) -> None:
         self._state["running"] = False

@@ -11,10 +11,12 @@ from redshank_core.state import State
 
 # No flow adds more rows than this to one table.
 _ROWS_PER_FLOW = 8
+# From this size on, an array is made for the table's limit. Its pages cost nothing until they are written.
+_RESERVE_FROM_BYTES = 2**20
 
 
 class Store:
-    """At most `limit` live rows and a quarter more, in arrays that are no larger than they need to be.
+    """At most `limit` live rows and a quarter more, in no more memory than they need.
 
     Rows are evicted after a fixed number of additions, so the arrays' size never changes a result.
     """
@@ -53,7 +55,10 @@ class Store:
                 # What has been in use for longest stays, and a forged address is used once.
                 lifetimes = self.rows["seen"][kept] - self.rows["born"][kept]
                 kept = np.sort(kept[np.argsort(-lifetimes, kind="stable")[: self._limit]])
-        self._install(self.rows.take(kept))
+        if len(kept) == len(self.rows) and len(self.table.rows) >= self._needed(len(kept)):
+            self._index(self.table.rows, len(kept))
+        else:
+            self._install(self.rows.take(kept))
 
     def put(self, rows: np.ndarray, now: int) -> None:
         """Add rows from Python, in place of any with their keys."""
@@ -79,18 +84,26 @@ class Store:
     def _added(self) -> int:
         return int(self.table.counts[USED]) - self._installed
 
+    def _room(self, count: int) -> int:
+        return max(1, min(max(count, 4096 // self._layout.itemsize), self._additions_left))
+
+    def _needed(self, count: int) -> int:
+        return count + self._room(count) + _ROWS_PER_FLOW
+
     def _install(self, rows: np.ndarray) -> None:
-        count = self._installed = len(rows)
-        room = max(1, min(max(count, 4096 // self._layout.itemsize), self._additions_left))
-        capacity = count + room + _ROWS_PER_FLOW
-        table = Table(
-            np.zeros(1 << (2 * capacity).bit_length(), np.int32),
-            np.zeros(capacity, self._layout),
-            np.zeros(3, np.int64),
-        )
-        raw = f"V{self._layout.itemsize}"
-        table.rows.view(raw)[:count] = rows.view(raw)
-        table.counts[[USED, ROOM, SALT]] = count, room, secrets.randbits(62)
+        capacity = self._needed(len(rows))
+        if capacity * self._layout.itemsize >= _RESERVE_FROM_BYTES:
+            capacity = max(capacity, self._limit * 3 // 2 + _ROWS_PER_FLOW)
+        array, raw = np.zeros(capacity, self._layout), f"V{self._layout.itemsize}"
+        array.view(raw)[: len(rows)] = rows.view(raw)
+        self._index(array, len(rows))
+
+    def _index(self, array: np.ndarray, count: int) -> None:
+        """The array's first `count` rows are in use, and the rest are zeros."""
+        self._installed = count
+        slots = np.zeros(1 << (2 * self._needed(count)).bit_length(), np.int32)
+        counts = np.zeros(3, np.int64)
+        counts[[USED, ROOM, SALT]] = count, self._room(count), secrets.randbits(62)
         if count:
-            fill_slots(table.slots, rows["key"].copy(), table.counts[SALT])
-        self.table = table
+            fill_slots(slots, array["key"][:count].copy(), counts[SALT])
+        self.table = Table(slots, array, counts)

@@ -8,8 +8,8 @@ from redshank_core.jit import Row, compiled
 
 # A rival that nobody contests for this long is the new owner.
 SETTLED = 10 * MINUTE
-# A poisoned cache must be refreshed: by replies to one host that did not ask, or by broadcasts.
-PUSHES, BROADCASTS, REFRESH_SECONDS = 4, 15, 15.0
+# A poisoned cache must be refreshed: by replies to one host that did not ask, by requests, or by broadcasts.
+PUSHES, REQUESTS, BROADCASTS, REFRESH_SECONDS = 4, 6, 15, 15.0
 # A failover's announcements are over by then.
 _ANNOUNCING_SECONDS = 20.0
 _SPOOFER, _QUESTION = np.arange(401, 403)
@@ -119,6 +119,24 @@ def _begin(claimant: Row, view: Row, mac: Whole) -> None:
 
 
 @compiled
+def _insists(binding: Row, impostor: bool, hosts: Table, view: Row) -> bool:
+    """Does the rival repeat its announcements, or its requests to one host, more often than a cache needs?"""
+    rival = binding.rival
+    seconds = rival.repeated - rival.since
+    if seconds <= _ANNOUNCING_SECONDS:
+        return False
+    hasty = rival.claims >= max(BROADCASTS, seconds / 5)
+    if impostor and (hasty or rival.announces >= max(PUSHES, seconds / REFRESH_SECONDS)):
+        return True
+    # A standby that takes an address over says so to everyone.
+    stealthy = (
+        impostor and rival.announces == 0 and rival.claims >= max(REQUESTS, 1 + seconds / REFRESH_SECONDS)
+    )
+    # A device that inherits an address may be as talkative.
+    return (hasty or stealthy) and not _has_left(hosts, binding, view)
+
+
+@compiled
 def _is_spoofing(
     binding: Row, claimant: Row, impostor: bool, hosts: Table, windows: Table, view: Row
 ) -> bool:
@@ -126,15 +144,13 @@ def _is_spoofing(
     owner, rival = binding.owner, binding.rival
     pushing = claimant.pushes >= max(PUSHES, (claimant.last - claimant.since) / REFRESH_SECONDS)
     if claimant.mac == rival.mac:
-        seconds = rival.repeated - rival.since
-        insisting = seconds > _ANNOUNCING_SECONDS and rival.claims >= max(BROADCASTS, seconds / 5)
-        # A device that inherits an address may be as talkative.
-        insisting = insisting and (impostor or not _has_left(hosts, binding, view))
         contested = 0 < binding.returned < rival.last and rival.claims >= 3 and rival.pushes >= owner.pushes
-        announcing = seconds > _ANNOUNCING_SECONDS and rival.announces >= max(
-            PUSHES, seconds / REFRESH_SECONDS
+        return (
+            pushing
+            or contested
+            or (impostor and rival.pushes >= 3)
+            or _insists(binding, impostor, hosts, view)
         )
-        return pushing or insisting or contested or (impostor and (announcing or rival.pushes >= 3))
     if not pushing:
         return False
     if rival.mac and rival.pushes == 0 and owner.last > rival.since + 1:

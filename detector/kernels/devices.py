@@ -29,7 +29,7 @@ def identify(tables: Tables, view: Row, learning: int) -> None:
     """Look the sender up, and change nothing. A host's key is its MAC, or its address's hash."""
     view.device, view.profile = 0, -1
     view.known = view.known_peer = view.known_service = view.known_target = False
-    view.mature = view.poller = view.routed = False
+    view.mature = view.poller = view.routed = view.own_mac = False
     if not view.ipv4 and not view.receiver_home and view.receiver_mac:
         view.receiver_home = _has_ipv6_address(tables.hosts, view)
     if not view.sender_home and (view.ipv4 or view.sender_mac == 0 or view.ttl not in _UNROUTED):
@@ -48,10 +48,12 @@ def identify(tables: Tables, view: Row, learning: int) -> None:
         leased = lease >= 0 and tables.bindings.rows[lease].leased
         device = tables.bindings.rows[lease].owner.mac if leased else view.sender
         number = find(tables.hosts, device, view.now)
-    view.device = device
+    view.device, view.own_mac = device, not routed
     if number < 0:
         return
     host = tables.hosts.rows[number]
+    address = host.address if view.ipv4 else host.address6
+    view.own_mac &= address == 0 or address == view.sender
     view.known = host.confirmed and (view.sender == host.address or view.sender == host.address6)
     view.profile = find(tables.profiles, device, view.now)
     if view.profile >= 0:

@@ -67,8 +67,10 @@ def _join_or_open(segment: Row, claims: Table, findings: Table, view: Row, full:
     for key, lasts in groups:
         if key:
             group = claims.rows[touch(claims, key_of(key, _SERIES), now, now + lasts)]
-            if group.opened > _SEPARATE and find(findings, group.finding, now) >= 0:
-                return find(findings, group.finding, now)
+            number = find(findings, group.finding, now) if group.opened > _SEPARATE else -1
+            # An operator who accepted it has not seen what comes now.
+            if number >= 0 and not findings.rows[number].accepted:
+                return number
     segment.findings_made += 1
     segment.findings_open += 1
     number = touch(findings, segment.findings_made, now, now + NEVER)

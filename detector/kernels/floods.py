@@ -3,7 +3,7 @@
 import numpy as np
 
 from detector.kernels.loads import SECONDS, UNACKNOWLEDGED, load_of
-from detector.kernels.ports import CLOUD
+from detector.kernels.ports import CLOUD, SECURE, WEB
 from detector.kernels.probes import PROBE_BYTES, has_data_for_high_port, may_punch_hole, scan_key
 from detector.kernels.rules import HOLD_ATTACK, IDLE_BOT, IDLE_FLOOD, Rule
 from detector.kernels.tables import Table, find, key_of, touch
@@ -16,8 +16,10 @@ from redshank_core.vocabulary import Proto
 THRESHOLD = 200.0
 # So many connections from one client that the server has said nothing on, and how long each counts.
 _HELD, _HELD_SECONDS = 128.0, 120.0
+# A client that retries twice a second stays under this level.
+_CLIENT_PACE = 25.0
 _LIFE = 60
-_CROWD, _SPREAD, _VICTIM, _BOT, _HOLDER, _WAVE = np.arange(101, 107)
+_CROWD, _SPREAD, _VICTIM, _BOT, _HOLDER, _WAVE, _PACE = np.arange(101, 108)
 
 
 @compiled
@@ -33,6 +35,8 @@ def watch_floods(windows: Table, view: Row, flow: Row, suspect: bool, methodical
     if weight == 0:
         return False
     talk, share = view.shape == Shape.TALK.value, _crowd_share(view)
+    if share == 1 and _is_retrying_client(windows, view, weight):
+        share = 0.0 if view.known else 0.05
     service = key_of(view.receiver, view.service + talk * (1 << 32))
     host = key_of(view.receiver, _SPREAD + ((view.proto if view.port else 0) << 16))
     # Four windows: on the service and on the host whatever the port, each of all senders and of this one.
@@ -105,6 +109,23 @@ def _crowd_share(view: Row) -> float:
 
 
 @compiled
+def _is_retrying_client(windows: Table, view: Row, weight: float) -> bool:
+    """A device of ours, perhaps never seen before, that is not forged and calls at a client's pace."""
+    if not view.sender_home or view.shape not in (Shape.SYN.value, Shape.STRAY.value, Shape.ECHO.value):
+        return False
+    genuine = view.known or view.own_mac
+    if not genuine and (view.routed or view.sender_mac == 0):
+        # Without its MAC: it waits for an answer and tries again, or calls a port that only devices call.
+        to_cloud = view.role & SECURE != 0 or view.role & (CLOUD | WEB) == CLOUD
+        genuine = view.until - view.at > 0.5 or (to_cloud and not view.receiver_home)
+    if not genuine:
+        return False
+    key = key_of(key_of(view.sender, view.receiver), _PACE)
+    window = windows.rows[touch(windows, key, view.now, view.now + _LIFE)]
+    return not pour(window, view, view.at, weight, SECONDS, _CLIENT_PACE)
+
+
+@compiled
 def _hit(window: Row, view: Row) -> None:
     hand_over(window, view)
     view.rule = Rule.PACKET_FLOOD.value
@@ -116,7 +137,10 @@ def _hit(window: Row, view: Row) -> None:
     view.key = view.series_key = victim_key(view)
     view.hold, view.idle = HOLD_ATTACK, IDLE_FLOOD
     if view.receiver_home:
-        view.wave_key = key_of(view.proto if view.rule == Rule.REFLECTION.value else view.service, _WAVE)
+        # A flood from inside is news, however many have come from outside.
+        inside = np.int64(view.sender_home) << 32
+        attacked = view.proto if view.rule == Rule.REFLECTION.value else view.service
+        view.series_key, view.wave_key = key_of(view.key, inside), key_of(attacked + inside, _WAVE)
     elif view.known:
         view.key, view.shared_key, view.idle = bot_key(view), view.key, IDLE_BOT
         view.series_key = view.key

@@ -15,19 +15,21 @@ from redshank_core.vocabulary import Service
 SECONDS, THRESHOLD = 180.0, 8.5
 # A key exchange and a few refusals fit in this; a session that did any work seldom does.
 _SESSION_BYTES = 12_000
-_CONNACK_BYTES = 5
+_CONNACK_BYTES, _KEY_EXCHANGE_BYTES = 5, 500
+# A try is over by then.
+_TRY_SECONDS = 30
 _LIFE = 900
 # The same on all hosts together, for a sender that tries a few passwords on each; or from all strangers.
 SPRAY_THRESHOLD = 24.0
 # A script opens this many short sessions to each of its hosts, and a web client is refused as often.
 _ORDINARY_SESSIONS = 3
-_FTP_PORT, _FTP_DATA_PORT = 21, 20
+_FTP_PORT, _FTP_DATA_PORT, _SSH_PORTS = 21, 20, (22, 2222)
 _LOGIN, _GUESSER, _SPRAY, _SIEGE = np.arange(301, 305)
 
 
 @compiled
 def watch_logins(windows: Table, view: Row, flow: Row) -> bool:
-    if flow.service == Service.FTP_DATA.value or view.sender_port == _FTP_DATA_PORT:
+    if flow.service == Service.FTP_DATA.value or (view.sender_port == _FTP_DATA_PORT and not view.role):
         _note_transfer(windows, view)
         return False
     tries = _tries(view, flow)
@@ -71,9 +73,10 @@ def _wider_key(window: Row, view: Row, flow: Row) -> int:
     """The window in which too few tries on one host add up with others, or 0."""
     web = flow.service == Service.HTTP.value or flow.service == Service.RTSP.value
     refused = view.refused and not web
-    # A botnet shares the passwords out among its members.
+    # A botnet shares out its passwords. By FTP or SFTP, as many clients may each leave a small file.
+    files = view.port == _FTP_PORT or view.port in _SSH_PORTS or flow.service == Service.SSH.value
     stranger = view.receiver_home and not view.sender_home and window.flows <= _ORDINARY_SESSIONS
-    if stranger and (refused or (view.role & LOGIN and view.port != _FTP_PORT)):
+    if stranger and (refused or (view.role & LOGIN and not files)):
         return _siege_key(view)
     repeated = window.flows > _ORDINARY_SESSIONS and window.level > _ORDINARY_SESSIONS
     if (view.mature and view.known_target) or not (repeated or refused):
@@ -112,7 +115,8 @@ def _tries(view: Row, flow: Row) -> float:
         return refusals if refusals and view.back_payload < 400 * refusals else -1.0
     if refusals:
         return refusals
-    short = view.flags & SYN and view.closed and view.payload + view.back_payload < _SESSION_BYTES
+    ended = view.closed or (service == Service.SSH.value and _is_abandoned(view))
+    short = view.flags & SYN and ended and view.payload + view.back_payload < _SESSION_BYTES
     if not short or not view.payload or (view.answered and not view.back_payload) or flow.ftp_logins:
         return 0.0
     if service == Service.MQTT.value:
@@ -131,9 +135,15 @@ def _tries(view: Row, flow: Row) -> float:
 
 
 @compiled
+def _is_abandoned(view: Row) -> bool:
+    """Its record would have gone on for a minute, but the session fell silent soon after its key exchange."""
+    return view.payload > _KEY_EXCHANGE_BYTES and view.until - view.at <= _TRY_SECONDS
+
+
+@compiled
 def _has_several_tries(view: Row) -> bool:
     """A server waits some two seconds before each refusal. Typing takes more packets than this.
 
     A command that runs for a while looks the same, so such a session never counts for more than two.
     """
-    return 16 <= view.packets <= 40 and 6 <= view.until - view.at <= 30
+    return 16 <= view.packets <= 40 and 6 <= view.until - view.at <= _TRY_SECONDS

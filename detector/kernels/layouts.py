@@ -33,7 +33,8 @@ SEGMENT = _record(
     ("scores", "f8", SCORE_BINS),
     i8="""clock offset next_review findings_made findings_open layers learning
     scored scored_since calibrated suspected suspect victim""",
-    f8="score_bar flagged_share",
+    # `began` is the earliest start of a flow in this input.
+    f8="score_bar flagged_share began",
     flags="running",
 )
 
@@ -45,8 +46,8 @@ VIEW = _record(
     device profile channel sweep category
     rule key shared_key parent_key series_key wave_key hold idle earlier_flows earlier_packets first_ns""",
     f8="at until probability observed usual",
-    flags="""sender_home receiver_home ipv4 fresh oriented answered closed
-    known known_peer known_service known_target routed mature poller
+    flags="""sender_home receiver_home ipv4 fresh oriented answered closed under_way cut_off
+    known known_peer known_service known_target routed own_mac mature poller
     many_senders mixed routine off_hours scattered apart refused""",
 )
 

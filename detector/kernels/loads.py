@@ -1,5 +1,6 @@
 """What a flow adds to a flood, where one failed attempt is 1."""
 
+from detector.kernels.midstream import FULL_BYTES, has_timestamps, is_one_sided, is_transfer
 from detector.kernels.ports import HOUSEKEEPING, REFLECTOR
 from detector.kernels.probes import PROBE_BYTES
 from detector.kernels.view import SYN, Shape, is_aimed_at_service
@@ -10,8 +11,6 @@ from redshank_core.vocabulary import Proto
 SECONDS = 10.0
 # Packets a second: above a 4K camera's stream, and above a voice call's.
 _FASTEST_VIDEO, _FASTEST_VOICE = 3000, 120
-# A stream or a transfer that is in a hurry fills its packets beyond this.
-_FULL_BYTES = 1000
 # Packets for each acknowledgement, beyond any offloading or delay.
 UNACKNOWLEDGED = 200
 # Packets a second of a controller's shortest cycle, and the ports of EtherNet/IP's and PROFINET's I/O.
@@ -69,7 +68,7 @@ def _connection_weight(view: Row, suspect: bool) -> float:
     # A real stack stops when nothing is acknowledged. With no answer at all, we may see one direction only.
     unheeded = view.packets > UNACKNOWLEDGED * max(view.back_packets, 1)
     unheeded &= view.answered or (suspect and not view.fresh)
-    if unheeded and view.packets < view.payload < _FULL_BYTES * view.packets:
+    if unheeded and view.packets < view.payload < FULL_BYTES * view.packets:
         return 0.05 * _extra_packets(view)
     # A thousand small messages a second are no client's work.
     small = 10 * view.packets < view.payload and view.payload + view.back_payload < PROBE_BYTES * view.packets
@@ -101,7 +100,8 @@ def _packet_weight(view: Row, uniform: bool) -> float:
     if view.proto == Proto.ICMP.value or view.proto == Proto.ICMP6.value:
         return 1.0 + 0.5 * extra
     if view.proto == Proto.TCP.value:
-        return 1.0 + (0.05 * extra if uniform else 0.0)
+        keep_alive = is_one_sided(view) and has_timestamps(view)
+        return (0.1 if keep_alive else 1.0) + (0.05 * extra if uniform and not is_transfer(view) else 0.0)
     rate = view.packets / max(view.until - view.at, 0.001)
     # QUIC and TURN carry streams from their own ports. No other service's answers are one.
     unasked = inbound and view.sender_port not in (443, 3478)
@@ -110,7 +110,7 @@ def _packet_weight(view: Row, uniform: bool) -> float:
         fastest = _FASTEST_VIDEO
         if view.bytes < PROBE_BYTES * view.packets and not _is_cyclic(view):
             fastest //= 6
-        elif unasked and view.bytes < _FULL_BYTES * view.packets:
+        elif unasked and view.bytes < FULL_BYTES * view.packets:
             fastest //= 3
         if not uniform and rate < fastest:
             return 1.0 * view.fresh

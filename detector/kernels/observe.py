@@ -5,13 +5,14 @@ import numpy as np
 from detector.kernels.aim import is_methodical, stands_out
 from detector.kernels.arp import watch_arp
 from detector.kernels.baselines import judge
+from detector.kernels.circumstances import checks_lease, follow_uplink, note_leasing, note_served
 from detector.kernels.devices import enrol, identify, note_dhcp
 from detector.kernels.findings import add_flow, claimed, finding_for, is_granted
 from detector.kernels.floods import bot_key, victim_key, watch_floods, watch_held
 from detector.kernels.guessing import watch_logins
 from detector.kernels.habits import learn_target
 from detector.kernels.learning import learn
-from detector.kernels.probes import checks_lease, note_leasing, note_served, probe_weight
+from detector.kernels.probes import probe_weight
 from detector.kernels.rules import BASELINES, CLASSIFIER, WINDOWS, Rule
 from detector.kernels.scans import scan_key, watch_scans
 from detector.kernels.tables import ROOM, Tables, find
@@ -47,6 +48,8 @@ def observe(
         segment.clock = view.now = now
         view.category, view.probability = categories[n], probabilities[n]
         read_flow(view, flow, home, segment.offset)
+        segment.began = min(segment.began, view.at)
+        view.under_way = view.at < segment.began + 1
         if flow.dhcp_mac:
             name = flow_bytes[n, _NAME_AT : _NAME_AT + DHCP_NAME_BYTES]
             note_dhcp(tables.hosts, tables.bindings, view, flow, name)
@@ -66,6 +69,7 @@ def _decide(segment: Row, tables: Tables, view: Row, flow: Row, features: np.nda
         turn(view)
         name_service(view)
     identify(tables, view, segment.learning)
+    view.cut_off = follow_uplink(tables.windows, view)
     hit = segment.layers & WINDOWS != 0 and _watch(tables, view, flow)
     profiled = False
     if not hit:
@@ -76,6 +80,8 @@ def _decide(segment: Row, tables: Tables, view: Row, flow: Row, features: np.nda
         if not hit and view.shape == Shape.TALK.value and view.receiver_home and not view.sender_home:
             _face_served(tables, view, segment.learning)
         profiled = not hit and enrol(tables, view, np.int64(flow.vlan))  # type: ignore[arg-type]
+    # Where a device turns while it is cut off is neither a change nor a habit.
+    profiled &= not (view.cut_off and view.mature and not view.known_peer)
     if profiled:
         hit = judge(tables.profiles.rows[view.profile], tables.hosts, view, flow)
         if hit and not segment.layers & BASELINES:

@@ -10,7 +10,9 @@ ADMIN = 16  # remote administration and industrial control
 REFLECTOR = 32  # UDP services that answer strangers, besides those below 1024
 COMMAND = 64  # IRC and telnet, which botnets take orders over
 STORE = 128  # mailboxes, file shares and databases
+SECURE = 256  # cloud services over TLS, which offer a worm nothing
 
+DHCP_SERVER_PORTS = (67, 547)
 # S7, Modbus, Niagara Fox, IEC 104, OPC UA, Omron FINS, DNP3, EtherNet/IP
 CONTROL_PORTS = (102, 502, 802, 1911, 4911, 2404, 4840, 4843, 9600, 20000, 44818)
 _PORTS = {
@@ -28,8 +30,9 @@ _PORTS = {
     REFLECTOR: (1194, 1434, 1900, 3283, 3478, 3702, 4500, 5353, 5683, 10074, 11211, 27015, 37810, 47808),
     COMMAND: (23, 2323, *range(6660, 6670), 6697),
     STORE: (110, 143, 445, 1433, 3306, 5432, 6379),
+    SECURE: (443, 853, 5223, 5228, 5349, 5671, 8883, 8884, 8886, 61614),
 }
 
-ROLES = np.zeros(65536, np.uint8)
+ROLES = np.zeros(65536, np.uint16)
 for _role, _ports in _PORTS.items():
     ROLES[list(_ports)] |= _role

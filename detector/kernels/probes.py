@@ -1,13 +1,19 @@
-"""What a flow says of its sender: a probe that led nowhere, or a host that served it."""
-
-import math
+"""How far a flow is a probe: an attempt that led nowhere."""
 
 import numpy as np
 
-from detector.kernels.habits import service_code
-from detector.kernels.ports import ADMIN, CLOUD, HOUSEKEEPING, REFLECTOR, ROLES, WEB
-from detector.kernels.rules import MINUTE
-from detector.kernels.tables import Table, find, key_of, touch
+from detector.kernels.midstream import has_timestamps, is_one_sided
+from detector.kernels.ports import (
+    ADMIN,
+    CLOUD,
+    DHCP_SERVER_PORTS,
+    HOUSEKEEPING,
+    REFLECTOR,
+    ROLES,
+    SECURE,
+    WEB,
+)
+from detector.kernels.tables import key_of
 from detector.kernels.view import ACK, FIN, SYN, Shape
 from redshank_core.flows import Trait
 from redshank_core.jit import Row, compiled
@@ -16,9 +22,8 @@ from redshank_core.vocabulary import Proto
 DOUBTFUL = 0.3
 # No probe needs more bytes than this.
 PROBE_BYTES = 200
-_SERVED_SECONDS = 2 * MINUTE
-_SCANNER, _SERVED, _LEASING = np.int64(201), np.int64(202) << 32, np.int64(204)
-_DHCP_SERVER_PORTS, _MDNS, _NTP, _NTP_BYTES = (67, 547), 5353, 123, 48
+_SCANNER = np.int64(201)
+_MDNS, _NTP, _NTP_BYTES = 5353, 123, 48
 
 
 @compiled
@@ -80,7 +85,21 @@ def _is_answer(view: Row) -> bool:
     if not view.sender_home or not view.receiver_home or view.payload == 0:
         return False
     described = view.role & REFLECTOR != 0 and view.payload > PROBE_BYTES * view.packets
-    return described or view.sender_port in _DHCP_SERVER_PORTS or view.port == view.sender_port == _MDNS
+    return described or view.sender_port in DHCP_SERVER_PORTS or view.port == view.sender_port == _MDNS
+
+
+@compiled
+def _weigh_stray(view: Row, outbound: bool) -> float:
+    # The last packets of a connection that timed out look much the same.
+    served = view.sender_port < 1024 or ROLES[view.sender_port] & (CLOUD | ADMIN)
+    closing = outbound and view.flags & (FIN | ACK) == FIN | ACK
+    if view.payload or (served and view.port >= 1024) or closing:
+        return 0.0
+    to_cloud = outbound and view.role & CLOUD != 0
+    if not is_one_sided(view):
+        return DOUBTFUL if to_cloud else 1.0
+    # So does a keep-alive. An ACK finds no open port, so a worm has no use for one.
+    return 0.0 if to_cloud or has_timestamps(view) else DOUBTFUL if view.under_way else 1.0
 
 
 @compiled
@@ -88,8 +107,8 @@ def _weigh(view: Row) -> float:
     outbound = view.sender_home and not view.receiver_home
     if view.shape == Shape.SYN.value:
         # With the uplink down, a phone fails to reach dozens of HTTPS servers, and a device its cloud's pool.
-        pool = view.port == 443 or (view.known_service and view.role & CLOUD and not view.role & WEB)
-        return DOUBTFUL if outbound and pool else 1.0
+        pool = view.role & SECURE or (view.known_service and view.role & CLOUD and not view.role & WEB)
+        return DOUBTFUL if outbound and (pool or view.cut_off) else 1.0
     if view.shape == Shape.TALK.value and view.proto == Proto.TCP.value:
         # FTP fetches each file from a new high port, and says nothing on it.
         fetched = view.back_payload and view.port >= 1024 and not view.role
@@ -98,12 +117,7 @@ def _weigh(view: Row) -> float:
     if is_reached(view):
         return DOUBTFUL * is_first_contact(view)
     if view.shape == Shape.STRAY.value:
-        # The last packets of a connection that timed out look much the same.
-        served = view.sender_port < 1024 or ROLES[view.sender_port] & (CLOUD | ADMIN)
-        closing = outbound and view.flags & (FIN | ACK) == FIN | ACK
-        if view.payload or (served and view.port >= 1024) or closing:
-            return 0.0
-        return DOUBTFUL if outbound and view.role & CLOUD else 1.0
+        return _weigh_stray(view, outbound)
     if view.shape == Shape.DATAGRAM.value:
         traceroute = 33434 <= view.port < 33534
         # Only a stranger's probe of a known service, such as SIP, is this long.
@@ -116,46 +130,3 @@ def _weigh(view: Row) -> float:
     if view.shape == Shape.ECHO.value or view.shape == Shape.ARP.value:
         return 0.0 if view.answered else 0.5 if outbound else 1.0
     return 0.0
-
-
-@compiled
-def note_served(windows: Table, view: Row) -> None:
-    """Count a connection that our device made or an answer that it got, unless it may be a sweep's luck."""
-    asked = view.shape == Shape.ECHO.value or view.shape == Shape.ARP.value
-    served = is_reached(view) if asked else view.shape == Shape.TALK.value and view.flags & SYN != 0
-    if not served or not view.sender_home or (view.receiver_home and is_first_contact(view)):
-        return
-    window = windows.rows[touch(windows, _served_key(view), view.now, view.now + 3 * _SERVED_SECONDS)]
-    another = window.sender != view.receiver or window.level < 1
-    window.level = _faded(window, view) + another * (1.0 if view.payload and not asked else 0.5)
-    window.at, window.sender = max(window.at, view.at), view.receiver
-
-
-@compiled
-def hosts_served(windows: Table, view: Row) -> float:
-    """About how many hosts lately served the sender on this port."""
-    number = find(windows, _served_key(view), view.now)
-    return _faded(windows.rows[number], view) if number >= 0 else 0.0
-
-
-@compiled
-def note_leasing(windows: Table, view: Row) -> None:
-    if view.sender_port in _DHCP_SERVER_PORTS and view.port == view.sender_port + 1 and view.payload:
-        touch(windows, key_of(view.sender, _LEASING), view.now, view.now + MINUTE)
-
-
-@compiled
-def checks_lease(windows: Table, view: Row) -> bool:
-    """A DHCP server makes sure that nobody has an address before it offers it."""
-    asked = view.shape == Shape.ECHO.value or view.shape == Shape.ARP.value
-    return asked and find(windows, key_of(view.sender, _LEASING), view.now) >= 0
-
-
-@compiled
-def _served_key(view: Row) -> int:
-    return key_of(view.sender, service_code(view) + _SERVED)
-
-
-@compiled
-def _faded(window: Row, view: Row) -> float:
-    return window.level * math.exp(min(window.at - view.at, 0.0) / _SERVED_SECONDS)

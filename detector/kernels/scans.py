@@ -1,12 +1,13 @@
 """Scans: one sender's failed attempts on many hosts or many ports."""
 
 from detector.kernels.aim import fade, note_port
+from detector.kernels.circumstances import hosts_served
 from detector.kernels.layouts import TARGETS
+from detector.kernels.ports import SECURE
 from detector.kernels.probes import (
     DOUBTFUL,
     asks_the_time,
     has_data_for_high_port,
-    hosts_served,
     is_cut_short,
     is_first_contact,
     is_reached,
@@ -113,7 +114,7 @@ def _note(sweep: Row, view: Row, weight: float) -> Row:
     target.network, target.subnet, target.pooled = wider, subnet, pooled
     _begin(target, view, weight)
     # A device that is cut off tries its cloud's other addresses, so each network counts once.
-    usual = view.shape == Shape.SYN.value and (view.known_service or view.port == 443)
+    usual = view.shape == Shape.SYN.value and (view.known_service or view.role & SECURE != 0)
     if pooled and usual and view.sender_home and not view.receiver_home:
         target.host_weight = min(target.host_weight, DOUBTFUL * adjacent)
     return target

@@ -13,6 +13,7 @@ from tests.detector.builders import (
     PLUG,
     START,
     detect,
+    joined,
     neighbours,
     outline,
     polling,
@@ -100,3 +101,20 @@ def test_a_spoofer_with_an_address_of_its_own_needs_no_word_from_the_owner():
 def test_a_talkative_device_may_inherit_an_address_whose_owner_has_left(after, expected):
     heir = replace(CAMERA, mac="02:00:00:00:99:99")
     assert [each.kind for each in detect(KNOWN + announcements(START + after, heir, 60, 4))] == expected
+
+
+def requests(time, asker, count, gap, *, answered=True):
+    return joined(arp_lookup(time + n * gap, asker, CAMERA, answered=answered) for n in range(count))
+
+
+@pytest.mark.parametrize("answered", [False, True])
+@pytest.mark.parametrize("gap", [2, 10])
+def test_poisoning_by_requests_alone(gap, answered):
+    packets = KNOWN + requests(START + 100, DISGUISED, 120 // gap, gap, answered=answered)
+    assert outline(detect(packets)) == [("arp_spoof", LAPTOP.ip, GATEWAY.ip)]
+
+
+@pytest.mark.parametrize(("announced", "gap"), [(3, 10), (0, 20)])
+def test_a_standby_that_announced_itself_or_asks_at_a_caches_pace_raises_nothing(announced, gap):
+    takeover = announcements(START + 100, DISGUISED, announced, 1)
+    assert detect(KNOWN + takeover + requests(START + 110, DISGUISED, 40, gap)) == []

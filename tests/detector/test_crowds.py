@@ -6,10 +6,12 @@ from dataclasses import replace
 import pytest
 
 from redshank.synthetic import attacks
+from redshank.synthetic.metering import metered
 from redshank_core.incident import Layer
 from tests.detector.builders import (
     CAMERA,
     DAY,
+    HOME,
     HOUR,
     LAPTOP,
     LATER,
@@ -17,7 +19,9 @@ from tests.detector.builders import (
     ROUTER_MAC,
     START,
     STRANGER,
+    cut,
     detect,
+    final,
     joined,
     neighbours,
     new_detector,
@@ -130,3 +134,29 @@ def test_a_scanner_that_turns_to_flooding_is_both(probe):
     packets = attacks.scan(START, LAPTOP, [CAMERA], range(1, 1000), probe=probe, rate=100)
     packets += attacks.flood(START + 120, [LAPTOP], CAMERA, None, kind="udp", size=32)
     assert [incident.kind for incident in detect(packets)] == ["scan", "flood"]
+
+
+@pytest.mark.parametrize(
+    "flood",
+    [
+        lambda n: attacks.flood(LATER - 3 * HOUR + n * HOUR, FORGED, PLUG, 80, count=300),
+        lambda n: attacks.flood(LATER - 100, FORGED, neighbours(3)[n], 80, count=300),
+    ],
+    ids=["series", "wave"],
+)
+def test_floods_from_outside_hide_no_flood_by_our_own_device(flood):
+    packets = (
+        polling(CAMERA) + joined(map(flood, range(3))) + attacks.flood(LATER, [CAMERA], PLUG, 80, count=300)
+    )
+    assert outline(detect(packets))[3:] == [("flood", CAMERA.ip, PLUG.ip)]
+
+
+def test_accepting_the_incident_that_holds_repeats_accepts_no_later_one():
+    beacons = (attacks.beacon(LATER + n * HOUR, CAMERA, FORGED[n], count=12, jitter=0) for n in range(4))
+    batch = metered(polling(CAMERA) + joined(beacons))
+    first, *rest = cut(batch, [int(batch.flows["released"].searchsorted(LATER + 3 * HOUR - 60))])
+    detector = new_detector()
+    third = final(detector.process("lab", HOME, first).incidents)[2]
+    assert detector.accept("lab", third.id)
+    later = final(each for part in rest for each in detector.process("lab", HOME, part).incidents)
+    assert outline(later)[-1] == ("beacon", CAMERA.ip, FORGED[3].ip)

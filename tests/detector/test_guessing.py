@@ -2,6 +2,7 @@ import pytest
 
 from redshank.synthetic import attacks
 from redshank.synthetic.conversations import Connection
+from redshank.synthetic.metering import metered
 from redshank.synthetic.payloads import http_request, http_response, mqtt_connect
 from tests.detector.builders import (
     CAMERA,
@@ -114,7 +115,7 @@ def test_three_passwords_in_each_telnet_session_of_a_zeek_log():
 
 def test_a_botnet_that_shares_out_the_passwords():
     bots = enumerate(attacks.strangers(20, ROUTER_MAC))
-    packets = joined(attacks.guessing(START + 3 * n, bot, CAMERA, tries=2) for n, bot in bots)
+    packets = joined(attacks.guessing(START + 3 * n, bot, CAMERA, "telnet", tries=2) for n, bot in bots)
     assert outline(detect(packets)) == [("brute_force", None, CAMERA.ip)]
 
 
@@ -153,3 +154,35 @@ def test_snapshots_by_ftp_and_readings_by_mqtt_in_a_zeek_log_raise_nothing():
             .packets
         )
     assert detect(as_zeek_log(packets)) == []
+
+
+def ssh(time, client, sport):
+    connection = Connection(time, client, sport, CAMERA, 22).open().answer(b"SSH-2.0-dropbear\r\n")
+    return connection.ask(b"SSH-2.0-libssh\r\n").ask(bytes(1200)).answer(bytes(1400))
+
+
+@pytest.mark.parametrize("read", [metered, as_zeek_log])
+def test_many_outside_clients_that_each_leave_a_small_file_by_sftp_raise_nothing(read):
+    clients = enumerate(attacks.strangers(60, ROUTER_MAC))
+    sessions = (ssh(START + n, client, 40_000).ask(bytes(2000)).close() for n, client in clients)
+    assert detect(read(joined(each.packets for each in sessions))) == []
+
+
+@pytest.mark.parametrize("read", [metered, as_zeek_log])
+def test_ssh_sessions_that_are_abandoned_after_a_try(read):
+    sessions = (ssh(START + 5 * n, LAPTOP, 40_000 + n).ask(bytes(84)).answer(bytes(52)) for n in range(12))
+    packets = joined(each.packets for each in sessions)
+    assert outline(detect(read(packets))) == [("brute_force", LAPTOP.ip, CAMERA.ip)]
+
+
+def test_ssh_sessions_that_stay_in_use_raise_nothing():
+    sessions = [ssh(START + n, LAPTOP, 40_000 + n) for n in range(12)]
+    for each in sessions * 6:
+        each.wait(15).ask(bytes(52)).answer(bytes(52))
+    assert detect(joined(each.packets for each in sessions)) == []
+
+
+def test_guessing_from_the_port_of_ftps_data():
+    sessions = (Connection(START + 5 * n, LAPTOP, 20, CAMERA, 22, seq=9000 * n) for n in range(12))
+    packets = joined(each.open().ask(bytes(900)).answer(bytes(900)).close().packets for each in sessions)
+    assert outline(detect(packets)) == [("brute_force", LAPTOP.ip, CAMERA.ip)]
