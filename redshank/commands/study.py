@@ -35,6 +35,9 @@ def study(
     seeds: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Seeds for each variant. Default: 3.")
     ] = None,
+    jobs: Annotated[
+        int, typer.Option(min=1, max=256, metavar="N", help="Models to train at once, a core each.")
+    ] = 1,
     config: Config = None,
 ) -> None:
     """Repeat the paper's experiments on DATA. After an interruption, the same command goes on."""
@@ -47,12 +50,16 @@ def study(
     # Imported late, so that bad input is reported without the wait for torch.
     from trainer.hardware import prepare_device
     from trainer.study.figures import study_figures
+    from trainer.study.parallel import train_ahead
     from trainer.study.report import render_report
     from trainer.study.runs import Runs
 
     with progress_bar() as progress:
         runs = Runs(training_rows, test_rows, output / "runs", prepare_device(settings), progress)
-        figures = study_figures(make_plan(settings, preset, seeds), runs, whole_test)
+        plan = make_plan(settings, preset, seeds)
+        if jobs > 1:
+            train_ahead(plan, runs, settings, jobs)
+        figures = study_figures(plan, runs, whole_test)
     for name, text in (
         ("figures.json", json.dumps(figures, indent=1)),
         ("report.html", render_report(figures)),

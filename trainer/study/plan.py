@@ -66,6 +66,10 @@ class Plan:
     def recipe(self) -> Recipe:
         return self.ablation[FULL][0]
 
+    def distinct_recipes(self) -> list[Recipe]:
+        groups = (*self.ablation.values(), self.severities.values(), *self.field.values())
+        return list({recipe.model_dump_json(): recipe for group in groups for recipe in group}.values())
+
 
 def make_plan(settings: TrainerSettings, preset: Preset, seeds: int | None = None) -> Plan:
     effort = EFFORTS[preset]
@@ -88,7 +92,7 @@ def make_plan(settings: TrainerSettings, preset: Preset, seeds: int | None = Non
         severities={scale: _with_severity(full, scale) for scale in SEVERITY_SCALES},
         field={
             FULL: seeded(for_field),
-            NO_ANCHOR: seeded(for_field.model_copy(update={"anchor_weight": 0.0})),
+            NO_ANCHOR: seeded(for_field.model_copy(update={"anchor_weight": 0.0, "verdict_weight": 0.0})),
             NO_CONSISTENCY: seeded(_inconsistent(for_field)),
         },
     )

@@ -6,6 +6,7 @@ import pytest
 from redshank.synthetic.packets import pcap
 from redshank.synthetic.training.episodes import episode
 from redshank.training.inputs import read_rows
+from redshank_core.state import decode_state
 from tests.command import redshank
 from tests.trainer.builders import csv_text, records
 from trainer.data.rows import sample
@@ -88,4 +89,13 @@ def test_a_quick_study_reports_everything_and_resumes(folder):
     next((folder / "study/runs").iterdir()).unlink()
     again = redshank(*command, cwd=folder)
     assert len(again.stderr.splitlines()) == 1
+    assert json.loads((folder / "study/figures.json").read_text()) == figures
+
+    hybrids = [
+        path for path in (folder / "study/runs").iterdir() if "history" in decode_state(path.read_bytes())
+    ]
+    for path in hybrids[:3]:
+        path.unlink()
+    in_parallel = redshank(*command, "--jobs", "2", cwd=folder)
+    assert in_parallel.stderr.splitlines() == ["Models"]
     assert json.loads((folder / "study/figures.json").read_text()) == figures

@@ -9,6 +9,7 @@ from redshank.synthetic.packets import Host, pcap
 from redshank.training.generated import generated_parts
 from redshank.training.inputs import read_rows
 from redshank_core.errors import InputError
+from redshank_core.features import COLUMN
 from tests.trainer.builders import csv_text, records
 
 START = 1_700_000_000
@@ -106,3 +107,9 @@ def test_generated_traffic_repeats_and_every_scene_gives_rows():
     assert all(np.array_equal(a.values, b.values) for a, b in zip(first, again, strict=True))
     assert all(len(part.values) and np.isfinite(part.values).all() for part in first)
     assert {(part.source.labels, part.generated) for part in first} == {("model-labelled", True)}
+
+
+def test_generated_traffic_has_idle_devices_that_repeat_one_flow_for_hours():
+    benign = np.concatenate([part.values[part.category == 0] for part in generated_parts(range(13))])
+    among_last_100, in_the_same_second = benign[:, COLUMN["ct_srv_src"]], benign[:, COLUMN["ct_src_ltm"]]
+    assert np.mean((among_last_100 > 30) & (in_the_same_second == 1)) > 0.02

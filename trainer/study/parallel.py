@@ -1,0 +1,61 @@
+"""Training a study's models in several processes, which leave their answers in the study's folder."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from dataclasses import replace
+from functools import partial
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+from typing import cast
+
+from trainer.data.rows import Rows
+from trainer.fitting import no_progress
+from trainer.hardware import prepare_device
+from trainer.settings import TrainerSettings
+from trainer.study.plan import FOLDS, Plan
+from trainer.study.runs import Runs
+
+Task = Callable[[Runs], object]
+
+_runs_of_worker: Runs
+
+
+def train_ahead(plan: Plan, runs: Runs, settings: TrainerSettings, jobs: int) -> None:
+    """Afterwards `runs` has every hybrid of the plan, the same as if it had trained them itself."""
+    tasks: list[Task] = [partial(Runs.hybrid, name="", recipe=recipe) for recipe in plan.distinct_recipes()]
+    tasks += [partial(Runs.fold, number=number, recipe=plan.recipe) for number in range(FOLDS)]
+    # A spool's descriptor means nothing in another process.
+    rows = [replace(each, spool=None) for each in (runs.training, runs.test)]
+    # CUDA does not survive a fork.
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(jobs, context, partial(_start, settings, runs.folder, *rows)) as pool:
+        try:
+            runs.progress("Models", 0, len(tasks))
+            for done, future in enumerate(as_completed(pool.submit(_work, task) for task in tasks), start=1):
+                future.result()
+                runs.progress("Models", done, len(tasks))
+        except BaseException:
+            # Each has saved its last epoch, so there is nothing to wait for.
+            for worker in multiprocessing.active_children():
+                worker.terminate()
+            raise
+
+
+def _start(settings: TrainerSettings, folder: Path, training: Rows, test: Rows) -> None:
+    global _runs_of_worker
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    _runs_of_worker = Runs(training, test, folder, prepare_device(settings), no_progress)
+
+
+def _end_with_parent() -> None:
+    cast(BaseProcess, multiprocessing.parent_process()).join()
+    os._exit(1)
+
+
+def _work(task: Task) -> None:
+    task(_runs_of_worker)
