@@ -22,8 +22,11 @@ class Calibration:
     offsets: np.ndarray
     category_weights: np.ndarray
 
+    def logits(self, raw: Tensor) -> Tensor:
+        return raw / self.temperature + torch.tensor(self.offsets).to(raw)
+
     def probabilities(self, logits: Tensor) -> Tensor:
-        return (logits / self.temperature + torch.tensor(self.offsets).to(logits)).softmax(dim=1)
+        return self.logits(logits).softmax(dim=1)
 
     def verdicts(self, logits: Tensor) -> Verdicts:
         return decide(self.probabilities(logits).numpy(), self.category_weights)

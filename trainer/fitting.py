@@ -92,7 +92,9 @@ class Fitting:
     ) -> None:
         self.rows, self.split, self.recipe, self.device = rows, split, recipe, device
         torch.manual_seed(recipe.seed)
-        network = Hybrid(len(preprocess.features), recipe.encoding_bins, recipe.network)
+        network = Hybrid(
+            len(preprocess.features), recipe.encoding_bins, recipe.network, recipe.dnn_alone_share
+        )
         counts = class_counts(rows.category[split.training])
         self.weights = class_weights(natural_counts(rows, split.training), recipe)
         self.known = counts > 0
@@ -101,9 +103,7 @@ class Fitting:
             self.known |= start.known
         bins = recipe.network.entropy_bins
         seen = np.sum([histogram(preprocess(part), bins) for part in rows.chunks(split.training)], axis=0)
-        self.fitted = Fitted(
-            network.to(device), preprocess, seen, int((recipe.settling_share or 0) * recipe.epochs)
-        )
+        self.fitted = Fitted(network.to(device), preprocess, seen, int(recipe.settling_share * recipe.epochs))
         self.optimizer = torch.optim.Adam(network.parameters(), recipe.learning_rate, fused=True)
         self.steps = math.ceil(len(split.training) / recipe.batch_size)
 
@@ -113,6 +113,7 @@ class Fitting:
             set_weights(fitted.network, saved["weights"])
             set_moments(self.optimizer, saved["moments"])
             fitted.history, best = saved["history"], saved["best"]
+            self._validate()
         for epoch in range(len(fitted.history), self.recipe.epochs):
             loss = self._train_epoch(epoch, progress)
             fitted.history.append({"training_loss": loss, **self._validate()})
@@ -132,15 +133,21 @@ class Fitting:
         weights = torch.tensor(self.weights, dtype=torch.float32, device=self.device)
         bins, total_steps = recipe.network.entropy_bins, self.steps * recipe.epochs
         total = torch.zeros((), device=self.device)
+        calibration = self.fitted.calibration if epoch else None
         batches = np.array_split(random.permutation(self.split.training), self.steps)
         for step, batch in enumerate(batches, start=epoch * self.steps):
             progress(f"Epoch {epoch + 1} of {recipe.epochs}", step, total_steps)
+            if recipe.data_set_emphasis != 1:
+                waits = random.exponential(1 / self.rows.emphasis(batch, recipe.data_set_emphasis))
+                batch = batch[np.argsort(waits)]
             scaled = preprocess(self.rows.take(batch))
             scaled = as_from_zeek(scaled, preprocess.features, recipe.zeek_share, random)
             entropy = (
                 varied_entropy(scaled, bins, random) if recipe.varied_windows else batch_entropy(scaled, bins)
             )
-            loss = training_loss(network, scaled, entropy, self.rows.category[batch], weights, recipe, random)
+            loss = training_loss(
+                network, scaled, entropy, self.rows.category[batch], weights, recipe, random, calibration
+            )
             self.optimizer.param_groups[0]["lr"] = (
                 recipe.learning_rate * (1 + math.cos(math.pi * step / total_steps)) / 2
             )

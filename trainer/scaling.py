@@ -7,8 +7,10 @@ import numpy as np
 from redshank_core.features import CATEGORICAL, COLUMN
 from redshank_core.model.preprocessing import ABSENT, Curve, Scaling, coarsen
 from redshank_core.vocabulary import NORMAL
+from trainer.bending import bend
 from trainer.cut_points import cut_worth
-from trainer.data.rows import Rows
+from trainer.data.rows import Rows, natural_counts
+from trainer.network.loss import class_weights
 from trainer.recipe import Recipe
 
 _QUANTILE_ROWS = 100_000
@@ -17,8 +19,8 @@ _QUANTILES = 64
 _LOWEST = 0.1
 # The most that one repeated value counts for among the quantiles. Most features are mostly 0.
 _WIDEST_TIE = 0.03
-# The share of the range that goes to the places where the classes part. Noise then seldom crosses them.
-_STRETCH = 0.85
+# The share of a scale that is learnt from the labels. The rest is quantiles, which keep unlike values apart.
+_LEARNT = 0.85
 _FEWEST_ROWS_OF_A_NAME = 20
 
 
@@ -57,15 +59,23 @@ def _min_max_scaling(rows: Rows, training: np.ndarray, recipe: Recipe) -> Scalin
 
 
 def _quantile_scaling(rows: Rows, sample: np.ndarray, recipe: Recipe) -> Scaling:
+    """Each scale starts stretched where a forest parts the classes, and is then bent against corruption."""
     values, category = rows.take(sample), rows.category[sample]
     ladders = [_ladder(name, values[:, COLUMN[name]], category != NORMAL) for name in recipe.inputs]
-    worth = cut_worth(np.column_stack([ladder.levels for ladder in ladders]), category, recipe.seed)
-    curves = []
-    for name, ladder, cuts in zip(recipe.inputs, ladders, worth, strict=True):
-        # Level 0 is an absent value, so step i is level i + 1.
-        climbed = np.cumsum(np.r_[0, cuts[1 : len(ladder.steps)]])[: len(ladder.steps)]
-        place = _STRETCH * _unit(climbed) + (1 - _STRETCH) * _unit(ladder.quantiles)
-        curves.append(_curve(name, ladder.steps, _LOWEST + (1 - _LOWEST) * _unit(place)))
+    levels = np.column_stack([ladder.levels for ladder in ladders])
+    worth = cut_worth(levels, category, recipe.seed)
+    # Level 0 is an absent value, so step i is level i + 1.
+    spans = [slice(1, len(ladder.steps) + 1) for ladder in ladders]
+    places = np.zeros(worth.shape)
+    for place, cuts, span in zip(places, worth, spans, strict=True):
+        place[span] = _above_absent(np.cumsum(cuts)[: span.stop - 1])
+    weights = class_weights(natural_counts(rows, sample), recipe)
+    emphasis = rows.emphasis(sample, recipe.data_set_emphasis)
+    places = bend(places, levels, category, emphasis, weights, recipe, _LOWEST)
+    curves = (
+        _curve(name, ladder.steps, _LEARNT * place[span] + (1 - _LEARNT) * _above_absent(ladder.quantiles))
+        for name, ladder, place, span in zip(recipe.inputs, ladders, places, spans, strict=True)
+    )
     return Scaling(curves=tuple(curves))
 
 
@@ -100,8 +110,9 @@ def _names(feature: str, codes: np.ndarray) -> np.ndarray:
     return np.array(CATEGORICAL[feature])[codes.astype(int)]
 
 
-def _unit(rising: np.ndarray) -> np.ndarray:
-    return (rising - rising[:1]) / max(np.ptp(rising), 1e-12) if len(rising) else rising
+def _above_absent(rising: np.ndarray) -> np.ndarray:
+    unit = (rising - rising[:1]) / max(np.ptp(rising), 1e-12) if len(rising) else rising
+    return _LOWEST + (1 - _LOWEST) * unit
 
 
 def _curve(feature: str, steps: np.ndarray, scaled: np.ndarray) -> Curve:

@@ -10,12 +10,13 @@ from redshank_core.features import CATEGORICAL, COLUMN, FEATURE_NAMES
 from redshank_core.model import manifest as layout
 from redshank_core.model.bundle import Bundle
 from redshank_core.model.entropy import entropy, histogram
-from redshank_core.model.manifest import Manifest, Reference, Vectors
+from redshank_core.model.manifest import Cascade, Manifest, Reference, Vectors
 from redshank_core.model.preprocessing import Scaling
 from redshank_core.model.runtime import Graph
 from redshank_core.model.verdicts import Verdicts, decide
 from redshank_core.state import encode_state
 from redshank_core.vocabulary import CATEGORIES, NORMAL
+from trainer.augmentation import STRONG_VIEW, corrupt
 from trainer.calibration import Calibrated
 from trainer.card import inherited_sources, model_card
 from trainer.checkpoint import weights_of
@@ -47,10 +48,7 @@ def seal(
     files = _graphs(fitted, student, fitted.preprocess(rows.take(split.training[:_EXAMPLE_ROWS])), recipe)
     weights = fitted.calibration.category_weights
     held, truth = fitted.preprocess(rows.take(split.validation)), rows.category[split.validation]
-    of_hybrid, of_student = (
-        fitted.verdicts([held]),
-        decide(Graph(files[layout.STUDENT])(features=held), weights),
-    )
+    of_hybrid = fitted.verdicts([held])
     hashes = fingerprints(rows)
     inherited_hashes = unpack_fingerprints(parent.files.get(layout.FINGERPRINTS, b"") if parent else b"")
     training = {
@@ -85,9 +83,17 @@ def seal(
         features=FEATURE_NAMES,
         classes=CATEGORIES,
         category_weights=tuple(weights.tolist()),
-        cascade=choose_cascade(of_student, of_hybrid, weights),
+        cascade=_cascade(fitted, Graph(files[layout.STUDENT]), held, recipe),
     )
     return Bundle.seal(manifest, files)
+
+
+def _cascade(fitted: Fitted, student: Graph, held: np.ndarray, recipe: Recipe) -> Cascade:
+    """Corrupted rows join the held ones: the student must also know when a row is strange."""
+    weights = fitted.calibration.category_weights
+    strange = corrupt(held[: len(held) // 4], STRONG_VIEW, np.random.default_rng(recipe.seed))
+    scaled = np.concatenate([held, strange])
+    return choose_cascade(decide(student(features=scaled), weights), fitted.verdicts([scaled]), weights)
 
 
 def _graphs(fitted: Fitted, student: nn.Module, examples: np.ndarray, recipe: Recipe) -> dict[str, bytes]:

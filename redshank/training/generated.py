@@ -14,7 +14,7 @@ from redshank_core.features import FeatureBatch
 from redshank_core.vocabulary import CATEGORIES
 from trainer.data.rows import Part, Source
 
-EPISODES = 260
+EPISODES = 312
 _ROWS_PER_ATTACK, _ROWS_PER_ORDINARY_SCENE = 30, 15
 _SOURCE = Source(name="Generated traffic", credit="Redshank", terms="Apache-2.0", labels="model-labelled")
 

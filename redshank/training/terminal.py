@@ -11,6 +11,7 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
+from redshank_core.phrases import printable
 from trainer.data.audit import holds_official_test_set
 from trainer.data.rows import Rows
 
@@ -32,7 +33,7 @@ Seed = Annotated[int | None, typer.Option(metavar="N", help="The seed of every r
 
 
 def notify(message: str) -> None:
-    print("".join(letter if letter.isprintable() else "?" for letter in message), file=sys.stderr)
+    print(printable(message), file=sys.stderr)
 
 
 def require(*libraries: str) -> None:

@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from redshank_core.errors import InputError
+from redshank_core.errors import InputError, first_problem
 from redshank_core.features import FEATURE_NAMES
 from redshank_core.model import manifest as layout
 from redshank_core.model.entropy import entropy
@@ -124,8 +124,7 @@ def _parse(model: type[Model], files: Mapping[str, bytes], name: str) -> Model:
     try:
         return model.model_validate_json(files[name])
     except ValidationError as error:
-        problem = error.errors()[0]
-        raise InputError(f"{name} is not valid at {problem['loc']}: {problem['msg']}") from error
+        raise InputError(f"{name} is not valid: {first_problem(error)}") from error
 
 
 def _training_histogram(reference: Reference, features: int) -> np.ndarray:

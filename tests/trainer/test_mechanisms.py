@@ -10,7 +10,7 @@ from redshank_core.model.preprocessing import Preprocessor
 from redshank_core.vocabulary import CATEGORIES
 from tests.trainer.builders import DOS, labelled_values, made_up_rows, small_recipe
 from trainer.augmentation import STRONG_VIEW, WEAK_VIEW, corrupt
-from trainer.calibration import calibrate
+from trainer.calibration import Calibration, calibrate
 from trainer.data.rows import Part, Source, collect
 from trainer.data.split import split_rows
 from trainer.fitting import Fitting
@@ -36,9 +36,9 @@ def fitting(recipe, rows=None):
     return Fitting(rows, split, Preprocessor(fit_scaling(rows, split.training, recipe)), recipe)
 
 
-def training_inputs(recipe):
+def training_inputs(recipe, rows=None):
     """The features and entropies of each training step."""
-    run, steps = fitting(recipe), []
+    run, steps = fitting(recipe, rows), []
     run.fitted.network.register_forward_pre_hook(
         lambda network, inputs: steps.append([each.numpy() for each in inputs]) if network.training else None
     )
@@ -205,6 +205,61 @@ def test_field_scaling_outlasts_an_outlier_and_widens_the_gap_between_classes():
     assert scaled(FIELD, "sbytes")[1:].std() > 0.1
     counts = scaled(FIELD, "ct_dst_ltm")
     assert counts[rows.category == DOS].min() - counts[rows.category != DOS].max() > 5 * STRONG_VIEW.noise
+
+
+def test_field_scaling_bends_so_that_interleaved_classes_outlast_the_noise():
+    """The attacks have every second size, so no rising scale keeps them further apart than the noise."""
+    sizes = np.random.default_rng(0).integers(1, 13, 2000)
+    values, category = np.ones((2000, len(COLUMN)), np.float32), np.where(sizes % 2, DOS, 0)
+    values[:, COLUMN["sbytes"]] = sizes
+    rows = collect([Part(values, category, Source(name="sizes"))])
+    recipe = FIELD.model_copy(update={"inputs": ("sbytes",), "epochs": 200})
+    scaled = Preprocessor(fit_scaling(rows, np.arange(2000), recipe))(values)[:, 0]
+    nearest_of_other_class = np.abs(np.subtract.outer(scaled[category == DOS], scaled[category == 0])).min(1)
+    assert np.median(nearest_of_other_class) > 1.5 * STRONG_VIEW.noise
+    assert len(np.unique(scaled)) == 12
+
+
+def test_field_pulls_its_views_to_the_clean_verdict_and_a_little_towards_benign():
+    """A network that cannot tell the views from the clean rows is still told to trust them less."""
+    scaled, category = np.full((8, 10), 0.5, np.float32), np.zeros(8, int)
+    calibration = Calibration(1.0, np.log([9] + [1] * 9), np.ones(10))
+
+    def pull_on_views_towards_benign(clean_attack_logit, recipe=FIELD):
+        logits = torch.zeros(16, 10)
+        logits[:8, 1:] = clean_attack_logit
+        recipe = recipe.model_copy(update={"anchor_weight": 0})
+        random, network = np.random.default_rng(0), lambda *_: logits.requires_grad_()
+        training_loss(
+            network, scaled, scaled, category, torch.ones(10), recipe, random, calibration
+        ).backward()
+        return -logits.grad[8:, 0].sum().item()
+
+    pulls = [pull_on_views_towards_benign(logit) for logit in (3, 0, -3)]
+    assert pulls[0] < 0 < pulls[1] < pulls[2]
+    assert pull_on_views_towards_benign(-3, FIELD.model_copy(update={"verdict_weight": 0})) == 0
+
+
+def test_field_spares_the_slow_branches_in_most_training_steps_and_never_in_scoring():
+    network, calls = fitting(small_recipe()).fitted.network, []
+    network.lstm.register_forward_hook(lambda module, *_: calls.append(module.training))
+    for training in (True, False):
+        for _ in range(100):
+            network.train(training)(*torch.rand(2, 2, len(FIELD.inputs)))
+    assert 10 < calls.count(True) < 40
+    assert calls.count(False) == 100
+
+
+def test_field_gives_its_views_mostly_to_the_data_sets_rows():
+    values, category = labelled_values(800)
+    values[400:, COLUMN["dur"]] = np.nan
+    source = Source(name="made up")
+    rows = collect(
+        [Part(values[:400], category[:400], source), Part(values[400:], category[400:], source, "hub")]
+    )
+    steps = training_inputs(small_recipe(epochs=1, zeek_share=0), rows)
+    viewed = np.concatenate([features[: len(features) // 4] for features, _ in steps])
+    assert 0.65 < (viewed[:, FIELD.inputs.index("dur")] > 0).mean() < 0.9
 
 
 def test_the_encoding_fills_its_bins_in_turn():

@@ -66,7 +66,7 @@ def test_an_interrupted_run_resumes_to_the_very_same_bundle(rows, bundle, tmp_pa
     assert other.files["hybrid.onnx"] != bundle.files["hybrid.onnx"]
 
 
-@pytest.mark.parametrize(("settling_share", "kept"), [(None, 1), (0.25, 3)])
+@pytest.mark.parametrize(("settling_share", "kept"), [(0, 1), (0.25, 3)])
 def test_the_kept_epoch_is_the_best_on_the_validation_rows(rows, monkeypatch, settling_share, kept):
     scores = iter([0.9, 0.1, 0.5, 0.4, 0])
     monkeypatch.setattr(

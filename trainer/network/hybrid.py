@@ -30,8 +30,11 @@ class BranchDropout(nn.Module):
 class Hybrid(nn.Module):
     """Scaled features and their entropies, both (rows, features), to logits."""
 
-    def __init__(self, features: int, encoding_bins: int, settings: NetworkSettings) -> None:
+    def __init__(
+        self, features: int, encoding_bins: int, settings: NetworkSettings, dnn_alone_share: float = 0.0
+    ) -> None:
         super().__init__()
+        self.dnn_alone_share = dnn_alone_share
         self.encoding = PiecewiseLinear(encoding_bins)
         self.dnn = (
             DenseBranch(features, self.encoding.width, settings) if "dnn" in settings.branches else None
@@ -51,5 +54,8 @@ class Hybrid(nn.Module):
     def forward(self, features: Tensor, entropy: Tensor) -> Tensor:
         sequence = self.encoding(features)
         outputs = [self.dnn(features, sequence, entropy)] if self.dnn else []
-        outputs += [branch(sequence) for branch in (self.cnn, self.lstm) if branch]
+        slow = [branch for branch in (self.cnn, self.lstm) if branch]
+        if self.training and self.dnn and self.dnn_alone_share and torch.rand(()) < self.dnn_alone_share:
+            return self.head(nn.functional.pad(outputs[0], (0, sum(branch.width for branch in slow))))
+        outputs += [branch(sequence) for branch in slow]
         return self.head(torch.cat(self.branch_dropout(outputs), dim=1))

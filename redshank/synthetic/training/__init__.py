@@ -1,5 +1,5 @@
 """Made-up traffic to train the classifier on. Its labels are model-labelled: a scene has its generator's.
 
-Each function of `ordinary` and `hostile` fills a `scene` with one behaviour, at a random size and pace.
+Each function of `ordinary`, `quiet` and `hostile` fills a `scene` with one behaviour, at random.
 `episodes` plays several scenes at once, as a segment would see them.
 """

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from redshank.synthetic import payloads
 from redshank.synthetic.packets import Host
-from redshank.synthetic.training.scene import ACK, CLIENT, FIN, RST, SERVER, SYN, Scene, Talk
+from redshank.synthetic.training.dialogue import converse, hang_up, message
+from redshank.synthetic.training.scene import ACK, CLIENT, RST, SERVER, SYN, Scene
 
 # Plain requests: MQTT, Modbus, S7, EtherNet/IP, OPC UA, RTSP, and vendors' own ports.
 _REQUEST_PORTS = (1883, 1883, 502, 502, 102, 44818, 4840, 554, 9999, 6668, 5222, 8009, 445, 9100)
@@ -16,48 +17,13 @@ _GROUPS = (
 )
 
 
-def _message(scene: Scene, port: int, size: int, side: int) -> bytes:
-    if port == 80:
-        return (
-            payloads.http_response(size)
-            if side == SERVER
-            else payloads.http_request("/" + "a" * (size % 900))
-        )
-    if port in (443, 8883):
-        return payloads.tls_record(max(size, 24))
-    if port == 123:
-        return (payloads.NTP_REQUEST, payloads.NTP_REPLY)[side]
-    if port == 53:
-        query = payloads.dns_query("a" * (size % 40 + 3) + ".example")
-        return query if side == CLIENT else query[:2] + b"\x81\x80" + query[4:] + bytes(16 + size % 200)
-    return bytes(size)
-
-
-def _converse(scene: Scene, talk: Talk, port: int, sizes: tuple[int, int], turns: int, pause: float) -> None:
-    prompt = scene.random() < 0.5
-    for turn in range(turns):
-        asked, answered = (round(size * scene.lognormvariate(0, 0.2)) + 1 for size in sizes)
-        talk.wait(pause * bool(turn)).say(CLIENT, _message(scene, port, asked, CLIENT), acknowledged=prompt)
-        talk.say(SERVER, _message(scene, port, answered, SERVER))
-
-
-def _end(scene: Scene, talk: Talk) -> None:
-    ending = scene.random()
-    if ending < 0.7:
-        talk.close(scene.choice((CLIENT, SERVER)))
-    elif ending < 0.8:
-        talk.send(CLIENT, FIN | ACK).send(SERVER, RST | ACK)
-    elif ending < 0.9:
-        talk.send(CLIENT, RST | ACK)
-
-
 def web_requests(scene: Scene) -> None:
     client, servers, port = scene.host(), scene.hosts(1, 6), scene.choice((80, 80, 443, 443, 8883))
     for time in scene.moments(scene.spread(0.1, 15), scene.size(8, 40)):
         talk = scene.tcp(time, client, scene.choice(servers), port).open()
         if port != 80:
-            _converse(scene, talk, port, (scene.size(120, 600), scene.size(150, 6000)), 1, 0)
-        _converse(
+            converse(scene, talk, port, (scene.size(120, 600), scene.size(150, 6000)), 1, 0)
+        converse(
             scene,
             talk,
             port,
@@ -65,7 +31,7 @@ def web_requests(scene: Scene) -> None:
             scene.size(1, 4),
             scene.spread(0.01, 5),
         )
-        _end(scene, talk.wait(scene.spread(0.001, 20)))
+        hang_up(scene, talk.wait(scene.spread(0.001, 20)))
 
 
 def polling(scene: Scene) -> None:
@@ -75,8 +41,8 @@ def polling(scene: Scene) -> None:
     for number, time in enumerate(scene.moments(scene.spread(0.2, 3) * len(devices), max(25, len(devices)))):
         device = devices[number % len(devices)]
         talk = scene.tcp(time, *((hub, device) if outward else (device, hub)), port).open()
-        _converse(scene, talk, port, sizes, turns, 0.01)
-        _end(scene, talk)
+        converse(scene, talk, port, sizes, turns, 0.01)
+        hang_up(scene, talk)
 
 
 def standing_connections(scene: Scene) -> None:
@@ -94,7 +60,7 @@ def standing_connections(scene: Scene) -> None:
         if scene.random() < 0.2:
             talk.send(CLIENT, ACK).send(SERVER, ACK)
         else:
-            _converse(scene, talk, port, sizes, min(round(130 / pause), 20), pause)
+            converse(scene, talk, port, sizes, min(round(130 / pause), 20), pause)
 
 
 def bulk_transfers(scene: Scene) -> None:
@@ -106,10 +72,10 @@ def bulk_transfers(scene: Scene) -> None:
             scene.randrange(2),
             scene.spread(0.001, 2),
         )
-        _converse(scene, talk, port, (200, 900), 1, 0)
+        converse(scene, talk, port, (200, 900), 1, 0)
         for _ in range(scene.size(3, 60)):
             talk.wait(pause).say(side, payloads.tls_record(14_000))
-        _end(scene, talk)
+        hang_up(scene, talk)
 
 
 def lookups(scene: Scene) -> None:
@@ -126,9 +92,7 @@ def lookups(scene: Scene) -> None:
     for time in scene.moments(pace, scene.size(30, 200)):
         client, server, sport = scene.choice(clients), scene.choice(servers), scene.port()
         for _ in range(turns):
-            scene.udp(
-                time, client, sport, server, port, _message(scene, port, asked + scene.randrange(12), CLIENT)
-            )
+            scene.udp(time, client, sport, server, port, message(port, asked + scene.randrange(12), CLIENT))
             time = scene.later(time)
             scene.udp(
                 time,
@@ -136,7 +100,7 @@ def lookups(scene: Scene) -> None:
                 port,
                 client,
                 sport,
-                _message(scene, port, answered + scene.randrange(40), SERVER),
+                message(port, answered + scene.randrange(40), SERVER),
             )
 
 
@@ -184,15 +148,30 @@ def outage(scene: Scene) -> None:
         talk = scene.tcp(time, device, server, port)
         for attempt in range(1 if refused else tries):
             if port in (53, 123):
-                scene.udp(
-                    time + 2**attempt - 1, device, sport, server, port, _message(scene, port, 20, CLIENT)
-                )
+                scene.udp(time + 2**attempt - 1, device, sport, server, port, message(port, 20, CLIENT))
             else:
                 talk.wait(2**attempt // 2).send(CLIENT, SYN, again=attempt > 0)
         if refused and port in (53, 123):
             scene.icmp(scene.later(time), server, device, "unreachable", 56)
         elif refused:
             talk.send(SERVER, RST | ACK)
+
+
+def recovery(scene: Scene) -> None:
+    """The server is back, and its clients connect again and fall silent, perhaps all through one NAT."""
+    server, nat, port = (
+        scene.host(),
+        scene.choice((None, scene.host())),
+        scene.choice((1883, 1883, 8883, 443)),
+    )
+    hello, subscribes = payloads.mqtt_connect("a" * scene.size(4, 24)), scene.random() < 0.5
+    for time in scene.moments(scene.spread(1, 15 if nat else 60), scene.size(30, 300)):
+        talk = scene.tcp(time, nat or scene.host(), server, port).open()
+        if port == 1883:
+            talk.say(CLIENT, hello).say(SERVER, b"\x20\2\0\0")
+        else:
+            converse(scene, talk, port, (300, 3000), 1, 0)
+        converse(scene, talk, port, (40, 5), subscribes, 0)
 
 
 def neighbours(scene: Scene) -> None:
@@ -222,8 +201,8 @@ def administration(scene: Scene) -> None:
         talk = scene.tcp(time, admin, scene.host(), port).open()
         if port == 22:
             talk.say(SERVER, b"SSH-2.0-dropbear\r\n").say(CLIENT, b"SSH-2.0-OpenSSH_9\r\n")
-            _converse(scene, talk, port, (700, 600), 2, 0)
-        _converse(
+            converse(scene, talk, port, (700, 600), 2, 0)
+        converse(
             scene,
             talk,
             port,
@@ -236,6 +215,7 @@ def administration(scene: Scene) -> None:
 
 ORDINARY: tuple[Callable[[Scene], None], ...] = (
     *(web_requests, polling, lookups, announcements, outage, neighbours) * 2,
+    recovery,
     standing_connections,
     bulk_transfers,
     media_streams,

@@ -28,6 +28,10 @@ class Scene(Random):
         # Bytes of TCP options on a SYN and on the other segments.
         self.options = self.choice(((20, 12), (20, 12), (12, 0), (4, 0), (4, 0), (8, 0)))
         self.reset_window = self.choice((0, 0, 5840))
+        # How many times slower than written the scene is played.
+        self.slowness = 1.0
+        # The side of its connections that the tap does not see, if any.
+        self.unseen_side: int | None = None
 
     def spread(self, low: float, high: float) -> float:
         """Every order of magnitude between the two is equally likely."""
@@ -54,6 +58,9 @@ class Scene(Random):
 
     def moments(self, per_second: float, count: int) -> Iterator[float]:
         """Evenly paced, in bursts, or at random."""
+        if self.slowness > 1:
+            # For long enough to fill the last 100 connections, which some features count.
+            per_second, count = per_second / self.slowness, min(4 * count, max(count, 150))
         time, style, burst = self.start, self.random(), self.size(1, max(round(per_second), 1))
         for number in range(count):
             yield time
@@ -109,7 +116,8 @@ class Talk:
             *(sport, dport, self._seq[side] % 2**32, self._seq[1 - side] * bool(flags & ACK)),
             *((20 + len(options)) << 2, flags, scene.reset_window if flags & RST else 14600, 0),
         )
-        scene.ip(self.time, ip_frame(src, dst, Proto.TCP, header + options + payload, len(scene.packets)))
+        if side != scene.unseen_side:
+            scene.ip(self.time, ip_frame(src, dst, Proto.TCP, header + options + payload, len(scene.packets)))
         self._seq[side] += length
         return self
 

@@ -31,6 +31,8 @@ def test_it_keeps_its_figures_on_the_official_test_set(official):
     clean = evaluate(FIELD, official)
     assert clean["binary"]["accuracy"] >= 0.85
     assert clean["multiclass"]["macro_f1"] >= 0.43
+    corrupted = evaluate(FIELD, official, corrupted=True)
+    assert clean["binary"]["accuracy"] - corrupted["binary"]["accuracy"] <= 0.015
 
 
 def test_the_cascade_agrees_with_the_hybrid(official):
