@@ -65,6 +65,15 @@ def test_folds_are_stratified_and_cover_every_row_once():
     assert np.ptp([class_counts(rows.category[each]) for each in inside], axis=0).max() <= 1
 
 
+@pytest.mark.parametrize("categories", [(0, DOS), (0, 0, 0, 0, 0, DOS)])
+def test_too_few_captures_are_folded_in_consecutive_stretches(categories):
+    rows = captures(*categories)
+    for number, (outside, inside) in enumerate(folds(rows, 5, 0)):
+        assert set(rows.category[outside]) == set(rows.category[inside]) == {0, DOS}
+        flood = inside[rows.category[inside] == DOS] % 100
+        assert flood.tolist() == list(range(20 * number, 20 * number + 20))
+
+
 @pytest.mark.parametrize(("code", "lacking"), [(0, "no attacks"), (DOS, "no benign rows")])
 def test_one_class_is_not_enough(code, lacking):
     with pytest.raises(InputError, match=lacking):

@@ -46,12 +46,21 @@ def split_rows(rows: Rows, share: float, seed: int, among: np.ndarray | None = N
 
 
 def folds(rows: Rows, count: int, seed: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Stratified cross-validation: the rows outside and inside each fold. Groups stay whole."""
+    """Stratified cross-validation: the rows outside and inside each fold.
+
+    Groups stay whole, unless that leaves a fold nothing to test on, or only one side to learn from.
+    """
     order = np.random.default_rng(seed).permutation(len(rows))
     order = order[np.argsort(rows.category[order], kind="stable")]
     fold = np.empty(len(rows), int)
     fold[order] = np.arange(len(rows)) % count
     fold = np.where(rows.group == NO_GROUP, fold, rows.group % count)
+    benign = rows.category == NORMAL
+    if len(np.unique(fold)) < count or any(len(np.unique(fold[side])) < 2 for side in (benign, ~benign)):
+        # Consecutive rows stay together instead, since neighbours in time are alike.
+        for code in np.unique(rows.category):
+            (members,) = np.nonzero(rows.category == code)
+            fold[members] = np.arange(len(members)) * count // len(members)
     for number in range(count):
         yield np.flatnonzero(fold != number), np.flatnonzero(fold == number)
 
