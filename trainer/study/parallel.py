@@ -6,6 +6,7 @@ import signal
 import threading
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
 from dataclasses import replace
 from functools import partial
 from multiprocessing.process import BaseProcess
@@ -38,6 +39,10 @@ def train_ahead(plan: Plan, runs: Runs, settings: TrainerSettings, jobs: int) ->
             for done, future in enumerate(as_completed(pool.submit(_work, task) for task in tasks), start=1):
                 future.result()
                 runs.progress("Models", done, len(tasks))
+        except BrokenProcessPool as error:
+            raise ChildProcessError(
+                "a training process ended suddenly, perhaps for lack of memory; run again with fewer --jobs"
+            ) from error
         except BaseException:
             # Each has saved its last epoch, so there is nothing to wait for.
             for worker in multiprocessing.active_children():
