@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from redshank_core.flows import SECOND
 from sensors.capture.parser import Frames
 from sensors.dissect.radio import RadioFrame, radio_frame
-from sensors.dissect.tshark import Tshark, TsharkError
+from sensors.dissect.tshark import Tshark, TsharkError, pcap_record
 from sensors.packet_layout import PACKET, Mark
 from sensors.tally import Tally
 
@@ -36,13 +35,12 @@ class Dissector:
             return
         spans = frames.rows[["offset", "captured"]].tolist()
         contents = [frames.data[offset : offset + captured].tobytes() for offset, captured in spans]
+        records = list(map(pcap_record, frames.rows["time"].tolist(), contents, frames.rows["wire"].tolist()))
         try:
-            for index, packet in enumerate(
-                self._tshark.dissect(contents, (frames.rows["time"] / SECOND).tolist())
-            ):
+            for index, packet in enumerate(self._tshark.dissect(records)):
                 if any(name in packet for name in (*_RADIO_LAYERS, "ip", "ipv6")):
                     self._trial_left = None
-                    yield index, self._row(packet, frames.rows[index], decode_ip)
+                    yield index, self._row(packet, frames.rows[index], contents[index], decode_ip)
                 elif self._trial_left is not None:
                     self._trial_left -= 1
                     if self._trial_left == 0:
@@ -51,10 +49,10 @@ class Dissector:
             if not self._tshark.has_worked:
                 self._trial_left = 0
 
-    def _row(self, packet: Any, frame: np.void, decode_ip: DecodeIp) -> np.ndarray | None:
+    def _row(self, packet: Any, frame: np.void, content: bytes, decode_ip: DecodeIp) -> np.ndarray | None:
         radio = radio_frame(packet) if any(name in packet for name in _RADIO_LAYERS) else None
-        rebuilt = _raw_ip(packet)
-        row = decode_ip(*rebuilt) if rebuilt else None
+        raw = _carried_ip(packet, content, int(frame["wire"])) or _rebuilt_ip(packet)
+        row = decode_ip(*raw) if raw else None
         if row is None and radio is None:
             self._tally.skip("corrupt or without a sender")
             return None
@@ -78,29 +76,38 @@ def _put_radio(row: np.ndarray, radio: RadioFrame, length: int) -> None:
         row["marks"] = Mark.TO_GROUP if radio.dst.is_group else 0
 
 
-def _raw_ip(packet: Any) -> tuple[bytes, int] | None:
-    """The start of the IP packet, built again from fields because 6LoWPAN compresses it, and its length."""
+def _carried_ip(packet: Any, content: bytes, wire: int) -> tuple[bytes, int] | None:
+    """The IP packet and its length, where the frame holds it uncompressed."""
+    ip = next((layer for layer in packet.layers if layer.layer_name in ("ip", "ipv6")), None)
+    if ip is None or "6lowpan" in packet:
+        return None
+    try:
+        start = content.index(_addresses(ip)) - (12 if ip.layer_name == "ip" else 8)
+    except (AttributeError, ValueError):
+        return None
+    return (content[start:], wire - start) if start >= 0 else None
+
+
+def _addresses(ip: Any) -> bytes:
+    return ipaddress.ip_address(str(ip.src)).packed + ipaddress.ip_address(str(ip.dst)).packed
+
+
+def _rebuilt_ip(packet: Any) -> tuple[bytes, int] | None:
+    """The start of a packet that 6LoWPAN compressed, built again from its fields, and its length."""
     try:
         proto, transport = _transport(packet)
-        if "ipv6" in packet:
-            ip, length = packet.ipv6, 40 + int(packet.ipv6.plen)
-            header = struct.pack("!IHBB", 6 << 28, length - 40, proto or int(ip.nxt), int(ip.hlim))
-        else:
-            ip, length = packet.ip, int(packet.ip.len)
-            header = struct.pack("!BxHH2xBB2x", 0x45, length, int(ip.id, 0), int(ip.ttl), int(ip.proto))
-        addresses = ipaddress.ip_address(str(ip.src)).packed + ipaddress.ip_address(str(ip.dst)).packed
+        ip = packet.ipv6
+        header = struct.pack("!IHBB", 6 << 28, int(ip.plen), proto or int(ip.nxt), int(ip.hlim))
+        return header + _addresses(ip) + transport, 40 + int(ip.plen)
     except (AttributeError, ValueError, struct.error):
         return None
-    return header + addresses + transport, length
 
 
 def _transport(packet: Any) -> tuple[int, bytes]:
     for layer in packet.layers:
         name = layer.layer_name
-        if name in ("icmp", "icmpv6"):
-            return 1 if name == "icmp" else 58, struct.pack(
-                "!BBH4x", int(layer.type), int(layer.code), int(layer.checksum, 0)
-            )
+        if name == "icmpv6":
+            return 58, struct.pack("!BBH4x", int(layer.type), int(layer.code), int(layer.checksum, 0))
         if name in ("tcp", "udp"):
             ports = struct.pack("!HH", int(layer.srcport), int(layer.dstport))
             payload = bytes.fromhex(layer.get("payload", "").replace(":", ""))

@@ -15,11 +15,13 @@ def zigbee(time, src, dst, sequence=0):
     )
 
 
-def sixlowpan_udp(time, src, dst, port):
+def sixlowpan(time, src, dst, proto, body):
     """Its link-local addresses are left out, to be worked out from the radio's."""
-    return Packet(
-        time, _wpan(src, dst, 0) + b"\x7a\x33\x11" + struct.pack("!4H", 50_000, port, 12, 1) + b"ping"
-    )
+    return Packet(time, _wpan(src, dst, 0) + bytes([0x7A, 0x33, proto]) + body)
+
+
+def sixlowpan_udp(time, src, dst, port):
+    return sixlowpan(time, src, dst, 17, struct.pack("!4H", 50_000, port, 12, 1) + b"ping")
 
 
 def ble_advertisement(time, address):
