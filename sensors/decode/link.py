@@ -13,7 +13,8 @@ _PPP = (9, 50)
 _RAW_IP = (12, 14, 101, 228, 229)
 
 _SNAP = 0xAAAA0300
-_PPP_IPV4, _PPP_IPV6 = 0x21, 0x57
+_PPP_IP, _PPP_MPLS = (0x21, 0x57), (0x281, 0x283)
+_CISCO_ADDRESSES = (0x0F00, 0x8F00)
 
 
 @compiled
@@ -86,38 +87,60 @@ def mpls(data: np.ndarray, at: int, end: int) -> Step:
         return Layer.CUT_SHORT, at
     if not byte(data, at + 2) & 1:
         return Layer.MPLS, at + 4
-    # MPLS does not say what it carries. A first nibble of 0 is the control word of an Ethernet pseudowire.
-    nibble = byte(data, at + 4) >> 4
-    if nibble == 0:
-        return Layer.ETHERNET, at + 8
-    return (Layer.IP if nibble in (4, 6) else Layer.NOT_IP), at + 4
+    # MPLS does not say what it carries: IP, or an Ethernet pseudowire with or without a control word.
+    body = at + 4
+    nibble = byte(data, body) >> 4
+    if nibble in (4, 6):
+        return Layer.IP, body
+    if _is_ethernet(data, body, end) and not (be16(data, body) == 0 and _is_ethernet(data, body + 4, end)):
+        return Layer.ETHERNET, body
+    return (Layer.ETHERNET if nibble == 0 else Layer.NOT_IP), body + 4
+
+
+@compiled
+def _is_ethernet(data: np.ndarray, at: int, end: int) -> bool:
+    return at + 14 <= end and after_ethertype(be16(data, at + 12)) not in (Layer.LLC, Layer.NOT_IP)
 
 
 @compiled
 def ppp(data: np.ndarray, at: int, end: int) -> Step:
     if at + 4 > end:
         return Layer.CUT_SHORT, at
+    # A serial link's captures may have Cisco's framing under PPP's link type.
+    if be16(data, at) in _CISCO_ADDRESSES:
+        return after_ethertype(be16(data, at + 2)), at + 4
     if be16(data, at) == 0xFF03:
         at += 2
     # An odd first byte is a protocol number compressed to one byte.
     protocol, size = (byte(data, at), 1) if byte(data, at) & 1 else (be16(data, at), 2)
-    return (Layer.IP if protocol in (_PPP_IPV4, _PPP_IPV6) else Layer.NOT_IP), at + size
+    if protocol in _PPP_MPLS:
+        return Layer.MPLS, at + size
+    return (Layer.IP if protocol in _PPP_IP else Layer.NOT_IP), at + size
 
 
 @compiled
 def wifi(data: np.ndarray, at: int, end: int, packet: Row) -> Step:
-    """Unencrypted 802.11 data frames."""
+    """Unencrypted 802.11 data frames. Of an aggregate (A-MSDU), the first packet."""
     if at + 24 > end:
         return Layer.NOT_IP, at
     control, flags = byte(data, at), byte(data, at + 1)
     to_network, from_network, encrypted = flags & 1, flags & 2, flags & 0x40
     body = at + (30 if to_network and from_network else 24)
+    quality_of_service = body
     if control & 0x80:
         body += 6 if flags & 0x80 else 2
     if control & 0x4C != 0x08 or encrypted or body + 4 > end:
         return Layer.NOT_IP, at
     packet["dst_mac"] = be48(data, at + (16 if to_network else 4))
     packet["src_mac"] = be48(data, at + (10 if not from_network else 24 if to_network else 16))
+    is_aggregate = control & 0x80 and byte(data, quality_of_service) & 0x80 and be32(data, body) != _SNAP
+    if is_aggregate:
+        body += 14
+    if body + 4 > end:
+        return Layer.NOT_IP, at
     # Some drivers pad the header to a multiple of four bytes.
-    padded = le32(data, body) >> 16 == 0xAAAA
-    return Layer.LLC, body + 2 if padded else body
+    if le32(data, body) >> 16 == 0xAAAA:
+        body += 2
+    if is_aggregate:
+        packet["dst_mac"], packet["src_mac"] = be48(data, body - 14), be48(data, body - 8)
+    return Layer.LLC, body

@@ -13,6 +13,7 @@ _GRE = 47
 _VXLAN_PORTS = (4789, 8472)
 _GENEVE_PORT = 6081
 _BRIDGED_ETHERNET, _ERSPAN_2, _ERSPAN_3 = 0x6558, 0x88BE, 0x22EB
+_ERSPAN_IP_FRAME = 2
 
 
 @compiled
@@ -45,7 +46,8 @@ def _gre(data: np.ndarray, at: int) -> Step:
         # Type I has the same number, but neither a sequence number nor a header.
         return Layer.ETHERNET, body + 8 * sequence
     if kind == _ERSPAN_3:
-        return Layer.ETHERNET, body + 12 + 8 * (byte(data, body + 11) & 1)
+        is_ip = byte(data, body + 10) >> 2 & 0x1F == _ERSPAN_IP_FRAME
+        return (Layer.IP if is_ip else Layer.ETHERNET), body + 12 + 8 * (byte(data, body + 11) & 1)
     return _carried(kind), body
 
 
