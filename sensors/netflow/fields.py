@@ -58,6 +58,8 @@ class Element(IntEnum):
     RESPONDER_PACKETS = 299
     PACKETS_SAMPLED = 305
     PACKETS_PASSED_OVER = 306
+    SAMPLE_SIZE = 309
+    SAMPLE_POPULATION = 310
 
 
 V5 = Template(
@@ -85,6 +87,8 @@ _FIRST_OF = {
     "dst_mac": (Element.DST_MAC,),
     "vlan": (Element.DOT1Q_VLAN, Element.VLAN),
 }
+COUNTS = (*_FIRST_OF["spkts"], *_FIRST_OF["sbytes"])
+_FULL_PACKET_BYTES = 1500
 
 
 class Context(NamedTuple):
@@ -120,7 +124,8 @@ class Records:
     def sampling(self) -> np.ndarray:
         """One in how many; 0 where the record does not say."""
         taken, passed = self.bounded(Element.PACKETS_SAMPLED), self.bounded(Element.PACKETS_PASSED_OVER)
-        stated = self.bounded(Element.SAMPLING_INTERVAL, Element.SAMPLER_INTERVAL)
+        stated = self.bounded(Element.SAMPLING_INTERVAL, Element.SAMPLER_INTERVAL, Element.SAMPLE_POPULATION)
+        stated //= np.maximum(self.bounded(Element.SAMPLE_SIZE), 1)
         return np.minimum(np.where(taken > 0, (taken + passed) // np.maximum(taken, 1), stated), 2**32 - 1)
 
 
@@ -131,6 +136,10 @@ def one_way_flows(records: Records, context: np.ndarray) -> np.ndarray:
     flows["missing"] |= Missing.PAYLOAD.value
     for name, elements in _FIRST_OF.items():
         flows[name] = records.bounded(*elements)
+    if not records.has(*_FIRST_OF["spkts"]):
+        # Some firewalls count only bytes. Without packets, every flow would seem unanswered.
+        flows["spkts"] = np.maximum(-(-flows["sbytes"] // _FULL_PACKET_BYTES), 1)
+        flows["dpkts"] = -(-flows["dbytes"] // _FULL_PACKET_BYTES)
     flows["proto"] &= 0xFF
     flows["vlan"] &= 0xFFF
     _read_address(records, flows, "src", (Element.SRC_IPV4,), (Element.SRC_IPV6,))

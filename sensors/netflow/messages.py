@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from redshank_core.flows import SECOND, concat, no_flows
-from sensors.netflow.fields import V5, Context, Element, Records, one_way_flows
+from sensors.netflow.fields import COUNTS, V5, Context, Element, Records, one_way_flows
 from sensors.netflow.templates import ExportError, Template, read_templates
 from sensors.tally import Tally
 
@@ -78,10 +78,13 @@ class ExportReader:
             counts = [len(body) // template.size for body in bodies]
             records = Records(template, b"".join(bodies))
             self._tally.records += records.count
-            if records.has(*_ADDRESSES):
-                parts.append(one_way_flows(records, np.repeat(contexts, counts, axis=0)))
-            else:
+            if not records.has(*_ADDRESSES):
                 self._tally.skip("record without addresses", records.count)
+            elif not records.has(*COUNTS):
+                # A firewall's or NAT's note of an event, beside the record of the flow itself.
+                self._tally.skip("record without counts", records.count)
+            else:
+                parts.append(one_way_flows(records, np.repeat(contexts, counts, axis=0)))
         self._sets.clear()
         self.waiting = 0
         return concat(parts)
@@ -94,7 +97,8 @@ class ExportReader:
     def _read_sets(self, exporter: _Exporter, sets: bytes, seconds: int, uptime: int | None) -> None:
         ipfix, at = uptime is None, 0
         for count in itertools.count():
-            if at + 4 > len(sets):
+            # Some exporters fill the datagram up with zeros.
+            if at + 4 > len(sets) or not any(sets[at : at + 4]):
                 return
             if count == MAX_SETS:
                 raise ExportError("export with too many sets")

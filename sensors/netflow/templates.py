@@ -86,9 +86,9 @@ def read_templates(body: bytes, *, ipfix: bool, is_options: bool) -> Iterator[tu
                 (enterprise,) = struct.unpack_from("!I", body, at)
                 at += 4
                 element = REVERSE + (element & 0x7FFF) if enterprise == _REVERSE_ENTERPRISE else _IGNORED
-            fields.append((_IGNORED if place < scopes else element, length))
+            if length:
+                fields.append((_IGNORED if place < scopes else element, length))
         template = Template(tuple(fields), is_options)
-        # Fields of no length would make a datagram's few bytes describe any number of values.
-        if template.size == 0 or any(length == 0 for _, length in fields[scopes:]):
+        if template.size == 0:
             raise ExportError("malformed export")
         yield identifier, template

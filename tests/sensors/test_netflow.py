@@ -162,3 +162,20 @@ def test_a_datagram_of_countless_sets_is_refused():
     tally = Tally()
     collect(export(9, record()) + flow_set(256, b"") * 15_000, tally=tally)
     assert tally.skipped == {"export with too many sets": 1}
+
+
+def test_fields_of_no_length_and_a_datagrams_padding_change_nothing():
+    tally = Tally()
+    flows = collect(export(9, {95: b""} | record()) + bytes(40), tally=tally)
+    assert (flows.tolist(), tally.skipped) == (collect(export(9, record())).tolist(), {})
+
+
+def test_random_sampling_is_read_from_its_size_and_population():
+    assert collect(export(10, record() | {309: b"\2", 310: number(2000, 4)}))["sampling"].tolist() == [1000]
+
+
+def test_a_firewalls_event_is_no_flow_and_its_bytes_alone_show_an_answer():
+    tally, event = Tally(), {element: value for element, value in record().items() if element not in (1, 2)}
+    teardown = event | {231: number(300, 4), 232: number(4000, 4)}
+    (flow,) = collect(export(9, event), export(9, teardown, template=257), tally=tally)
+    assert (counts(flow), tally.skipped) == ((1, 3), {"record without counts": 1})
