@@ -19,7 +19,8 @@ MAX_LINE_BYTES = 2**20
 MAX_UNREADABLE_ROWS = 200
 # Enough to single out that many among a million.
 _MAX_HALVINGS = 15 * MAX_UNREADABLE_ROWS
-_HEADER = f"(?i){ADDRESS_FIELD}|^#fields"
+# Not where a quote and a colon follow the name: that is JSON, or a torn piece of it.
+_HEADER = f'(?i){ADDRESS_FIELD}([^"]|"[^:]|"?$)|^#fields'
 _SEPARATORS = "\t|;,"
 
 
@@ -40,6 +41,7 @@ class LogParser:
         self._partial = b""
         self._lines_seen = self._halvings = 0
         self._separator = ""
+        self._has_json = False
         self._places: dict[str, int] = {}
 
     @property
@@ -53,8 +55,8 @@ class LogParser:
                 self._read_header(line)
 
     def feed(self, data: bytes) -> Iterator[np.ndarray]:
-        data = re.sub(rb"\r(?=[^\n])", b"\n", data)
-        whole, newline, self._partial = (self._partial + data).rpartition(b"\n")
+        data = re.sub(rb"\r(?=[^\n])", b"\n", self._partial + data)
+        whole, newline, self._partial = data.rpartition(b"\n")
         if newline:
             yield from self._parse(whole.decode("utf-8-sig", errors="replace"))
         if len(self._partial) > MAX_LINE_BYTES:
@@ -70,6 +72,7 @@ class LogParser:
         self._lines_seen += len(lines)
         is_long = pc.binary_length(lines).to_numpy() > MAX_LINE_BYTES
         is_json = pc.starts_with(lines, "{").to_numpy(zero_copy_only=False)
+        self._has_json |= bool(is_json.any())
         is_header = _matches(lines, _HEADER) & ~is_json
         is_row = ~is_header & _matches(lines, r'^[\s;,|"]*[^#\s;,|"]')
         # Logs that were joined bring a header each, and the columns may differ.
@@ -79,9 +82,9 @@ class LogParser:
                 start += 1
             elif is_header[start]:
                 self._read_header(lines[start].as_py())
-            wanted = is_row if self._places else is_json
-            rows = start + np.flatnonzero(wanted[start:stop])
-            if len(rows):
+            rows = start + np.flatnonzero(is_row[start:stop])
+            # What comes before an export's header is its title.
+            if len(rows) and (self._places or self._has_json):
                 yield from self._convert(lines.take(rows), numbers[rows])
 
     def _read_header(self, line: str) -> None:
@@ -95,7 +98,7 @@ class LogParser:
     def _convert(self, lines: pa.Array, numbers: np.ndarray) -> Iterator[np.ndarray]:
         """Halves the lines until the unreadable ones stand alone."""
         try:
-            is_json = lines[0].as_py().startswith("{")
+            is_json = not self._places or lines[0].as_py().startswith("{")
             flows = to_flows(_json_columns(lines) if is_json else self._separated_columns(lines))
         except (ValueError, RecursionError, pa.ArrowException) as error:
             if len(lines) == 1:
@@ -152,6 +155,8 @@ def _canonical(name: str) -> str:
 
 def _json_columns(lines: pa.Array) -> dict[str, pa.Array]:
     """The first line shows how the log spells its keys and types its values. Other keys are passed over."""
+    if not pc.all(pc.starts_with(lines, "{")).as_py():
+        raise ValueError("not a JSON object")
     first = json.loads(lines[0].as_py())
     separator = "_" if "id_orig_h" in first else "."
     keys = {name.replace(".", separator): name for name in sorted(FIELDS)}

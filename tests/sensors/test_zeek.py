@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from redshank.pipeline import read_features
@@ -15,9 +15,11 @@ from redshank_core.errors import InputError
 from redshank_core.features import COLUMN, FeatureBatch
 from redshank_core.flows import END_OF_INPUT, FLOW, SECOND, Missing, TcpFlag, concat
 from redshank_core.vocabulary import FlowState, Proto, Service
+from sensors.inputs import Input, Problems
 from sensors.records.arrivals import Arrivals
 from sensors.records.reorder import HORIZON_ROWS, Reorder
 from sensors.tally import Tally
+from sensors.zeek.log_file import read_log
 from sensors.zeek.parser import LogParser
 from tests.sensors.builders import CAMERA, HUB, T0, ZEEK_FIELDS, counts, ends, zeek_row, zeek_tsv
 
@@ -154,13 +156,27 @@ def test_logs_and_captures_merge(replay):
     assert flows["proto"].tolist() == [Proto.TCP, Proto.TCP, Proto.ICMP, Proto.UDP]
 
 
-@given(st.integers(1, 400))
-def test_rows_do_not_depend_on_how_the_text_arrives(size):
+@pytest.mark.parametrize("place", [0, 1])
+@pytest.mark.parametrize("lost", [20, 120])
+def test_a_torn_json_line_is_counted_and_the_rest_are_read(replay, place, lost):
+    lines = json_lines(ROWS).splitlines()
+    lines[place] = lines[place][lost:]
+    source, flows = replay("\n".join(lines).encode())
+    assert (len(flows), source.tally.skipped) == (2, {"unreadable": 1})
+
+
+def test_many_joined_logs_are_put_in_order_as_one_batch(tmp_path):
+    (tmp_path / "conn.log").write_text(TSV * 20)
+    assert list(map(len, read_log(Input(str(tmp_path / "conn.log")), Tally(), Problems()))) == [60]
+
+
+@given(st.integers(1, 400), st.sampled_from(["\n", "\r\n", "\r"]))
+@example(1, "\r")
+def test_rows_do_not_depend_on_how_the_text_arrives(size, newline):
     def parse(step):
-        parser, data = LogParser(Tally()), TSV.encode()
-        return concat(
-            [flows for at in range(0, len(data), step) for flows in parser.feed(data[at : at + step])]
-        )
+        parser, data = LogParser(Tally()), TSV.replace("\n", newline).encode()
+        parts = [flows for at in range(0, len(data), step) for flows in parser.feed(data[at : at + step])]
+        return concat([*parts, *parser.finish()])
 
     assert parse(size).tolist() == parse(10_000).tolist()
 
