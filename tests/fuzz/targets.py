@@ -5,6 +5,7 @@ Anything that it raises is a finding. Compiled code is bounds-checked, so a read
 
 import functools
 import json
+import struct
 from contextlib import suppress
 
 import numpy as np
@@ -28,7 +29,7 @@ from sensors.capture.parser import CaptureError, CaptureParser, Frames
 from sensors.decode.decoder import Decoder
 from sensors.netflow.messages import ExportReader
 from sensors.netflow.pairing import Pairing
-from sensors.packet_layout import FRAME
+from sensors.packet_layout import FRAME, PACKET
 from sensors.records.reorder import Reorder
 from sensors.tally import Tally
 from sensors.zeek.parser import LogError, LogParser
@@ -62,6 +63,12 @@ def detect_flows(flows):
     batch = FeatureExtractor().process(FlowBatch(flows, END_OF_INPUT))
     assert not np.isinf(batch.values).any()
     detect(batch)
+
+
+def detect_packets(rows, tally, max_flows):
+    flows = meter(rows, tally, max_flows)
+    assert flows["spkts"].sum() + flows["dpkts"].sum() + tally.skipped.total() == tally.packets
+    detect_flows(flows)
 
 
 def detect_records(parts):
@@ -99,16 +106,18 @@ def packets(chance):
         tally, data = Tally(), bytearray(filler.join(frame for _, frame in chosen))
         decoded.append(Decoder(tally).decode(Frames(np.frombuffer(data, np.uint8), rows)))
     assert decoded[0].tobytes() == decoded[1].tobytes()
-    flows = meter(decoded[1], tally, chance.choice((16, 4096)))
-    assert flows["spkts"].sum() + flows["dpkts"].sum() + tally.skipped.total() == len(chosen)
-    detect_flows(flows)
+    detect_packets(decoded[1], tally, chance.choice((16, 4096)))
     return len(chosen)
 
 
 def captures(chance):
+    """The packets of all the files go on as one stream, so the later stages meet the damaged times."""
     short = [Packet(time, frame[:60]) for time, frame in test_replay.TALK[:3]]
     seeds = [pcap(short), test_replay.big_endian_nanoseconds(short), test_replay.pcapng(short, ">", 9)]
     seeds.append(test_replay.pcapng(short) + seeds[0])
+    seeds.append(test_replay.rarer_blocks(short))
+    tally = Tally()
+    decoder, parts = Decoder(tally), [np.zeros(0, PACKET)]
     for capture in damaged(chance, seeds, 500):
         parser, chunk = CaptureParser(), chance.choice((7, 1000))
         with suppress(CaptureError):
@@ -118,20 +127,22 @@ def captures(chance):
                 for data, rows in parser.parse(len(piece)):
                     assert (rows["offset"] + rows["captured"] <= len(data)).all()
                     assert ((rows["time"] >= 0) & (rows["time"] < 2**62) & (rows["captured"] >= 0)).all()
+                    # Another link type would start tshark.
+                    rows["link_type"] = 1
+                    parts.append(decoder.decode(Frames(data, rows)))
+    detect_packets(concat(parts), tally, 4096)
     return 500
 
 
 def zeek_logs(chance):
     iso = test_zeek.json_lines(test_zeek.ROWS, lambda _: "2026-01-01T00:00:00.5Z")
-    seeds = [
-        text.encode()
-        for text in (test_zeek.TSV, test_zeek.json_lines(test_zeek.ROWS), iso, test_zeek.export(";"))
-    ]
+    texts = (test_zeek.TSV, test_zeek.json_lines(test_zeek.ROWS), iso, *map(test_zeek.export, ";,"))
+    seeds = [text.encode() for text in texts]
     parts = []
     for text in damaged(chance, seeds, 40):
-        parser = LogParser(Tally())
+        parser, cut = LogParser(Tally(), patient=chance.random() < 0.5), chance.randrange(len(text) + 1)
         with suppress(LogError):
-            parts += [*parser.feed(text), *parser.finish()]
+            parts += [*parser.feed(text[:cut]), *parser.feed(text[cut:]), *parser.finish()]
     detect_records(parts)
     return 40
 
@@ -145,6 +156,9 @@ def flow_exports(chance):
         export(9, record())[:20]
         + bytes.fromhex("00010012012c000400040001000400220004012c000c0000000100000080")
     )
+    options = test_netflow.flow_set(3, struct.pack("!11H", 301, 4, 1, 149, 4, 160, 8, 309, 1, 310, 2))
+    options += test_netflow.flow_set(301, struct.pack("!IQBH", 0, int(T0) * 1000, 1, 100))
+    seeds.append(struct.pack("!HH12x", 10, 16 + len(options)) + options)
     reader, pairing = ExportReader(Tally()), Pairing()
     for datagram in damaged(chance, seeds, 300):
         reader.add("10.0.0.1", datagram)

@@ -12,7 +12,7 @@ from redshank.synthetic.example import example_packets
 from redshank.synthetic.packets import Packet, pcap
 from redshank_core.errors import InputError
 from sensors.capture.parser import CaptureError
-from tests.sensors.builders import CAMERA, CLOUD, T0, decode, pcapng
+from tests.sensors.builders import CAMERA, CLOUD, T0, block, decode, pcapng
 
 TALK = Connection(T0, CAMERA, 50_000, CLOUD, 443).open().ask(b"x" * 3000).close().packets
 
@@ -23,6 +23,22 @@ def big_endian_nanoseconds(packets):
         for time, frame in packets
     ]
     return struct.pack(">IHHiIII", 0xA1B23C4D, 2, 4, 0, 0, 65_535, 1) + b"".join(records)
+
+
+def rarer_blocks(packets):
+    """Obsolete packet blocks, timed from an offset, and then a simple one, which has no time."""
+    interface = block(1, struct.pack("<HHIHHq", 1, 0, 0, 14, 8, int(T0)))
+    blocks = [
+        block(2, struct.pack("<HH4I", 1, 0, 0, round((time - T0) * 1e6), len(frame), len(frame)) + frame)
+        for time, frame in packets[:-1]
+    ]
+    last = packets[-1].frame
+    return b"".join([pcapng([]), interface, *blocks, block(3, struct.pack("<I", len(last)) + last)])
+
+
+def test_obsolete_and_simple_blocks_are_read():
+    same = [*TALK[:-1], Packet(TALK[-2].time, TALK[-1].frame)]
+    assert decode(rarer_blocks(TALK)).tobytes() == decode(pcap(same)).tobytes()
 
 
 FORMS = {
