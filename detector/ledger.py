@@ -120,7 +120,8 @@ def _explains(attack: Finding, other: Finding) -> bool:
     if attack.rule in _FLOODS and other.receivers.address:
         same_victim |= attack.includes(other, "receivers")
     if other.rule in _SYMPTOMS:
-        if same_attacker and _began_with(attack, other):
+        among_bots = attack.rule in _FLOODS and same_victim and attack.includes(other, "senders")
+        if (same_attacker or among_bots) and _began_with(attack, other):
             return True
         in_crowd = None in (attacker, other.senders.address) and same_victim and other.rule == Rule.CLASSIFIER
         return in_crowd and (attack.rule == Rule.REFLECTION or attack.port in (None, other.port))

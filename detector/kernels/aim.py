@@ -42,7 +42,7 @@ def fade(ports: Row) -> None:
 
 @compiled
 def is_methodical(sweeps: Table, view: Row) -> bool:
-    """Does the sender try the well-known ports, or one port after the other?"""
+    """Do the sender's datagrams go to the well-known ports, or to one port after the other?"""
     number = find(sweeps, view.sender, view.now)
     if number < 0:
         return False

@@ -3,6 +3,7 @@
 import numpy as np
 
 from detector.kernels.habits import find_service, has, target_key
+from detector.kernels.ports import SECURE
 from detector.kernels.rules import DAY, HOUR, MEMORY
 from detector.kernels.tables import Table, Tables, find, key_of, touch
 from detector.kernels.view import SYN, Shape
@@ -62,8 +63,10 @@ def identify(tables: Tables, view: Row, learning: int) -> None:
         view.poller = profile.first_targets >= _POLLER_TARGETS
         view.known_peer = has(profile.peers, view.receiver)
         view.known_service = view.shape == Shape.SYN.value and find_service(profile, view) >= 0
+        # A filter that browsing has filled also has addresses that do not exist, and excuses only browsing.
+        vouched = view.known_peer and (view.role & SECURE != 0 or not has(profile.peers, ~view.receiver))
         # Knowing a neighbour vouches for asking whether it is there, but not for trying its other ports.
-        view.known_target = view.known_peer and (view.port == 0 or not view.receiver_home)
+        view.known_target = vouched and (view.port == 0 or not view.receiver_home)
         view.known_target |= view.receiver_home and has(profile.targets, target_key(view))
 
 

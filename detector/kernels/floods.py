@@ -44,7 +44,7 @@ def watch_floods(windows: Table, view: Row, flow: Row, suspect: bool, methodical
         on_host, alone = step >= 2, step % 2 == 1
         key = key_of(host if on_host else service, view.sender if alone else _CROWD)
         if alone:
-            part = weight * (share < 1 or (on_host and view.known))
+            part = weight * (share < 1 or view.known)
         else:
             part = weight * share * (not (on_host and view.known))
         if part == 0 or (step == 0 and _is_drowned(windows, key, key_of(host, _CROWD), view.now)):
@@ -98,12 +98,12 @@ def _is_port_scan(window: Row, view: Row, methodical: bool) -> bool:
 def _crowd_share(view: Row) -> float:
     """How much of a flow counts together with other senders' flows.
 
-    After an outage all our devices call the same server at once, so each is judged alone.
+    After an outage all our devices call their server at once, so each is judged alone.
     """
     if view.shape == Shape.TALK.value:
         return 0.2 if view.receiver_home and not view.sender_home else 0.0
     report = view.proto == Proto.UDP.value and view.payload > 0 and view.packets <= 50
-    if view.known and (view.known_peer or report or view.role & CLOUD or view.shape == Shape.ECHO.value):
+    if view.known and (view.known_peer or report or (view.known_service and view.role & CLOUD)):
         return 0.0
     return 0.1 if view.sender_home and report else 1.0
 
@@ -113,16 +113,22 @@ def _is_retrying_client(windows: Table, view: Row, weight: float) -> bool:
     """A device of ours, perhaps never seen before, that is not forged and calls at a client's pace."""
     if not view.sender_home or view.shape not in (Shape.SYN.value, Shape.STRAY.value, Shape.ECHO.value):
         return False
-    genuine = view.known or view.own_mac
-    if not genuine and (view.routed or view.sender_mac == 0):
-        # Without its MAC: it waits for an answer and tries again, or calls a port that only devices call.
-        to_cloud = view.role & SECURE != 0 or view.role & (CLOUD | WEB) == CLOUD
-        genuine = view.until - view.at > 0.5 or (to_cloud and not view.receiver_home)
-    if not genuine:
+    if not view.known and not _seems_genuine(view):
         return False
     key = key_of(key_of(view.sender, view.receiver), _PACE)
     window = windows.rows[touch(windows, key, view.now, view.now + _LIFE)]
     return not pour(window, view, view.at, weight, SECONDS, _CLIENT_PACE)
+
+
+@compiled
+def _seems_genuine(view: Row) -> bool:
+    """A forger neither waits and tries again nor finishes a handshake, and its favourite port is HTTP's."""
+    retried = view.packets > 1 and view.until - view.at > 0.5
+    suspect = view.back_flags & SYN != 0 or view.role & (WEB | SECURE) == WEB
+    if view.own_mac:
+        return retried or not suspect
+    to_cloud = view.role & CLOUD != 0 and not view.receiver_home
+    return (view.routed or view.sender_mac == 0) and (retried or (to_cloud and not suspect))
 
 
 @compiled

@@ -18,6 +18,8 @@ _SESSION_BYTES = 12_000
 _CONNACK_BYTES, _KEY_EXCHANGE_BYTES = 5, 500
 # A try is over by then.
 _TRY_SECONDS = 30
+# What a stale password counts, so that a client may retry it every second.
+_STALE = 0.04
 _LIFE = 900
 # The same on all hosts together, for a sender that tries a few passwords on each; or from all strangers.
 SPRAY_THRESHOLD = 24.0
@@ -48,10 +50,9 @@ def watch_logins(windows: Table, view: Row, flow: Row) -> bool:
     window.varied |= window.payload != 0 and not same
     window.payload = view.payload
     if same and not window.varied and view.refused and view.mature and view.known_target:
-        return False
-    # Where a refusal looks like a published reading, readings are the more alike.
-    if same and tries < 1:
-        tries /= 4
+        tries *= _STALE
+    elif same and tries < 1:
+        tries /= 4  # where a refusal looks like a published reading, readings are the more alike
     view.key = key_of(view.sender + _GUESSER, view.service)
     if not pour(window, view, view.until, tries, SECONDS, THRESHOLD):
         key = _wider_key(window, view, flow)
@@ -115,6 +116,9 @@ def _tries(view: Row, flow: Row) -> float:
         return refusals if refusals and view.back_payload < 400 * refusals else -1.0
     if refusals:
         return refusals
+    # Where the answers were not captured, a second password shows that the first was refused.
+    if flow.ftp_logins > 1 and view.port == _FTP_PORT and not view.answered:
+        return flow.ftp_logins - 1.0
     ended = view.closed or (service == Service.SSH.value and _is_abandoned(view))
     short = view.flags & SYN and ended and view.payload + view.back_payload < _SESSION_BYTES
     if not short or not view.payload or (view.answered and not view.back_payload) or flow.ftp_logins:
@@ -125,10 +129,11 @@ def _tries(view: Row, flow: Row) -> float:
         if read or not 0 < view.back_payload <= _CONNACK_BYTES:
             return 0.0
         return 0.2 if view.sender_home else 1.0
-    unread = service == Service.TELNET.value and flow.missing & Missing.APPLICATION.value != 0
+    clear = service == Service.TELNET.value or service == Service.FTP.value
+    unread = clear and flow.missing & Missing.APPLICATION.value != 0
     if (service == Service.SSH.value or unread) and _has_several_tries(view):
         return 2.0
-    shell = service == Service.SSH.value or service == Service.TELNET.value or service == Service.FTP.value
+    shell = service == Service.SSH.value or clear
     # Programs open short sessions to these all the time, but seldom from outside.
     exposed = view.role & STORE and view.receiver_home and not view.sender_home
     return 1.0 if shell or view.role & LOGIN or exposed else 0.0

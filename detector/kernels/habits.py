@@ -21,7 +21,7 @@ LOCAL = 1 << 28
 
 @compiled
 def has(bloom: np.ndarray, key: int) -> bool:
-    """A filter that has filled up has everything, so a device that talks to everyone raises nothing."""
+    """A filter that has filled up has everything, so no peer is new to a device that talks to everyone."""
     found = True
     for n in range(3):
         bit = key >> (16 * n) & (_BITS - 1)

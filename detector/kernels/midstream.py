@@ -30,8 +30,9 @@ def is_transfer(view: Row) -> bool:
         return False
     aimed = is_aimed_at_service(view)
     served = not aimed and (view.sender_port < 1024 or ROLES[view.sender_port] != 0)
-    if view.under_way and (aimed or served):
+    full = view.payload >= FULL_BYTES * view.packets
+    if served and (full or view.under_way):
         return True
-    if view.payload == 0:
-        return has_timestamps(view)
-    return view.payload >= FULL_BYTES * view.packets and (served or has_timestamps(view))
+    # A capture is as likely to begin during an attack on our device as during its download.
+    outbound = view.under_way and aimed and view.sender_home and not view.receiver_home
+    return (full or view.payload == 0) and (outbound or has_timestamps(view))

@@ -20,6 +20,8 @@ from redshank_core.jit import Row, compiled
 from redshank_core.vocabulary import Proto
 
 DOUBTFUL = 0.3
+# However many of these there are, only their pace can make them a scan.
+_FAINT = 0.1
 # No probe needs more bytes than this.
 PROBE_BYTES = 200
 _SCANNER = np.int64(201)
@@ -98,8 +100,10 @@ def _weigh_stray(view: Row, outbound: bool) -> float:
     to_cloud = outbound and view.role & CLOUD != 0
     if not is_one_sided(view):
         return DOUBTFUL if to_cloud else 1.0
-    # So does a keep-alive. An ACK finds no open port, so a worm has no use for one.
-    return 0.0 if to_cloud or has_timestamps(view) else DOUBTFUL if view.under_way else 1.0
+    # So does a keep-alive.
+    if has_timestamps(view):
+        return 0.0
+    return _FAINT if to_cloud else DOUBTFUL if view.under_way else 1.0
 
 
 @compiled

@@ -38,8 +38,9 @@ def watch_scans(sweeps: Table, windows: Table, view: Row, flow: Row, weight: flo
     """`scanning` says that the sender has an open scan."""
     view.sweep = touch(sweeps, view.sender, view.now, view.now + SECONDS)
     sweep = sweeps.rows[view.sweep]
-    fade(sweep.ports)
-    note_port(sweep.ports, view, sweep.ports.latest)
+    if view.shape == Shape.DATAGRAM.value:
+        fade(sweep.ports)
+        note_port(sweep.ports, view, sweep.ports.latest)
     target = _note(sweep, view, weight)
     hosts = ports = mixed = 0.0
     recent = rushed = networks = 0
@@ -53,7 +54,7 @@ def watch_scans(sweeps: Table, windows: Table, view: Row, flow: Row, weight: flo
                 hosts += other.host_weight * (age < MINUTE or not other.passing)
                 recent += other.failed and age < MINUTE
                 networks += other.failed and age < MINUTE and not other.pooled
-                rushed += other.failed and age < _RUSH_SECONDS
+                rushed += (other.failed or other.host_weight > 0) and age < _RUSH_SECONDS
     if scanning:
         retry = target.tries > 3 and target.host_weight + target.port_weight == 0
         found = not retry and max(hosts, rushed, ports * (target.port_weight > 0)) >= _RELATED

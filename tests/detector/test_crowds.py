@@ -160,3 +160,17 @@ def test_accepting_the_incident_that_holds_repeats_accepts_no_later_one():
     assert detector.accept("lab", third.id)
     later = final(each for part in rest for each in detector.process("lab", HOME, part).incidents)
     assert outline(later)[-1] == ("beacon", CAMERA.ip, FORGED[3].ip)
+
+
+@pytest.mark.parametrize(("kind", "port"), [("syn", 80), ("syn", 7777), ("ack", 443), ("icmp", 0)])
+def test_our_own_bots_that_share_a_flood_on_a_stranger_are_one_incident(kind, port):
+    bots = neighbours(20)
+    packets = joined(polling(bot, port=8883, period=4 * HOUR) for bot in bots)
+    packets += attacks.flood(LATER, bots, STRANGER, port, kind=kind, rate=200)
+    assert outline(detect(packets)) == [("flood", None, STRANGER.ip)]
+
+
+def test_a_bots_scanning_does_not_hide_its_flood_of_small_datagrams():
+    packets = polling(CAMERA) + attacks.scan(LATER, CAMERA, FORGED[:1500], [23], rate=100, alive=0)
+    packets += attacks.flood(LATER + 5, [CAMERA], STRANGER, None, kind="udp", size=100, count=2000, rate=200)
+    assert outline(detect(packets)) == [("scan", CAMERA.ip, None), ("flood", CAMERA.ip, STRANGER.ip)]

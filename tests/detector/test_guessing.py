@@ -186,3 +186,20 @@ def test_guessing_from_the_port_of_ftps_data():
     sessions = (Connection(START + 5 * n, LAPTOP, 20, CAMERA, 22, seq=9000 * n) for n in range(12))
     packets = joined(each.open().ask(bytes(900)).answer(bytes(900)).close().packets for each in sessions)
     assert outline(detect(packets)) == [("brute_force", LAPTOP.ip, CAMERA.ip)]
+
+
+@pytest.mark.parametrize(("rate", "expected"), [(1, []), (7, ["brute_force"])])
+def test_passwords_of_one_length_on_a_usual_server_faster_than_a_client_retries(rate, expected):
+    refusal = (mqtt_connect("plug"), b"\x20\x02\x00\x05")
+    packets = polling(PLUG, port=1883, end=LATER)
+    packets += joined(session(LATER + n / rate, PLUG, CLOUD, 1883, refusal) for n in range(600))
+    assert [incident.kind for incident in detect(packets)] == expected
+
+
+@pytest.mark.parametrize(
+    "read", [as_zeek_log, lambda packets: metered(sent_by(packets, LAPTOP))], ids=["log", "one direction"]
+)
+def test_several_passwords_in_each_ftp_session_whose_refusals_are_unseen(read):
+    tries = [(b"USER admin\r\n", b"331 Password\r\n"), (b"PASS x\r\n", b"530 Login incorrect\r\n")] * 4
+    packets = joined(session(START + 14 * n, LAPTOP, CAMERA, 21, *tries, pause=1.5) for n in range(5))
+    assert outline(detect(read(packets))) == [("brute_force", LAPTOP.ip, CAMERA.ip)]

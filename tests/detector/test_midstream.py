@@ -4,6 +4,7 @@ import pytest
 
 from redshank.synthetic import attacks
 from redshank.synthetic.conversations import Connection
+from redshank.synthetic.metering import metered
 from redshank.synthetic.packets import Packet, ip_frame, tcp
 from redshank_core.vocabulary import Proto
 from tests.detector.builders import (
@@ -21,6 +22,7 @@ from tests.detector.builders import (
     segment,
     sent_by,
 )
+from tests.detector.zeek_log import as_zeek_log
 
 EARLIER = call(START - 100, PLUG, CLOUD)
 
@@ -79,3 +81,19 @@ def test_keep_alives_from_many_outside_clients_are_no_flood():
 def test_a_fleets_keep_alives_are_no_flood():
     fleet = enumerate(neighbours(600))
     assert detect([segment(START + n / 60, device, 40_000, CLOUD, 8883, "A") for n, device in fleet]) == []
+
+
+@pytest.mark.parametrize("read", [metered, as_zeek_log])
+@pytest.mark.parametrize(
+    ("source", "victim", "size"), [(STRANGER, CAMERA, 0), (LAPTOP, CAMERA, 1400), (CAMERA, STRANGER, 512)]
+)
+def test_a_flood_of_acks_that_was_under_way_is_no_transfer(source, victim, size, read):
+    flood = attacks.flood(
+        START, [source], victim, 80, kind="ack", count=6000, rate=2000, size=size, one_flow=True
+    )
+    assert outline(detect(read(flood))) == [("flood", source.ip, victim.ip)]
+
+
+def test_a_fast_sweep_of_web_servers_by_ack_is_no_round_of_keep_alives():
+    sweep = attacks.scan(START, CAMERA, attacks.strangers(200, ROUTER_MAC), [80], probe="ack", alive=0)
+    assert outline(detect(sweep)) == [("scan", CAMERA.ip, None)]

@@ -103,3 +103,28 @@ def test_a_worm_is_found_during_an_outage_too(port, hosts):
     packets = polling(CAMERA, end=LATER) + unanswered(LATER, CAMERA, CLOUD, 443)
     packets += attacks.scan(LATER + 5, CAMERA, attacks.strangers(hosts, ROUTER_MAC), [port], rate=1, alive=0)
     assert outline(detect(packets)) == [("scan", CAMERA.ip, None)]
+
+
+@pytest.mark.parametrize(
+    ("server", "port", "apart"),
+    [(CLOUD, 8883, 0.2), (STRANGER, 8883, 0.2), (STRANGER, 443, 1)],
+    ids=["its server", "its service", "at a client's pace"],
+)
+def test_a_known_fleet_that_keeps_retrying_is_no_flood(server, port, apart):
+    fleet = neighbours(40)
+    packets = joined(polling(each, port=8883, end=START + 2 * HOUR) for each in fleet)
+    packets += joined(
+        refused(START + 2 * HOUR + apart * n, each, server, port) for n in range(50) for each in fleet
+    )
+    assert detect(packets) == []
+
+
+@pytest.mark.parametrize("read", [metered, as_zeek_log])
+@pytest.mark.parametrize(("port", "accepted"), [(80, False), (1883, True)])
+def test_forged_neighbours_with_a_mac_each_are_no_fleet(port, accepted, read):
+    syns = [
+        Connection(START + n / 100, host, 40_000, CAMERA, port).client("S")
+        for n, host in enumerate(neighbours(600))
+    ]
+    packets = joined((syn.server("SA").retransmit(1) if accepted else syn).packets for syn in syns)
+    assert outline(detect(read(packets))) == [("flood", None, CAMERA.ip)]

@@ -345,3 +345,19 @@ def test_ftp_downloads_and_the_reports_of_streams_are_no_port_scan():
         for report in range(5):
             packets += datagrams(START + 20 * n + report, CAMERA, 6971, LAPTOP, 50_001 + 2 * n, bytes(56))
     assert detect(packets) == []
+
+
+@pytest.mark.parametrize(
+    ("probe", "port", "targets", "expected"),
+    [
+        ("syn", 23, attacks.strangers(100, ROUTER_MAC, seed=1), ["scan"]),
+        ("icmp", 0, neighbours(100), ["scan"]),
+        ("arp", 0, neighbours(100), ["scan"]),
+        ("syn", 443, attacks.strangers(100, ROUTER_MAC), []),
+    ],
+)
+def test_thousands_of_usual_peers_excuse_an_outage_but_no_sweep(probe, port, targets, expected):
+    sites = enumerate(attacks.strangers(3000, ROUTER_MAC))
+    packets = joined(call(START + 20 * n, LAPTOP, site) for n, site in sites)
+    packets += attacks.scan(LATER, LAPTOP, targets, [port], probe=probe, alive=0)
+    assert [incident.kind for incident in detect(packets)] == expected
