@@ -20,9 +20,9 @@ from trainer.augmentation import STRONG_VIEW, corrupt
 from trainer.calibration import Calibrated
 from trainer.card import inherited_sources, model_card
 from trainer.checkpoint import weights_of
-from trainer.data.audit import fingerprints, pack_fingerprints, unpack_fingerprints
 from trainer.data.rows import Rows
 from trainer.data.split import Split
+from trainer.data.twins import fingerprints, pack_fingerprints, unpack_fingerprints
 from trainer.distillation import choose_cascade
 from trainer.evaluation.metrics import measure
 from trainer.export import run_module, to_int8, to_onnx

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from importlib.metadata import version
 from pathlib import Path
 
 import torch
@@ -50,9 +51,14 @@ def train(
 
 
 def run_id(rows: Rows, recipe: Recipe, *more: str) -> str:
-    return hashlib.sha256(
-        "\n".join((rows.digest(), recipe.model_dump_json(exclude_none=True), *more)).encode()
-    ).hexdigest()
+    """Another release may train differently by the same recipe, so it starts its runs anew."""
+    parts = (
+        version("redshank"),
+        rows.digest(),
+        str(rows.generated),
+        recipe.model_dump_json(exclude_none=True),
+    )
+    return hashlib.sha256("\n".join((*parts, *more)).encode()).hexdigest()
 
 
 def settings_from(parent: Bundle, settings: TrainerSettings) -> TrainerSettings:

@@ -20,6 +20,8 @@ from trainer.evaluation.metrics import FIGURE_NAMES, Figures
 
 app = new_app()
 
+_NEED_ATTACKS, _NEED_BENIGN = ("precision", "recall", "f1", "fnr"), ("fpr",)
+
 
 class Format(StrEnum):
     TABLE = "table"
@@ -63,12 +65,15 @@ def _table(first: str, *others: str) -> Table:
 
 def _overall(figures: Figures) -> Table:
     table = _table("Figure", "Value", "95% interval")
+    benign = figures["per_class"]["Normal"]["support"]
+    undefined = _NEED_ATTACKS if benign == figures["rows"] else () if benign else _NEED_BENIGN
     for key, title in FIGURE_NAMES.items():
         group, name = key.split(".")
         value, interval = figures[group][name], figures["intervals"][group].get(name, ())
-        table.add_row(
-            title, "n/a" if value is None else f"{value:.2%}", " to ".join(f"{end:.2%}" for end in interval)
-        )
+        if value is None or name in undefined:
+            table.add_row(title, "n/a")
+        else:
+            table.add_row(title, f"{value:.2%}", " to ".join(f"{end:.2%}" for end in interval))
     return table
 
 

@@ -9,7 +9,16 @@ import typer
 from redshank.commands.options import Config, new_app
 from redshank.settings import load_settings
 from redshank.training.inputs import read_rows
-from redshank.training.terminal import Data, Epochs, Seed, notify, progress_bar, require, warn_of_test_set
+from redshank.training.terminal import (
+    Data,
+    Epochs,
+    Label,
+    Seed,
+    notify,
+    progress_bar,
+    require,
+    warn_of_test_set,
+)
 from redshank_core.files import write_whole
 from trainer.data.rows import sample
 from trainer.study.plan import EFFORTS, Preset, make_plan
@@ -38,13 +47,14 @@ def study(
     jobs: Annotated[
         int, typer.Option(min=1, max=256, metavar="N", help="Models to train at once, a core each.")
     ] = 1,
+    label: Label = None,
     config: Config = None,
 ) -> None:
     """Repeat the paper's experiments on DATA. After an interruption, the same command goes on."""
     require("lightgbm", "matplotlib", "jinja2", "torch")
     settings = load_settings(config, trainer={"profile": profile, "epochs": epochs, "seed": seed}).trainer
-    training_rows = sample(read_rows(data, notify), EFFORTS[preset].training_rows)
-    whole_test = read_rows(test, notify)
+    training_rows = sample(read_rows(data, notify, label), EFFORTS[preset].training_rows)
+    whole_test = read_rows(test, notify, label)
     test_rows = sample(whole_test, EFFORTS[preset].test_rows)
     warn_of_test_set(training_rows)
     # Imported late, so that bad input is reported without the wait for torch.

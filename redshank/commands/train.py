@@ -23,13 +23,15 @@ from redshank.training.terminal import (
     require,
     warn_of_test_set,
 )
-from redshank_core.model.bundle import Bundle, load_bundle
+from redshank_core.model.bundle import SHIPPED_NAMES, Bundle, load_bundle
 from redshank_core.model.manifest import METRICS, TRAINING
 from trainer.data.rows import class_counts, named_counts
 from trainer.output import CHECKPOINT, prepare_output, write_bundle
 from trainer.recipe import recipe_for
 
 app = new_app()
+
+_FEW_ROWS = 100
 
 
 @app.command()
@@ -80,6 +82,8 @@ def train(
     write_bundle(bundle, output)
     (output / CHECKPOINT).unlink()
     _summarise(bundle)
+    if str(output) in SHIPPED_NAMES:
+        notify(f"Use it as --model ./{output}; plain {output} is the bundle that ships with Redshank.")
     print(bundle.version, output)
 
 
@@ -93,7 +97,7 @@ def _portable(argument: str) -> str:
     if path.is_absolute() or ".." in path.parts:
         path = Path(os.path.normpath(Path.cwd() / path))
         value = str(path.relative_to(Path.cwd())) if path.is_relative_to(Path.cwd()) else path.name
-    return flag + shlex.quote(value)
+    return flag + shlex.quote(value) if value or not flag else flag
 
 
 def _summarise(bundle: Bundle) -> None:
@@ -105,3 +109,7 @@ def _summarise(bundle: Bundle) -> None:
         f"false positives {figures['binary']['fpr']:.1%}, "
         f"macro-F1 {figures['multiclass']['macro_f1']:.3f}."
     )
+    if figures["rows"] < _FEW_ROWS:
+        notify("Warning: so few validation rows cannot calibrate a model or measure it. Add data.")
+    if max(figures["binary"]["fpr"], figures["binary"]["fnr"]) > 0.5:
+        notify("Warning: it is wrong about most benign rows or most attacks. Add epochs or data.")

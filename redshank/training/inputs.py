@@ -2,7 +2,9 @@
 
 import gzip
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from redshank.training.label_file import IGNORED, Captures, category_of, read_label_file
@@ -11,9 +13,12 @@ from trainer.data.rows import Part, Rows, collect
 from trainer.data.tables import read_table
 
 Notify = Callable[[str], None]
+# A file, and its rows, which are not read yet.
+File = tuple[Path, Iterator[Part]]
 
 # How pcap (in either byte order and precision), pcapng and Zeek's two formats begin.
 _TRAFFIC = (b"\xa1\xb2", b"\xd4\xc3\xb2\xa1", b"\x4d\x3c\xb2\xa1", b"\x0a\x0d\x0d\x0a", b"#separator", b"{")
+_ZIP = b"PK\x03\x04"
 
 
 def read_rows(
@@ -26,8 +31,15 @@ def read_rows(
         raise InputError(f"--label: {error}") from error
     if category == IGNORED:
         raise InputError("--label: ignore would leave nothing of a file")
-    # Classified first, so that a missing file is reported before a long read.
-    readers = [_parts(path, category, notify) for path in paths]
+    # Listed first, so that a missing file is reported before a long read.
+    files = [each for path in paths for each in _files(path, category, notify)]
+    for path, count in Counter(path.resolve() for path, _ in files).most_common(1):
+        if count > 1:
+            raise InputError(
+                f"{path} is named {count} times, so its rows would repeat, perhaps under different labels; "
+                "name it once, and use rules for a capture with several kinds of flow"
+            )
+    readers = [reader for _, reader in files]
     if generated:
         from redshank.training.generated import generated_parts
 
@@ -35,27 +47,38 @@ def read_rows(
     return collect(part for reader in readers for part in reader)
 
 
-def _parts(path: Path, category: int | None, notify: Notify) -> Iterator[Part]:
+def _files(path: Path, category: int | None, notify: Notify) -> list[File]:
     if not path.is_file():
         raise InputError(f"{path}: {'is not a file' if path.exists() else 'no such file'}")
     if path.suffix.lower() == ".toml":
         return _labelled_captures(path, notify)
-    if not _head(path).startswith(_TRAFFIC):
-        return read_table(path, notify, category)
+    head = _head(path)
+    if head.startswith(_ZIP):
+        raise InputError(f"{path}: is a workbook or another zip file; save or unpack the table as CSV")
+    if not head.startswith(_TRAFFIC):
+        return [(path, read_table(path, notify, category))]
     if category is None:
         raise InputError(
             f"{path}: traffic has no labels; pass --label benign, or name it in a .toml label file"
         )
-    return _capture(path, Captures(files=(str(path),)).model_copy(update={"label": category}), notify)
+    entry = Captures(files=(str(path),)).model_copy(update={"label": category})
+    return [(path, _capture(path, entry, notify))]
 
 
-def _labelled_captures(path: Path, notify: Notify) -> Iterator[Part]:
-    try:
-        captures = [
-            (found, entry) for entry in read_label_file(path).capture for found in entry.paths(path.parent)
-        ]
-        for found, entry in captures:
+def _labelled_captures(path: Path, notify: Notify) -> list[File]:
+    def parts(found: Path, entry: Captures) -> Iterator[Part]:
+        with _naming(path):
             yield from _capture(found, entry, notify)
+
+    with _naming(path):
+        entries = read_label_file(path).capture
+        return [(found, parts(found, entry)) for entry in entries for found in entry.paths(path.parent)]
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 

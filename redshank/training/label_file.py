@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from datetime import time
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -33,6 +34,18 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _choices(value: Any) -> Any:
+    if value == []:
+        raise ValueError("the list is empty; to match every flow, leave the key out")
+    return _listed(value)
+
+
+def _dated(value: Any) -> Any:
+    if isinstance(value, time):
+        raise ValueError("a time needs its date and UTC offset, such as 2026-03-01T10:15:00Z")
+    return value
+
+
 def _ranges(cidrs: tuple[str, ...]) -> tuple[str, ...]:
     try:
         return Networks(cidrs).cidrs
@@ -47,11 +60,13 @@ def _protocol(name: str) -> str:
 
 
 Label = Annotated[int, BeforeValidator(category_of)]
-Ranges = Annotated[tuple[str, ...], BeforeValidator(_listed), AfterValidator(_ranges)]
-Ports = Annotated[tuple[Annotated[int, Field(ge=0, le=65535)], ...], BeforeValidator(_listed)]
+Ranges = Annotated[tuple[str, ...], BeforeValidator(_choices), AfterValidator(_ranges)]
+Ports = Annotated[tuple[Annotated[int, Field(ge=0, le=65535)], ...], BeforeValidator(_choices)]
 # Seconds after the capture's first flow began, or a date and time with its offset from UTC.
 Moment = Annotated[
-    Annotated[float, Field(allow_inf_nan=False)] | AwareDatetime, Field(union_mode="left_to_right")
+    Annotated[float, Field(allow_inf_nan=False)] | AwareDatetime,
+    Field(union_mode="left_to_right"),
+    BeforeValidator(_dated),
 ]
 
 
@@ -125,7 +140,7 @@ class Captures(Section):
                 found += matches
             else:
                 raise InputError(f"no file matches {base / path}")
-        return found
+        return list(dict.fromkeys(found))
 
 
 class LabelFile(Section):

@@ -11,9 +11,10 @@ from redshank_core.errors import InputError
 from redshank_core.features import COLUMN
 from redshank_core.vocabulary import CATEGORIES
 from tests.trainer.builders import csv_text, labelled_values, records
-from trainer.data.audit import ceiling, holds_official_test_set
+from trainer.data.audit import holds_official_test_set
 from trainer.data.rows import collect
 from trainer.data.tables import read_table
+from trainer.data.twins import ceiling
 from trainer.settings import TrainerSettings
 
 CLEAN = csv_text(records(80))

@@ -10,8 +10,8 @@ from redshank_core.model.preprocessing import Preprocessor
 from redshank_core.model.scoring import Engine, Scorer
 from redshank_core.model.verdicts import Verdicts
 from trainer.augmentation import STRONG_VIEW, corrupt
-from trainer.data.audit import count_shared, fingerprints
 from trainer.data.rows import Rows
+from trainer.data.twins import count_shared, fingerprints
 from trainer.evaluation.metrics import Figures, measure
 
 

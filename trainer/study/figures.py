@@ -7,8 +7,9 @@ import numpy as np
 
 from redshank_core.state import State
 from redshank_core.vocabulary import CATEGORIES, NORMAL
-from trainer.data.audit import ceiling, fingerprints, holds_official_test_set
+from trainer.data.audit import holds_official_test_set
 from trainer.data.rows import Rows
+from trainer.data.twins import ceiling, fingerprints
 from trainer.evaluation.metrics import Figures, areas, bootstrap, confusion_matrix, headline, mcnemar
 from trainer.study.claims import CLAIMS
 from trainer.study.plan import FOLDS, FULL, LONE_BRANCHES, NO_SEVERITY, Plan
@@ -141,5 +142,9 @@ def _compare(first: tuple[str, State], second: tuple[str, State], truth: np.ndar
 
 def _severity(answer: State, truth: np.ndarray) -> Figures:
     confusion = confusion_matrix(truth, answer["category"])
-    recall = dict(zip(CATEGORIES, confusion.diagonal() / np.maximum(confusion.sum(axis=1), 1), strict=True))
-    return {"figures": _flat(answer, truth), "recall": {name: float(recall[name]) for name in _RARE}}
+    recall = {
+        name: float(confusion[code, code] / confusion[code].sum())
+        for code, name in enumerate(CATEGORIES)
+        if name in _RARE and confusion[code].any()
+    }
+    return {"figures": _flat(answer, truth), "recall": recall}

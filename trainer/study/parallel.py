@@ -4,9 +4,10 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from multiprocessing.process import BaseProcess
@@ -35,10 +36,12 @@ def train_ahead(plan: Plan, runs: Runs, settings: TrainerSettings, jobs: int) ->
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(jobs, context, partial(_start, settings, runs.folder, *rows)) as pool:
         try:
-            runs.progress("Models", 0, len(tasks))
-            for done, future in enumerate(as_completed(pool.submit(_work, task) for task in tasks), start=1):
+            runs.progress(f"0 of {len(tasks)} models", 0, len(tasks))
+            with _interrupts_held():
+                futures = [pool.submit(_work, task) for task in tasks]
+            for done, future in enumerate(as_completed(futures), start=1):
                 future.result()
-                runs.progress("Models", done, len(tasks))
+                runs.progress(f"{done} of {len(tasks)} models", done, len(tasks))
         except BrokenProcessPool as error:
             raise ChildProcessError(
                 "a training process ended suddenly, perhaps for lack of memory; run again with fewer --jobs"
@@ -50,9 +53,23 @@ def train_ahead(plan: Plan, runs: Runs, settings: TrainerSettings, jobs: int) ->
             raise
 
 
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Workers that start meanwhile never see Ctrl-C, even during their imports. We get it afterwards."""
+    held = []
+    handler = signal.signal(signal.SIGINT, lambda *_: held.append(True))
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        signal.signal(signal.SIGINT, handler)
+    if held:
+        raise KeyboardInterrupt
+
+
 def _start(settings: TrainerSettings, folder: Path, training: Rows, test: Rows) -> None:
     global _runs_of_worker
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     _runs_of_worker = Runs(training, test, folder, prepare_device(settings), no_progress)
 

@@ -23,11 +23,11 @@ def folder(tmp_path_factory):
 
 def test_train_then_evaluate(folder):
     data = (folder / "train.csv", f"../{folder.name}/site.pcap", "--label", "benign")
-    trained = redshank("train", *data, "--output", "model", "--epochs", 2, cwd=folder)
+    trained = redshank("train", *data, "-o", "model", "--epochs", 2, cwd=folder)
     assert trained.returncode == 0, trained.stderr
     assert "Epoch 2 of 2" in trained.stderr
     card = (folder / "model/CARD.md").read_text()
-    assert "redshank train train.csv site.pcap --label benign" in card
+    assert "redshank train train.csv site.pcap --label benign -o model --epochs 2" in card
     assert not (folder / "model/checkpoint.npz").exists()
 
     figures = json.loads(
@@ -38,6 +38,19 @@ def test_train_then_evaluate(folder):
     assert {"accuracy", "fpr", "fnr", "roc_auc", "pr_auc"} <= set(figures["binary"])
     table = redshank("evaluate", "<b>test.csv", "--model", "model", cwd=folder).stdout
     assert re.search(rf"Macro-F1 +{figures['multiclass']['macro_f1']:.2%}", table)
+
+
+def test_a_model_from_too_little_data_and_under_a_shipped_name_gets_both_notes(folder, tmp_path):
+    (tmp_path / "few.csv").write_text(csv_text(records(60)))
+    trained = redshank("train", "few.csv", "--output", "field", "--epochs", 1, cwd=tmp_path)
+    assert "so few validation rows" in trained.stderr
+    assert "--model ./field" in trained.stderr
+
+
+def test_figures_that_need_attacks_are_not_shown_as_zero_without_any(folder):
+    table = redshank("evaluate", "site.pcap", "--label", "benign", cwd=folder).stdout
+    assert re.search(r"Binary recall +n/a", table)
+    assert re.search(r"False-positive rate +\d", table)
 
 
 @pytest.mark.parametrize("form", ["csv", "parquet"])
@@ -56,6 +69,7 @@ def test_the_output_of_features_trains_like_its_capture(folder, form):
         (("train", "lost.csv", "-o", "none"), "lost.csv: no such file"),
         (("train", "train.csv", "-o", "none", "--epochs", 0), "trainer.epochs"),
         (("evaluate", "site.pcap"), "--label benign"),
+        (("evaluate", "train.csv", "./train.csv"), "train.csv is named 2 times"),
     ],
 )
 def test_bad_input_gets_one_line(folder, arguments, message):

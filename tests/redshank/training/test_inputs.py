@@ -1,5 +1,6 @@
 import gzip
 import re
+import zipfile
 
 import numpy as np
 import pytest
@@ -113,3 +114,28 @@ def test_generated_traffic_has_idle_devices_that_repeat_one_flow_for_hours():
     benign = np.concatenate([part.values[part.category == 0] for part in generated_parts(range(13))])
     among_last_100, in_the_same_second = benign[:, COLUMN["ct_srv_src"]], benign[:, COLUMN["ct_src_ltm"]]
     assert np.mean((among_last_100 > 30) & (in_the_same_second == 1)) > 0.02
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('label = "benign"\n[[capture]]\nfiles = "mixed.pcap"\nlabel = "DoS"', "mixed.pcap is named 2 times"),
+        ('rule = [{ label = "DoS", src = [] }]', "src: the list is empty"),
+        ('rule = [{ label = "DoS", start = 12:03:40 }]', "start: a time needs its date"),
+    ],
+)
+def test_a_label_file_that_would_mislabel_is_refused(folder, text, message):
+    with pytest.raises(InputError, match=message):
+        counts(folder, text)
+
+
+def test_patterns_of_one_entry_may_overlap(folder):
+    (folder / "labels.toml").write_text('[[capture]]\nfiles = ["*.pcap", "mixed.pcap"]\nlabel = "benign"')
+    assert len(read_rows([folder / "labels.toml"], print)) == 20
+
+
+def test_a_workbook_is_named_as_one(folder):
+    with zipfile.ZipFile(folder / "flows.xlsx", "w") as workbook:
+        workbook.writestr("sheet.xml", "")
+    with pytest.raises(InputError, match="is a workbook"):
+        read_rows([folder / "flows.xlsx"], print)
