@@ -16,7 +16,7 @@ from sensors.meter.stage import FlowMeter
 from sensors.records.reorder import Reorder
 from sensors.settings import SensorSettings
 from sensors.tally import Tally
-from sensors.zeek import is_log
+from sensors.zeek import is_log, wrong_encoding
 
 Reader = Callable[[Input, Tally, Problems], Generator[np.ndarray]]
 
@@ -43,7 +43,8 @@ class Replay:
         self._logs = [source for source in self._inputs if not is_capture(source.start)]
         for source in self._logs:
             if not is_log(source.start):
-                raise InputError(f"{source.name}: not a pcap or pcapng capture, nor a Zeek conn.log")
+                cause = wrong_encoding(source.start) or "not a pcap or pcapng capture, nor a Zeek conn.log"
+                raise InputError(f"{source.name}: {cause}")
 
     @property
     def total_bytes(self) -> int | None:

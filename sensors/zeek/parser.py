@@ -22,6 +22,8 @@ _MAX_HALVINGS = 15 * MAX_UNREADABLE_ROWS
 # Not where a quote and a colon follow the name: that is JSON, or a torn piece of it.
 _HEADER = f'(?i){ADDRESS_FIELD}([^"]|"[^:]|"?$)|^#fields'
 _SEPARATORS = "\t|;,"
+# Not every line that starts with # is one: a spreadsheet writes #DIV/0! or #N/A into a cell.
+_COMMENT = r'(?i)^"?#( |(separator|set_separator|empty_field|unset_field|path|open|types|close)\b)'
 
 
 class LogError(Exception):
@@ -61,7 +63,7 @@ class LogParser:
             yield from self._parse(whole.decode("utf-8-sig", errors="replace"))
         if len(self._partial) > MAX_LINE_BYTES:
             self._refuse_long_line(self._lines_seen + 1)
-            self._partial = b"#"
+            self._partial = b"# -"
 
     def finish(self) -> Iterator[np.ndarray]:
         return self.feed(b"\n" if self._partial else b"")
@@ -74,7 +76,7 @@ class LogParser:
         is_json = pc.starts_with(lines, "{").to_numpy(zero_copy_only=False)
         self._has_json |= bool(is_json.any())
         is_header = _matches(lines, _HEADER) & ~is_json
-        is_row = ~is_header & _matches(lines, r'^[\s;,|"]*[^#\s;,|"]')
+        is_row = ~is_header & _matches(lines, r'[^#\s;,|"]') & ~_matches(lines, _COMMENT)
         # Logs that were joined bring a header each, and the columns may differ.
         for start, stop in pairwise(sorted({0, *np.flatnonzero(is_header | is_long).tolist(), len(lines)})):
             if is_long[start]:
@@ -115,12 +117,7 @@ class LogParser:
             yield flows
 
     def _separated_columns(self, lines: pa.Array) -> dict[str, pa.Array]:
-        if self._separator == ",":
-            # A comma inside quotes is a decimal mark, or in a list like "ssl,http", whose first item will do.
-            lines = pc.replace_substring_regex(lines, r'"(\d+),(\d+)"', r"\1.\2")
-            lines = pc.replace_substring_regex(lines, '"([^",]*)[^"]*"', r"\1")
-        lines = pc.replace_substring(lines, '"', "")
-        cells = pc.split_pattern(lines, self._separator)
+        cells = _split(lines, self._separator)
         places = {name: place for name, place in self._places.items() if name in FIELDS}
         if pc.min(pc.list_value_length(cells)).as_py() <= max(places.values()):
             raise ValueError("too few columns")
@@ -147,6 +144,18 @@ class LogParser:
 
 def _matches(lines: pa.Array, pattern: str) -> np.ndarray:
     return pc.match_substring_regex(lines, pattern).to_numpy(zero_copy_only=False)
+
+
+def _split(lines: pa.Array, separator: str) -> pa.ListArray:
+    """Each line's cells, without their quotes. Zeek's own TSV knows no quoting."""
+    if separator == "\t":
+        return pc.split_pattern(pc.replace_substring(lines, '"', ""), separator)
+    pieces = pc.split_pattern(lines, '"')
+    starts, texts = pieces.offsets.to_numpy(), pieces.flatten()
+    is_quoted = (np.arange(len(texts)) - np.repeat(starts[:-1], np.diff(starts))) % 2 == 1
+    # No line holds a newline, so that can stand for the separators outside quotes.
+    texts = pc.if_else(is_quoted, texts, pc.replace_substring(texts, separator, "\n"))
+    return pc.split_pattern(pc.binary_join(pa.ListArray.from_arrays(starts, texts), ""), "\n")
 
 
 def _canonical(name: str) -> str:

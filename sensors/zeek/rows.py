@@ -1,4 +1,7 @@
-"""Columns of conn.log rows, as text or numbers, to flow records. A bad value raises ValueError."""
+"""Columns of conn.log rows, as text or numbers, to flow records.
+
+A bad value raises ValueError. Its text quotes the first row, as the parser reports it only for a lone one.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -70,21 +73,21 @@ def to_flows(columns: Columns) -> np.ndarray:
 def _read_ends(columns: Columns, flows: np.ndarray) -> None:
     for ours, theirs, port in (("src", "orig", "sport"), ("dst", "resp", "dport")):
         flows[f"{ours}_hi"], flows[f"{ours}_lo"] = _each(columns, f"id.{theirs}_h", parse_address).T
-        flows[port] = _numbers(columns, f"id.{theirs}_p", 0xFFFF)
+        flows[port] = _whole_numbers(columns, f"id.{theirs}_p", 0xFFFF)
         flows[f"{ours}_mac"] = _each(columns, f"{theirs}_l2_addr", _mac)
-    inner = _numbers(columns, "inner_vlan", 4095)
-    flows["vlan"] = np.where(inner > 0, inner, _numbers(columns, "vlan", 4095))
-    named, numbered = _each(columns, "proto", _proto), _numbers(columns, "ip_proto", 0xFFFF)
+    inner = _whole_numbers(columns, "inner_vlan", 4095)
+    flows["vlan"] = np.where(inner > 0, inner, _whole_numbers(columns, "vlan", 4095))
+    named, numbered = _each(columns, "proto", _proto), _whole_numbers(columns, "ip_proto", 0xFFFF)
     flows["proto"] = np.where((numbered > 0) & (numbered < _UNKNOWN_PROTO), numbered, named)
     flows["proto"][(flows["proto"] == Proto.ICMP) & ~is_ipv4(flows["src_hi"], flows["src_lo"])] = Proto.ICMP6
 
 
 def _read_volume(columns: Columns, flows: np.ndarray) -> None:
     for ours, theirs in _COUNTS.items():
-        flows[ours] = _numbers(columns, theirs, LARGEST_COUNT)
+        flows[ours] = _whole_numbers(columns, theirs, LARGEST_COUNT)
     # Zeek takes TCP payload from sequence numbers, which can be far apart.
-    flows["src_payload"] = np.minimum(_numbers(columns, "orig_bytes", np.inf), flows["sbytes"])
-    flows["dst_payload"] = np.minimum(_numbers(columns, "resp_bytes", np.inf), flows["dbytes"])
+    flows["src_payload"] = np.minimum(_whole_numbers(columns, "orig_bytes", np.inf), flows["sbytes"])
+    flows["dst_payload"] = np.minimum(_whole_numbers(columns, "resp_bytes", np.inf), flows["dbytes"])
     # It logs none for a flow of one datagram, whose headers have a known size.
     headers = np.where(is_ipv4(flows["src_hi"], flows["src_lo"]), 28, 48)
     lone = (flows["proto"] == Proto.UDP) & (flows["spkts"] == 1) & (flows["src_payload"] == 0)
@@ -152,9 +155,23 @@ def _numbers(columns: Columns, name: str, largest: float) -> np.ndarray:
     if pa.types.is_string(column.type):
         # A comma can only be a spreadsheet's decimal mark: Zeek groups no digits.
         column = pc.if_else(pc.is_in(column, _UNSET), None, pc.replace_substring(column, ",", "."))
-    values = column.cast(pa.float64(), safe=False).fill_null(0).to_numpy()
-    if not ((values >= 0) & (values <= largest)).all():
+    try:
+        values = column.cast(pa.float64(), safe=False).fill_null(0).to_numpy()
+    except pa.ArrowInvalid as error:
+        raise ValueError(f"{name} is not a number: {columns[name][0]}") from error
+    if not (np.isfinite(values) & (values >= 0) & (values <= largest)).all():
         raise ValueError(f"{name} is out of range")
+    return values
+
+
+def _whole_numbers(columns: Columns, name: str, largest: float) -> np.ndarray:
+    values, column = _numbers(columns, name, largest), columns.get(name)
+    # "5,000" is five thousand in one country and five in the next.
+    is_text = column is not None and pa.types.is_string(column.type)
+    if (values != np.floor(values)).any() or (
+        is_text and any(pc.any(pc.ends_with(column, ending)).as_py() for ending in (",000", ".000"))
+    ):
+        raise ValueError(f"{name} is not a plain whole number: {columns[name][0]}")
     return values
 
 

@@ -149,6 +149,37 @@ def test_what_is_no_conn_log_is_refused(replay, text, cause):
         replay(text.encode())
 
 
+@pytest.mark.parametrize("separator", ",;")
+@pytest.mark.parametrize(
+    ("field", "cell"),
+    [
+        ("ts", "#DIV/0!"),
+        ("ts", "####"),
+        ("ts", '"1,300,475,169.780331"'),
+        ("duration", '"1,300.5"'),
+        ("id.resp_p", '"6,705"'),
+        ("id.resp_p", '"5,000"'),
+        ("id.resp_p", "5.000"),
+        ("orig_pkts", "2.5"),
+        ("orig_ip_bytes", '"1,234,567"'),
+        ("orig_bytes", "inf"),
+    ],
+)
+def test_a_cell_that_is_not_wholly_a_number_leaves_its_row_out(replay, separator, field, cell):
+    good = zeek_row(T0, service="-", **{"id.resp_p": "443.0"})
+    rows = [ZEEK_FIELDS, *([str(row[name]) for name in ZEEK_FIELDS] for row in (good | {field: cell}, good))]
+    text = "\n".join(map(separator.join, rows)) + "\n# Exported on Monday\n#close,2026-01-01\n"
+    source, flows = replay(text.encode())
+    assert (flows["dport"].tolist(), source.tally.skipped) == ([443], {"unreadable": 1})
+    assert f"the first at line 2: {field} is " in source.problems.warnings[0]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_a_log_in_utf16_is_named_as_such(replay, encoding):
+    with pytest.raises(InputError, match="UTF-16; save it as UTF-8"):
+        replay(("\ufeff" + TSV).encode(encoding))
+
+
 def test_logs_and_captures_merge(replay):
     flows = replay(
         zeek_tsv(ROWS[1:]).encode(), pcap(ping(T0 + 100, CAMERA, HUB)), zeek_tsv(ROWS[:1]).encode()
