@@ -19,19 +19,26 @@ from benchmarks.measure import measure
 from sensors.settings import SensorSettings
 
 SECONDS = 5
-RATES = (25_000, 50_000, 100_000, 200_000, 400_000, 800_000)
+RATES = (50_000, 100_000, 200_000, 400_000, 600_000, 800_000, 1_200_000)
+# The kernel cuts each write into this many packets, or the sender would be the slowest part.
+_BURST = 50
 _SENDER, _RECEIVER = (f"redshank-{role}-{os.getpid()}" for role in ("sender", "receiver"))
 _ADDRESSES = {_SENDER: "10.78.0.1", _RECEIVER: "10.78.0.2"}
 # Prints the rate that it reached. The serial number keeps packets from looking like mirrored copies.
 _SEND = """
-import socket, sys, time
-target, (rate, count, ports) = sys.argv[1], map(int, sys.argv[2:])
+import numpy, socket, sys, time
+UDP_SEGMENT = 103
+target, (rate, count, ports, burst) = sys.argv[1], map(int, sys.argv[2:])
 sockets = [socket.socket(type=socket.SOCK_DGRAM) for _ in range(101)]
+for each in sockets:
+    each.setsockopt(socket.SOL_UDP, UDP_SEGMENT, 64)
+serials = numpy.arange(8 * burst, dtype="u8")
 began = time.perf_counter()
-for serial in range(count):
-    sockets[serial % 101].sendto(serial.to_bytes(64, "big"), (target, 10_000 + serial % ports))
-    if serial % 200 == 0:
-        time.sleep(max(0, began + serial / rate - time.perf_counter()))
+for write in range(count // burst):
+    serials += 1
+    sockets[write % 101].sendto(serials, (target, 10_000 + write % ports))
+    if write * burst % 200 == 0 and (early := began + write * burst / rate - time.perf_counter()) > 0:
+        time.sleep(early)
 print(count / (time.perf_counter() - began))
 """
 
@@ -45,7 +52,7 @@ def two_hosts() -> Iterator[None]:
         _ip(_SENDER, f"link add eth0 type veth peer name eth0 netns {_RECEIVER}")
         for host, address in _ADDRESSES.items():
             _ip(host, f"address add {address}/24 dev eth0")
-            _ip(host, "link set eth0 up")
+            _ip(host, "link set eth0 gso_max_segs 1 up")
         yield
 
 
@@ -53,8 +60,8 @@ def _ip(host: str, command: str) -> None:
     subprocess.run(["ip", "-n", host, *command.split()], check=True)
 
 
-def send(rate: int, ports: int) -> float:
-    numbers = map(str, (rate, rate * SECONDS, ports))
+def send(rate: int, ports: int = 10, burst: int = _BURST) -> float:
+    numbers = map(str, (rate, rate * SECONDS, ports, burst))
     command = ["ip", "netns", "exec", _SENDER, sys.executable, "-c", _SEND, _ADDRESSES[_RECEIVER], *numbers]
     reached = float(subprocess.check_output(command))
     time.sleep(2)
@@ -62,18 +69,19 @@ def send(rate: int, ports: int) -> float:
 
 
 def dumpcap_alone(rate: int) -> tuple[float, int]:
-    """The rate reached, and the packets dropped."""
+    """The rate reached, and the packets that were sent but not captured."""
     buffer = str(SensorSettings().capture_buffer_mib)
     command = ["ip", "netns", "exec", _RECEIVER, "dumpcap", "-q", "-i", "eth0", "-B", buffer, "-w", "-"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as dumpcap:
         time.sleep(2)
-        reached = send(rate, 10)
+        reached = send(rate)
         dumpcap.terminate()
-        return reached, int(re.findall(r"received/dropped.*: \d+/(\d+)", dumpcap.communicate()[1])[0])
+        ((received, dropped),) = re.findall(r"received/dropped.*: (\d+)/(\d+)", dumpcap.communicate()[1])
+        return reached, max(int(dropped), rate * SECONDS - int(received))
 
 
-def sensor(system: Deployment, rate: int, ports: int = 10) -> tuple[float, int, float]:
-    """The rate reached, the packets dropped, and the sensor's peak resident megabytes."""
+def sensor(system: Deployment, rate: int, ports: int = 10, burst: int = _BURST) -> tuple[float, int, float]:
+    """The rate reached, the packets lost, and the sensor's peak resident megabytes."""
     segment = f"run-{len(system.processes)}"
     # The sensor stays where the broker is, and its dumpcap runs on the receiving host.
     shim = system.folder / "dumpcap"
@@ -83,11 +91,11 @@ def sensor(system: Deployment, rate: int, ports: int = 10) -> tuple[float, int, 
     process = system.start("sensor", "--interface", "eth0", "--segment", segment, env=environment)
     system.until(lambda: process.events("started"))
     time.sleep(2)
-    reached = send(rate, ports)
+    reached = send(rate, ports, burst)
     peak = process.megabytes("VmHWM")
     process.stop()
     (status,) = system.until(lambda: [each for each in system.sensors(segment) if each.ended])
-    return reached, status.counters.kernel_drops, peak
+    return reached, max(status.counters.kernel_drops, rate * SECONDS - status.counters.packets), peak
 
 
 def main() -> None:
@@ -107,10 +115,12 @@ def main() -> None:
             print(
                 f"| {peer_rate:,.0f} | {peer_drops:,} | {our_rate:,.0f} | {our_drops:,} | {memory:.0f} MB |"
             )
+            if peer_drops and our_drops:
+                break
             if our_rate < 0.8 * rate:
                 print("\nThe sender can go no faster.")
                 break
-        reached, drops, memory = sensor(system, 50_000, ports=50_000)
+        reached, drops, memory = sensor(system, 50_000, ports=50_000, burst=1)
         print(f"\nEach packet a new flow, at {reached:,.0f} a second: {drops:,} dropped, {memory:.0f} MB.")
         # A first start runs these children, and then goes on as any other.
         for step in ("decode", "meter"):

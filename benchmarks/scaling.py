@@ -13,7 +13,8 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 # Of CPU time for each workload. A round that has begun is finished.
-_ENOUGH_SECONDS = 15
+_ENOUGH_SECONDS = 25
+_FEWEST_ROUNDS = 3
 
 
 def print_scaling(tiny: Path, pairs: dict[str, tuple[Path, Path]]) -> None:
@@ -29,8 +30,9 @@ def _compare(tiny: Path, tenth: Path, whole: Path) -> str:
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     # These first scans also load the code and bring the files into memory.
     least, most = _peak_after(tenth), _peak_after(whole)
-    rounds, until = [], time.process_time() + _ENOUGH_SECONDS
-    while time.process_time() < until:
+    rounds: list[tuple[float, float]] = []
+    until = time.process_time() + _ENOUGH_SECONDS
+    while len(rounds) < _FEWEST_ROUNDS or time.process_time() < until:
         start_up, small = (statistics.mean(_scan(file) for _ in range(10)) for file in (tiny, tenth))
         rounds.append((small - start_up, _scan(whole) - start_up))
     small, large = map(statistics.median, zip(*rounds, strict=True))

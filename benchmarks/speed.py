@@ -6,7 +6,7 @@ Start-up is a tool's cost on a capture of ten packets. The rates leave it out.
 import argparse
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmarks import workloads
@@ -18,6 +18,8 @@ from benchmarks.speed_chart import draw_chart
 PACKETS = 3_000_000
 # A measurement this long needs no repeat.
 _ENOUGH_SECONDS = 15
+# Noise in a start-up would count in the tool's favour.
+_START_UP_REPEATS = 7
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,9 @@ def compare(
     tiny = bench.front(captures["Ordinary"], 10)
     for contender in contenders:
         measure(contender.command(tiny), env=contender.env)  # compiles, and warms the caches
-    start_up = {contender.name: bench.cost(contender, tiny).cpu_seconds for contender in contenders}
+    patient = replace(bench, repeats=_START_UP_REPEATS)
+    start_up = {contender.name: patient.cost(contender, tiny).cpu_seconds for contender in contenders}
+    too_quick = set()
     rates: dict[str, dict[str, float]] = {workload: {} for workload in captures}
     costs: dict[tuple[str, str], Cost] = {}
     for workload, capture in captures.items():
@@ -66,12 +70,15 @@ def compare(
             # Start-up itself varies by about a tenth, so less work than that cannot be told from none.
             fixed = start_up[contender.name]
             rates[workload][contender.name] = read / max(cost.cpu_seconds - fixed, fixed / 10, 1e-3)
+            if cost.cpu_seconds - fixed < fixed / 10:
+                too_quick.add((workload, contender.name))
     print(f"| Thousand packets a CPU second (times Argus) | Start-up | {' | '.join(captures)} |")
     print("|---" * (len(captures) + 2) + "|")
     for name, seconds in start_up.items():
         cells = (
-            f"{rate[name] / 1000:,.{1 if rate[name] < 1e4 else 0}f} ({rate[name] / rate[ARGUS]:.2g})"
-            for rate in rates.values()
+            "over " * ((workload, name) in too_quick)
+            + f"{rate[name] / 1000:,.{1 if rate[name] < 1e4 else 0}f} ({rate[name] / rate[ARGUS]:.2g})"
+            for workload, rate in rates.items()
         )
         print(f"| {name} | {seconds:.2f} s | {' | '.join(cells)} |")
     print(
