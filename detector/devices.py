@@ -8,7 +8,7 @@ from detector.inventory import Inventory
 from detector.kernels.habits import DYNAMIC_PORT, LOCAL
 from detector.kernels.tables import address_key
 from detector.segment import Segment
-from redshank_core.addresses import format_address, format_mac
+from redshank_core.addresses import RADIO_LONG, format_address, format_mac
 from redshank_core.incident import Device
 from redshank_core.vocabulary import PROTO_NAMES
 
@@ -36,7 +36,9 @@ class Directory:
         """`frame_mac` was on its frames, so it may be a router's."""
         carrier = self._row("hosts", frame_mac)
         mac = frame_mac
-        if not mac or mac >> 40 & 1 or (carrier is not None and carrier["shared"]):
+        # Only Ethernet's addresses have a multicast bit.
+        multicast = mac >> 48 == 0 and mac >> 40 & 1 and address[0] != RADIO_LONG
+        if not mac or multicast or (carrier is not None and carrier["shared"]):
             binding = self._row("bindings", address_key(*np.array(address, np.uint64).view(np.int64)))
             mac = 0 if binding is None else int(binding["owner"]["mac"])
         return self._device(mac, address, vlan)

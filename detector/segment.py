@@ -88,6 +88,14 @@ class Segment:
             for store in self.stores.values():
                 store.rebuild(now)
 
+    def hours_watched(self) -> np.ndarray:
+        """For each device with a baseline."""
+        hosts, profiles = self.stores["hosts"], self.stores["profiles"]
+        own = hosts.rows["key"][(hosts.rows["expires"] > self.clock) & (hosts.rows["shared"] == 0)]
+        live = profiles.live(self.clock)
+        live = live[np.isin(profiles.rows["key"][live], own)]
+        return (self.clock - profiles.rows["born"][live]) / rules.HOUR
+
     def review_soon(self, finding: np.void) -> None:
         finding["due"] = self.clock + 1
         self._state["next_review"] = np.minimum(self._state["next_review"], self.clock + 1)

@@ -13,10 +13,11 @@ from detector.settings import DetectorSettings
 from redshank_core.addresses import Networks
 from redshank_core.features import FeatureBatch
 from redshank_core.flows import Family
-from redshank_core.incident import Incident
+from redshank_core.incident import Incident, Layer
 from redshank_core.model.bundle import Bundle
 from redshank_core.model.scoring import Scorer
 from redshank_core.model.verdicts import Verdicts
+from redshank_core.phrases import count
 from redshank_core.state import State
 from redshank_core.vocabulary import CATEGORIES, NORMAL
 
@@ -81,6 +82,15 @@ class Detector:
         lost, store.evicted = store.evicted, 0
         limit = TABLES["profiles"][1]
         return f"more devices than the limit of {limit:,}; {lost:,} lost their baseline" if lost else None
+
+    def learning(self, segment: str) -> str | None:
+        """A note, if the habits of any device are not yet judged."""
+        if segment not in self._segments or Layer.BASELINES not in self._settings.layers:
+            return None
+        hours, needed = self._segments[segment].hours_watched(), self._settings.learning_hours
+        young = int((hours < needed).sum())
+        devices = f"{young:,} of {count(len(hours), 'device')}"
+        return f"{devices} watched for under {needed:g} hours, too short to judge habits" if young else None
 
     def snapshot_window(self) -> State:
         return self.scorer.snapshot()

@@ -131,7 +131,7 @@ def _upload(f: Finding, sender: str, receiver: str, _: bool) -> Wording:
     sent, usual = max(float(f.row["bytes"]), float(f.row["observed"])), float(f.row["usual"])
     event = (
         f"{sender} sent {volume(sent)} to {receiver} in {duration(f.seconds)}; "
-        f"the most before was {volume(usual)} in some three hours"
+        f"the earlier three-hour peak was {volume(usual)}"
     )
     technique = _technique("T1048", "Exfiltration Over Alternative Protocol")
     measures = (_measure("bytes_sent", sent, usual),)

@@ -2,8 +2,11 @@
 
 import errno
 import os
+import shutil
+import signal
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -26,6 +29,9 @@ def write_whole(path: Path) -> Iterator[BinaryIO]:
         raise InputError(f"{path}: cannot be written: {error.strerror}") from error
     try:
         with stream:
+            # Before any content, so that a private file stays private.
+            with suppress(FileNotFoundError, PermissionError):
+                shutil.copymode(target, partial)
             yield stream
         partial.replace(target)
     except OSError as error:
@@ -34,3 +40,10 @@ def write_whole(path: Path) -> Iterator[BinaryIO]:
         raise InputError(f"{path}: cannot be written: {error.strerror}") from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def clean_up_on_signals() -> None:
+    """Makes `kill` and a closed terminal unwind as Ctrl-C does, so that no partial file is left."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))

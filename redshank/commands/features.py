@@ -15,7 +15,7 @@ from redshank.output.table_writers import TABLE_WRITERS, TableFormat
 from redshank.pipeline import features_of
 from redshank.settings import load_settings
 from redshank_core.errors import InputError
-from redshank_core.files import write_whole
+from redshank_core.files import clean_up_on_signals, write_whole
 from sensors.replay import Replay
 
 app = new_app()
@@ -46,6 +46,7 @@ def features(
         raise InputError("Parquet is binary: give --output FILE or redirect it")
     refuse_overwriting(files, output)
     replay = Replay(files, load_settings(config).sensor)
+    clean_up_on_signals()
     with ExitStack() as outputs:
         stream: Any = outputs.enter_context(write_whole(output)) if output else sys.stdout.buffer
         if output and output.suffix.lower() == ".gz":

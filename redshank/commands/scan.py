@@ -12,13 +12,15 @@ from redshank.commands.options import Config, Files, HomeNet, Model, Segment, ne
 from redshank.output import progress
 from redshank.output.formats import LINE_FORMATS, IncidentFormat
 from redshank.output.incident_table import print_incident_table
+from redshank.output.terminal import say
 from redshank.scanning import Scan
 from redshank.settings import load_settings
 from redshank_core.errors import InputError
 from redshank_core.features import FeatureBatch
 from redshank_core.feedback.file import read_feedback_file
 from redshank_core.feedback.suppression import Suppressor
-from redshank_core.files import write_whole
+from redshank_core.files import clean_up_on_signals, write_whole
+from redshank_core.incident import Incident
 from redshank_core.model.verdicts import Verdicts
 from redshank_core.phrases import count
 
@@ -64,31 +66,40 @@ def scan(
     )
     inputs = [*files, *(str(path) for path in (settings.detector.inventory, feedback_file, config) if path)]
     refuse_overwriting(inputs, report, verdicts, baselines_out)
+    refuse_overwriting([str(baselines_in)] if baselines_in else [], report, verdicts)
     _refuse_sharing(report, verdicts, baselines_out)
     feedback = Suppressor(read_feedback_file(feedback_file) if feedback_file else ())
     run = Scan(files, settings)
     if baselines_in:
         load_baselines(run.detector, run.segment, baselines_in)
-    with ExitStack() as outputs:
+    clean_up_on_signals()
+    # The incidents are printed last, and also when a file cannot be written.
+    with ExitStack() as last, ExitStack() as outputs:
         # Opened first, so that a bad path does not cost a whole scan.
         page = outputs.enter_context(write_whole(report)) if report else None
         _consume(progress.with_progress(run.batches(), run.replay), verdicts)
         found = [feedback.apply(incident) for incident in run.incidents]
         shown = [incident for incident in found if show_suppressed or not incident.suppressed_by]
+        last.callback(_print, shown, form)
+        if baselines_out:
+            save_baselines(run.detector, run.segment, baselines_out)
         if page:
             from redshank.console.report import render_report
 
             page.write(render_report(run, files, shown, feedback).encode())
-    if baselines_out:
-        save_baselines(run.detector, run.segment, baselines_out)
-    if form is IncidentFormat.TABLE:
-        print_incident_table(shown)
-    else:
-        for incident in shown:
-            print(LINE_FORMATS[form](incident), flush=True)
+    if note := run.detector.learning(run.segment):
+        say(f"{note}.")
     hidden = sum(bool(incident.suppressed_by) for incident in found)
     suppressed = [f"{hidden:,} suppressed"] if hidden else []
     progress.close(run.replay, count(len(found) - hidden, "incident"), *suppressed)
+
+
+def _print(incidents: list[Incident], form: IncidentFormat) -> None:
+    if form is IncidentFormat.TABLE:
+        print_incident_table(incidents)
+        return
+    for incident in incidents:
+        print(LINE_FORMATS[form](incident), flush=True)
 
 
 def _refuse_sharing(*outputs: Path | None) -> None:

@@ -43,13 +43,16 @@ def sensor_problems(sensor: SensorStatus, now: float, relay: Lag | None) -> Iter
     counters, skew = sensor.counters, sensor.clock_skew_seconds or 0
     running = not sensor.ended
     silent = is_silent(sensor, now - (relay.seconds if relay else 0))
+    advice = "check the mirror port"
+    if counters.skipped and not counters.packets + counters.records:
+        advice = f"all input was skipped: {', '.join(counters.skipped)}"
     current = {
         "silent": silent and f"not heard for {duration(now - sensor.last_seen)}",
         "stopped": sensor.ended and sensor.live and f"stopped {duration(now - sensor.last_seen)} ago",
         "not_capturing": running and counters.problem,
         "no_packets": running
         and counters.idle_seconds > NO_PACKETS_AFTER_SECONDS
-        and f"no packet for {duration(counters.idle_seconds)}; check the mirror port",
+        and f"no packet for {duration(counters.idle_seconds)}; {advice}",
         "one_way": running
         and counters.one_way_share >= ONE_WAY_FROM_SHARE
         and f"sees only one direction of {counters.one_way_share:.0%} of TCP conversations",

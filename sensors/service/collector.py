@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from redshank_core.errors import InputError
 from redshank_core.flows import FlowBatch
 from redshank_core.kafka.settings import split_address
+from redshank_core.service.logs import log
 from redshank_core.service.stop import Stop
 from sensors.netflow.messages import ExportReader
 from sensors.netflow.pairing import MAX_WAITING, Pairing
@@ -18,6 +19,8 @@ from sensors.settings import SensorSettings
 
 _ROUND_SECONDS = 0.4
 _LARGEST_DATAGRAM = 65_535
+# Senders can be forged, so only the first few that are refused get a line in the log.
+_NAMED_SENDERS = 16
 # Linux's SO_RXQ_OVFL: each datagram comes with the count of those that the socket has dropped.
 _REPORT_DROPS = 40
 
@@ -31,8 +34,12 @@ class Collector:
         self._stop = stop
         self._exporters = [ipaddress.ip_network(cidr) for cidr in settings.netflow_exporters]
         self._reader = ExportReader(self.condition.tally)
+        self._refused: set[str] = set()
         try:
             host, port = split_address(address)
+        except ValueError as error:
+            raise InputError("--netflow takes this host's HOST:PORT, such as 192.168.1.5:2055") from error
+        try:
             family, *_, place = socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM)[0]
             self._socket = socket.socket(family, socket.SOCK_DGRAM)
             self._socket.bind(place)
@@ -71,7 +78,13 @@ class Collector:
             if self._is_exporter(sender):
                 self._reader.add(sender, datagram)
             else:
-                self.condition.tally.skip("export from outside netflow_exporters")
+                self._refuse(sender)
+
+    def _refuse(self, sender: str) -> None:
+        self.condition.tally.skip("export from outside netflow_exporters")
+        if sender not in self._refused and len(self._refused) < _NAMED_SENDERS:
+            self._refused.add(sender)
+            log.warning("refused flow exports: the sender is not in sensor.netflow_exporters", sender=sender)
 
     def _is_exporter(self, sender: str) -> bool:
         address = ipaddress.ip_address(sender.removeprefix("::ffff:"))

@@ -15,6 +15,7 @@ from redshank_core.files import write_whole
 from redshank_core.flows import FlowBatch, concat, no_flows
 from redshank_core.service.logs import log
 from redshank_core.service.stop import Stop
+from sensors.capture.parser import is_capture
 from sensors.records.arrivals import Arrivals
 from sensors.service.source import Condition
 from sensors.settings import SensorSettings
@@ -24,6 +25,7 @@ BOOKMARK_VERSION = 1
 _READ_BYTES = 2**20
 _HEAD_BYTES = 4096
 _POLL_SECONDS = 0.3
+_GZIP = b"\x1f\x8b"
 
 
 class FollowedLog:
@@ -83,6 +85,8 @@ class FollowedLog:
             return None
         self._parser, self._marked = LogParser(self.condition.tally, patient=True), 0
         head = file.read(_HEAD_BYTES)
+        if head.startswith(_GZIP) or is_capture(head):
+            raise InputError(f"{self._path}: only a plain conn.log can be followed; deliver this with --read")
         offset, digest = self._read_bookmark()
         if 0 < offset <= os.fstat(file.fileno()).st_size and digest == _digest(head[:offset]):
             self._parser.resume(head)

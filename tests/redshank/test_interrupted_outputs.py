@@ -9,6 +9,7 @@ import pytest
 
 from redshank.synthetic.example import example_packets
 from redshank.synthetic.packets import pcap
+from tests.command import redshank
 from tests.tools import tool
 
 REDSHANK = [sys.executable, "-m", "redshank"]
@@ -56,12 +57,25 @@ def test_a_closed_pipe_ends_scan_quietly_and_its_report_is_whole(tmp_path, captu
     assert [file.read_text().rstrip()[-7:] for file in tmp_path.iterdir()] == ["</html>"]
 
 
-def test_ctrl_c_leaves_none_of_scans_files(tmp_path, capture):
+def test_the_incidents_are_printed_although_the_report_cannot_be_written(capture):
+    result = redshank("scan", "-", "--format", "json", "--report", "/dev/full", stdin=capture)
+    assert (result.returncode, len(result.stdout.splitlines())) == (2, 2)
+    assert "No space left" in result.stderr
+
+
+def test_a_private_file_stays_private(tmp_path, capture):
+    (tmp_path / "flows.csv").touch(0o600)
+    assert redshank("features", "-", "-o", tmp_path / "flows.csv", stdin=capture).returncode == 0
+    assert (tmp_path / "flows.csv").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_leaves_none_of_scans_files(tmp_path, capture, number):
     command = [*REDSHANK, "scan", "-", "--report", "a.html", "--verdicts", "b.csv", "--save-baselines", "c"]
     with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         # Far more than a pipe holds, so the command is reading by the time that this returns.
         process.stdin.write(capture * 8)
-        process.send_signal(signal.SIGINT)
-        assert process.wait() == 128 + signal.SIGINT
+        process.send_signal(number)
+        assert process.wait() == 128 + number
         assert b"Traceback" not in process.stderr.read()
     assert list(tmp_path.iterdir()) == []

@@ -54,6 +54,21 @@ def test_a_real_syn_flood_is_one_incident_with_the_models_category(data):
     assert "warning" not in result.stderr
 
 
+def test_it_says_when_devices_were_watched_too_briefly(example):
+    assert re.search(r"(\d+) of \1 devices watched for under 24 hours", redshank("scan", example).stderr)
+    hasty = os.environ | {"REDSHANK_DETECTOR__LEARNING_HOURS": "0.0001"}
+    result = redshank("scan", example, env=hasty)
+    assert (result.returncode, "watched for under" in result.stderr) == (0, False)
+
+
+def test_loaded_baselines_are_not_overwritten_by_another_output(example, tmp_path):
+    saved = tmp_path / "site.baselines"
+    saved.write_text("learnt")
+    result = redshank("scan", example, "--load-baselines", saved, "--report", saved)
+    assert (result.returncode, saved.read_text()) == (2, "learnt")
+    assert "is an input too" in result.stderr
+
+
 def test_home_networks_that_match_nothing_get_a_warning(example):
     result = redshank("scan", example, "--home-net", "10.0.0.0/8", "--home-net", "172.16.0.0/12")
     assert result.returncode == 0

@@ -1,5 +1,6 @@
 """The live sources of finished flows: a followed Zeek log, and a real exporter on loopback."""
 
+import gzip
 import os
 import shutil
 import socket
@@ -63,6 +64,12 @@ def test_following_another_kind_of_log_is_refused(tmp_path):
     path = tmp_path / "dns.log"
     with pytest.raises(InputError, match=r"dns\.log: not a conn\.log"):
         follow(path, lambda: path.write_text("#fields\tts\tid.orig_h\tquery\n"))
+
+
+def test_following_a_compressed_log_is_refused(tmp_path):
+    path = tmp_path / "conn.log.gz"
+    with pytest.raises(InputError, match="deliver this with --read"):
+        follow(path, lambda: path.write_bytes(gzip.compress(log_of(1).encode())))
 
 
 def test_a_damaged_bookmark_is_named(tmp_path):
