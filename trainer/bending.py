@@ -15,10 +15,13 @@ _BINS, _WIDTH = 6, 64
 _LEARNING_RATE = 5e-3
 # Attack-or-not, against the ten classes.
 _VERDICT_WEIGHT = 3.0
+# The price of a curve's ups and downs. Without it they zigzag, and a small error in a value changes verdicts.
+_ROUGHNESS_WEIGHT = 0.04
 
 
 def bend(
     places: np.ndarray,
+    joined: np.ndarray,
     levels: np.ndarray,
     category: np.ndarray,
     emphasis: np.ndarray,
@@ -28,6 +31,7 @@ def bend(
 ) -> np.ndarray:
     """`places[f, i]` is where level i of feature f lies; level 0 is an absent value, and stays at 0.
 
+    `joined[f, i]` says that levels i and i + 1 are neighbouring numbers, which should stay close.
     A small network learns the classes from corrupted rows alone, and may move every place between `lowest`
     and 1 as it does. Rows are drawn in proportion to their `emphasis`.
     """
@@ -35,6 +39,7 @@ def bend(
     torch.manual_seed(recipe.seed)
     features, width = places.shape
     moving = torch.tensor(places, dtype=torch.float32, requires_grad=True)
+    neighbours = torch.from_numpy(joined)
     present = torch.arange(width) > 0
     network = _small_network(features)
     steps = min(max(recipe.epochs * len(levels) // _BATCH_ROWS // 2, 1), _MOST_STEPS)
@@ -49,8 +54,10 @@ def bend(
         verdict_error = nn.functional.binary_cross_entropy_with_logits(
             attack_log_odds(logits - weights.log()), (truth != NORMAL).float()
         )
+        error = nn.functional.cross_entropy(logits, truth, weights) + _VERDICT_WEIGHT * verdict_error
+        roughness = (moving.diff().abs() * neighbours).sum() / features
         optimizer.zero_grad()
-        (nn.functional.cross_entropy(logits, truth, weights) + _VERDICT_WEIGHT * verdict_error).backward()
+        (error + _ROUGHNESS_WEIGHT * roughness).backward()
         optimizer.step()
         schedule.step()
         moving.data.clamp_(lowest, 1)

@@ -57,7 +57,7 @@ _PROFILES: dict[str, dict[str, Any]] = {
         "batch_size": 256,
         "learning_rate": 3e-3,
         "anchor_weight": 2.0,
-        "verdict_weight": 4.0,
+        "verdict_weight": 8.0,
         "data_set_emphasis": 4.0,
         "dnn_alone_share": 0.75,
         "view_share": 0.5,

@@ -67,11 +67,13 @@ def _quantile_scaling(rows: Rows, sample: np.ndarray, recipe: Recipe) -> Scaling
     # Level 0 is an absent value, so step i is level i + 1.
     spans = [slice(1, len(ladder.steps) + 1) for ladder in ladders]
     places = np.zeros(worth.shape)
-    for place, cuts, span in zip(places, worth, spans, strict=True):
-        place[span] = _above_absent(np.cumsum(cuts)[: span.stop - 1])
+    joined = np.zeros_like(places[:, 1:], bool)
+    for number, (name, span) in enumerate(zip(recipe.inputs, spans, strict=True)):
+        places[number, span] = _above_absent(np.cumsum(worth[number])[: span.stop - 1])
+        joined[number, 1 : span.stop - 1] = name not in CATEGORICAL
     weights = class_weights(natural_counts(rows, sample), recipe)
     emphasis = rows.emphasis(sample, recipe.data_set_emphasis)
-    places = bend(places, levels, category, emphasis, weights, recipe, _LOWEST)
+    places = bend(places, joined, levels, category, emphasis, weights, recipe, _LOWEST)
     curves = (
         _curve(name, ladder.steps, _LEARNT * place[span] + (1 - _LEARNT) * _above_absent(ladder.quantiles))
         for name, ladder, place, span in zip(recipe.inputs, ladders, places, spans, strict=True)

@@ -220,6 +220,17 @@ def test_field_scaling_bends_so_that_interleaved_classes_outlast_the_noise():
     assert len(np.unique(scaled)) == 12
 
 
+def test_field_scaling_does_not_zigzag_after_chance_in_the_labels():
+    random = np.random.default_rng(0)
+    values = np.ones((2000, len(COLUMN)), np.float32)
+    durations = values[:, COLUMN["dur"]] = random.uniform(1, 2, 2000)
+    category = np.where(random.random(2000) < 0.1 + 0.8 * (durations - 1), DOS, 0)
+    rows = collect([Part(values, category, Source(name="durations"))])
+    recipe = FIELD.model_copy(update={"inputs": ("dur",), "epochs": 200})
+    (curve,) = fit_scaling(rows, np.arange(2000), recipe).curves
+    assert np.abs(np.diff(curve.scaled)).sum() < 2
+
+
 def test_field_pulls_its_views_to_the_clean_verdict_and_a_little_towards_benign():
     """A network that cannot tell the views from the clean rows is still told to trust them less."""
     scaled, category = np.full((8, 10), 0.5, np.float32), np.zeros(8, int)

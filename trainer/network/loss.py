@@ -10,7 +10,7 @@ from trainer.calibration import Calibration
 from trainer.recipe import Recipe
 
 # In log-odds: how far towards benign the strong view is pulled, so that damaged evidence raises no alarm.
-_LEAN = 0.25
+_LEAN = 0.4
 
 
 def class_weights(counts: np.ndarray, recipe: Recipe) -> np.ndarray:

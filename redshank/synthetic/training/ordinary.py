@@ -214,10 +214,9 @@ def administration(scene: Scene) -> None:
 
 
 ORDINARY: tuple[Callable[[Scene], None], ...] = (
-    *(web_requests, polling, lookups, announcements, outage, neighbours) * 2,
+    *(web_requests, polling, lookups, announcements, outage, neighbours, administration) * 2,
     recovery,
     standing_connections,
     bulk_transfers,
     media_streams,
-    administration,
 )
