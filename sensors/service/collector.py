@@ -84,7 +84,7 @@ class Collector:
         self.condition.tally.skip("export from outside netflow_exporters")
         if sender not in self._refused and len(self._refused) < _NAMED_SENDERS:
             self._refused.add(sender)
-            log.warning("refused flow exports: the sender is not in sensor.netflow_exporters", sender=sender)
+            log.error("refused flow exports: the sender is not in sensor.netflow_exporters", sender=sender)
 
     def _is_exporter(self, sender: str) -> bool:
         address = ipaddress.ip_address(sender.removeprefix("::ffff:"))

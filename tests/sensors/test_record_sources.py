@@ -148,3 +148,18 @@ def test_exports_from_other_addresses_are_refused(data, tmp_path):
         0,
         ["export from outside netflow_exporters"],
     )
+
+
+def test_each_refused_exporter_is_named_once(caplog):
+    port = free_udp_port()
+    with closing(
+        Collector(f"127.0.0.1:{port}", SensorSettings(netflow_exporters="192.0.2.1"), Stop())
+    ) as source:
+        for own_address in ("127.0.0.1", "127.0.0.2", "127.0.0.1"):
+            with socket.socket(type=socket.SOCK_DGRAM) as exporter:
+                exporter.bind((own_address, 0))
+                exporter.sendto(b"export", ("127.0.0.1", port))
+        batches = source.batches()
+        while source.condition.tally.skipped.total() < 3:
+            next(batches)
+    assert [record.fields["sender"] for record in caplog.records] == ["127.0.0.1", "127.0.0.2"]

@@ -32,6 +32,11 @@ def test_a_blind_sensor_is_told_from_a_quiet_one(status, kinds):
     assert [problem.kind for problem in sensor_problems(status, NOW, None)] == kinds
 
 
+def test_a_sensor_that_skipped_all_its_input_says_why():
+    (problem,) = sensor_problems(sensor({"idle_seconds": 400, "skipped": {"no template": 9}}), NOW, None)
+    assert problem.text.endswith("all input was skipped: no template")
+
+
 def test_a_sensor_is_not_blamed_for_the_extractors_lag():
     relay = Lag(role="extractor", partition=0, messages=90, seconds=95, retention_seconds=None, owned=True)
     assert not list(sensor_problems(sensor(last_seen=NOW - 100), NOW, relay))
