@@ -61,7 +61,8 @@ def main() -> None:
     reference = None
     for name, (model, engine) in engines.items():
         on_captures, speed, forwarded = timed(model, engine, captures)
-        on_test = Scorer(model, engine).score(test.values[order]).category
+        scorer = Scorer(model, engine)
+        on_test = scorer.score(test.values[order]).category
         reference = reference or (speed, on_captures, on_test)
         pairs = zip((on_captures, on_test), reference[1:], strict=True)
         agreement = " | ".join(
@@ -70,7 +71,7 @@ def main() -> None:
         macro_f1 = headline(confusion_matrix(test.category[order], on_test))["multiclass"]["macro_f1"]
         print(
             f"| {name} | {speed:,.0f} | {speed / reference[0]:.1f} | {forwarded:.1%} "
-            f"| {agreement} | {macro_f1:.4f} |"
+            f"({scorer.hybrid_rows / len(on_test):.1%} of UNSW-NB15) | {agreement} | {macro_f1:.4f} |"
         )
 
 
