@@ -111,5 +111,5 @@ def test_a_quick_study_reports_everything_and_resumes(folder):
     for path in hybrids[:3]:
         path.unlink()
     in_parallel = redshank(*command, "--jobs", "2", cwd=folder)
-    assert in_parallel.stderr.splitlines() == ["Models"]
+    assert in_parallel.stderr.splitlines() == [f"{done} of 22 models" for done in range(23)]
     assert json.loads((folder / "study/figures.json").read_text()) == figures
