@@ -27,6 +27,8 @@ from trainer.recipe import Recipe
 Progress = Callable[[str, int, int], None]
 CPU = torch.device("cpu")
 _SCORING_ROWS = 512
+# On a small data set the first epoch ends with poor verdicts, and the anchor would keep them.
+_STEPS_BEFORE_ANCHOR = 50
 
 
 def no_progress(stage: str, done: int, total: int) -> None:
@@ -133,7 +135,7 @@ class Fitting:
         weights = torch.tensor(self.weights, dtype=torch.float32, device=self.device)
         bins, total_steps = recipe.network.entropy_bins, self.steps * recipe.epochs
         total = torch.zeros((), device=self.device)
-        calibration = self.fitted.calibration if epoch else None
+        calibration = self.fitted.calibration if epoch * self.steps >= _STEPS_BEFORE_ANCHOR else None
         batches = np.array_split(random.permutation(self.split.training), self.steps)
         for step, batch in enumerate(batches, start=epoch * self.steps):
             progress(f"Epoch {epoch + 1} of {recipe.epochs}", step, total_steps)

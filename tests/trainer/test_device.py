@@ -48,6 +48,7 @@ def test_a_run_on_another_device_resumes_and_ends_in_a_bundle(profile, tmp_path,
             raise KeyboardInterrupt
 
     monkeypatch.setattr(import_module("torch.optim.adam"), "_device_dtype_check_for_fused", lambda _: None)
+    monkeypatch.setattr("trainer.fitting._STEPS_BEFORE_ANCHOR", 1)
     # The exporter cannot trace through a dispatch mode.
     monkeypatch.setattr(torch.onnx, "export", _disable_current_modes()(torch.onnx.export))
     torch.set_num_threads(1)
