@@ -16,7 +16,18 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Row = Any
 
 # The modules of this package that kernels take functions or constants from.
-_SHARED = ("addresses", "features", "flows", "hashing", "home", "icmp", "incident", "jit", "vocabulary")
+_SHARED = (
+    "addresses",
+    "features",
+    "flows",
+    "hashing",
+    "home",
+    "icmp",
+    "incident",
+    "jit",
+    "prefetch",
+    "vocabulary",
+)
 
 
 @functools.cache
