@@ -12,6 +12,9 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from redshank.scanning import Scan
+from redshank.settings import load_settings
+
 # Of CPU time for each workload. A round that has begun is finished.
 _ENOUGH_SECONDS = 25
 _FEWEST_ROUNDS = 3
@@ -47,10 +50,6 @@ def _peak_after(capture: Path) -> float:
 
 
 def _scan(capture: Path) -> float:
-    # Not at the top: the children that the benchmark measures would start from this process's memory.
-    from redshank.scanning import Scan
-    from redshank.settings import load_settings
-
     scan = Scan([str(capture)], load_settings(None))
     began = time.process_time()
     for _ in scan.batches():
