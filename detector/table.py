@@ -13,6 +13,7 @@ from redshank_core.state import State
 _ROWS_PER_FLOW = 8
 # From this size on, an array is made for the table's limit. Its pages cost nothing until they are written.
 _RESERVE_FROM_BYTES = 2**20
+_ROWS_PER_MOVE = 1024
 
 
 class Store:
@@ -25,6 +26,7 @@ class Store:
         self._layout, self._limit = layout, limit
         self.evicted = 0
         self._additions_left = limit // 4
+        self._written = 0
         self._install(np.zeros(0, layout))
 
     @property
@@ -55,10 +57,13 @@ class Store:
                 # What has been in use for longest stays, and a forged address is used once.
                 lifetimes = self.rows["seen"][kept] - self.rows["born"][kept]
                 kept = np.sort(kept[np.argsort(-lifetimes, kind="stable")[: self._limit]])
-        if len(kept) == len(self.rows) and len(self.table.rows) >= self._needed(len(kept)):
-            self._index(self.table.rows, len(kept))
-        else:
+        self._written = max(self._written, len(self.rows))
+        # Only a new array hands memory back, but its pages are slow to get.
+        if len(self.table.rows) < self._needed(len(kept)) or len(kept) < self._written // 4:
             self._install(self.rows.take(kept))
+        else:
+            self._close_gaps(kept)
+            self._index(self.table.rows, len(kept))
 
     def put(self, rows: np.ndarray, now: int) -> None:
         """Add rows from Python, in place of any with their keys."""
@@ -90,12 +95,21 @@ class Store:
     def _needed(self, count: int) -> int:
         return count + self._room(count) + _ROWS_PER_FLOW
 
+    def _close_gaps(self, kept: np.ndarray) -> None:
+        rows = self.rows.view(f"V{self._layout.itemsize}")
+        in_place = np.count_nonzero(kept == np.arange(len(kept)))
+        for at in range(in_place, len(kept), _ROWS_PER_MOVE):
+            part = kept[at : at + _ROWS_PER_MOVE]
+            rows[at : at + len(part)] = rows.take(part)
+        rows[len(kept) :].view(np.uint8)[:] = 0
+
     def _install(self, rows: np.ndarray) -> None:
         capacity = self._needed(len(rows))
         if capacity * self._layout.itemsize >= _RESERVE_FROM_BYTES:
             capacity = max(capacity, self._limit * 3 // 2 + _ROWS_PER_FLOW)
         array, raw = np.zeros(capacity, self._layout), f"V{self._layout.itemsize}"
         array.view(raw)[: len(rows)] = rows.view(raw)
+        self._written = len(rows)
         self._index(array, len(rows))
 
     def _index(self, array: np.ndarray, count: int) -> None:
