@@ -93,6 +93,8 @@ def _set_ipv4_addresses(packet: Row, src: int, dst: int) -> None:
 
 @compiled
 def _mark_fragment(packet: Row, identifier: int, offset: int) -> None:
+    # IPv6 can chain fragment headers. The last one counts, or the packet would adopt its own flow.
+    packet["marks"] &= ~Mark.FIRST_FRAGMENT.value
     packet["marks"] |= Mark.LATER_FRAGMENT if offset else Mark.FIRST_FRAGMENT
     source = mix(mix(identifier, packet["src_hi"]), packet["src_lo"])
     packet["datagram"] = mix(mix(source, packet["dst_hi"]), packet["dst_lo"])

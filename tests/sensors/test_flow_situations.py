@@ -211,6 +211,12 @@ def test_fragments_whose_first_never_comes_invent_no_ports():
     assert (ends(flow), counts(flow)) == ((CAMERA.ip, 0, HUB.ip, 0), (2, 0))
 
 
+def test_a_packet_with_a_first_and_a_later_fragment_header_is_still_counted():
+    headers = struct.pack("!BxHI", 44, 1, 7) + struct.pack("!BxHI", Proto.UDP, 1200, 8)
+    flow = one_flow([Packet(T0, ip_frame(CAMERA6, HUB6, 44, headers + b"x" * 100))])
+    assert (ends(flow), counts(flow)) == ((CAMERA6.ip, 0, HUB6.ip, 0), (1, 0))
+
+
 def test_bytes_are_those_seen_whatever_the_sequence_numbers_and_checksums():
     segments = [tcp(50_000, 443, "PA", seq, 1, b"x" * 100) for seq in (1, 2_000_000_000, 5)]
     flow = one_flow([Packet(T0 + n, ip_frame(CAMERA, CLOUD, Proto.TCP, s)) for n, s in enumerate(segments)])
