@@ -60,7 +60,7 @@ class Preprocessor:
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """(n, 42) values to (n, features) float32."""
-        with np.errstate(over="ignore"):
+        with np.errstate(over="ignore", invalid="ignore"):
             slots = _slots(values.astype(np.float32).take(self.columns, axis=1))
         return self._table.take(slots + self._offsets, mode="clip")
 

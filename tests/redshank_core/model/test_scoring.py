@@ -32,6 +32,12 @@ def test_numbers_follow_their_curve_and_unknown_ones_are_absent():
     assert scale(curve, [np.nan, -1, np.inf, 1e300]) == [0, 0, 0, 0]
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_signalling_nan_from_a_message_is_absent_without_a_warning():
+    curve = Curve(feature="sbytes", knots=(0, 100), scaled=(0.2, 1))
+    assert scale(curve, np.array([0x7FF0_0000_0000_0001], np.uint64).view(np.float64)) == [0]
+
+
 def test_a_name_unseen_in_training_gets_the_reserved_code():
     curve = Curve(feature="proto", names=("ip", "arp"), scaled=(0.5, 1))
     assert scale(curve, [0, Proto.ARP, Proto.WPAN, Proto.TCP, UNKNOWN_CODE, np.nan]) == [0.5, 1, 0, 0, 0, 0]
