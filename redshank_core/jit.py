@@ -16,18 +16,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Row = Any
 
 # The modules of this package that kernels take functions or constants from.
-_SHARED = (
-    "addresses",
-    "features",
-    "flows",
-    "hashing",
-    "home",
-    "icmp",
-    "incident",
-    "jit",
-    "prefetch",
-    "vocabulary",
-)
+_SHARED = ("addresses", "features", "flows", "hashing", "home", "icmp", "incident", "jit", "vocabulary")
 
 
 @functools.cache

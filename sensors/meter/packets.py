@@ -5,7 +5,6 @@ import numpy as np
 from redshank_core.flows import SECOND, Trait
 from redshank_core.hashing import mix
 from redshank_core.jit import Row, compiled, kernel
-from redshank_core.prefetch import prefetch
 from redshank_core.vocabulary import Proto
 from sensors.meter import expiry, fragments, records
 from sensors.meter.accounting import add_packet, changes_claim, recognise_ftp_data
@@ -13,13 +12,10 @@ from sensors.meter.clock import is_stray, leaps, steady_time
 from sensors.meter.duplicates import is_duplicate
 from sensors.meter.eviction import make_room
 from sensors.meter.layout import DORMANT, NONE, WHEEL_SECONDS, Table
-from sensors.meter.table import bucket_of, find, first_on, insert, is_full, prefetch_slot, remove
+from sensors.meter.prefetch import prefetch_ahead
+from sensors.meter.table import bucket_of, find, first_on, insert, is_full, remove
 from sensors.meter.tcp import reuses_ports
 from sensors.packet_layout import Mark
-
-# So many slots stay in the processor's cache unasked.
-_CACHED_SLOTS = 2048
-_PACKETS_AHEAD = 4
 
 
 @kernel
@@ -42,9 +38,7 @@ def add_packets(table: Table, packets: np.ndarray) -> int:
             return index
         if expiry.outbox_is_full(table):
             return index
-        if registers["slots_touched"] > _CACHED_SLOTS and index + 2 * _PACKETS_AHEAD < len(packets):
-            prefetch(table.buckets, _likely_bucket(table, packets[index + 2 * _PACKETS_AHEAD]))
-            prefetch_slot(table, _likely_bucket(table, packets[index + _PACKETS_AHEAD]))
+        prefetch_ahead(table, packets, index)
         if packet["length"]:
             _add(table, packet, time)
     return len(packets)
@@ -63,11 +57,6 @@ def flush(table: Table) -> bool:
             records.emit(table, slot, 0 if records.is_closed(table, slot) else Trait.UNFINISHED.value)
             remove(table, slot)
     return True
-
-
-@compiled
-def _likely_bucket(table: Table, packet: Row) -> int:
-    return bucket_of(table, packet, packet["sport"], packet["dport"], table.vlan_zones[packet["vlan"]])
 
 
 @compiled

@@ -4,7 +4,6 @@ import numpy as np
 
 from redshank_core.hashing import mix, slot_of
 from redshank_core.jit import Row, compiled
-from redshank_core.prefetch import prefetch
 from sensors.meter.layout import DST, FREE, NONE, SRC, WHEEL_SECONDS, Table
 from sensors.packet_layout import Mark
 
@@ -37,15 +36,6 @@ def find(table: Table, bucket: int, packet: Row, sport: int, dport: int, tag: np
                 return slot, DST
         slot = track["next_in_bucket"]
     return NONE, SRC
-
-
-@compiled
-def prefetch_slot(table: Table, bucket: int) -> None:
-    slot = table.buckets[bucket]
-    if slot != NONE:
-        prefetch(table.flows, slot)
-        prefetch(table.tracks, slot)
-        prefetch(table.sides, slot)
 
 
 @compiled
