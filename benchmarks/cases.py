@@ -19,15 +19,15 @@ import numpy as np
 from benchmarks.layers import ALL, SETUPS, Outcome, run_layers
 from feature_extractor.stage import FeatureExtractor
 from redshank.pipeline import read_features
-from redshank.synthetic import site
-from redshank.synthetic.campaign import Attack, campaign
-from redshank.synthetic.metering import metered
 from redshank.synthetic.packets import Host
 from redshank_core.addresses import Networks, format_address, format_mac
 from redshank_core.flows import SECOND
 from redshank_core.incident import Incident, Severity
 from redshank_core.model.bundle import Bundle, load_bundle
 from redshank_core.vocabulary import Proto
+from simulation import site
+from simulation.campaign import Attack, campaign
+from simulation.metering import metered
 
 Case = dict[str, str]
 _RECIPE = Path(__file__).parent.parent / "trainer" / "recipes" / "field.toml"

@@ -12,14 +12,14 @@ import numpy as np
 from detector.settings import DetectorSettings
 from detector.stage import Detector
 from feature_extractor.stage import FeatureExtractor
-from redshank.synthetic import attacks, site
-from redshank.synthetic.metering import metered
 from redshank.synthetic.packets import Host
 from redshank_core.addresses import IPV4_PREFIX, Networks
 from redshank_core.flows import SECOND, FlowBatch
 from redshank_core.model.bundle import Bundle, load_bundle
 from redshank_core.model.scoring import Scorer
 from redshank_core.state import encode_state
+from simulation import attacks, site
+from simulation.metering import metered
 
 _FLOWS_PER_SECOND = 30_000
 

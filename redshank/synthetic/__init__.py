@@ -1,1 +1,1 @@
-"""Made-up traffic for the example, the benchmarks and the tests. It is written to files, never sent."""
+"""Made-up traffic for the example and for training. It is written to files, never sent."""

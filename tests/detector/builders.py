@@ -7,7 +7,6 @@ import numpy as np
 from detector.settings import DetectorSettings
 from detector.stage import Detector
 from redshank.synthetic.conversations import Connection, arp_lookup
-from redshank.synthetic.metering import metered
 from redshank.synthetic.packets import Host, Packet, ip_frame, tcp
 from redshank.synthetic.payloads import tls_record
 from redshank_core.addresses import Networks
@@ -15,6 +14,7 @@ from redshank_core.features import FeatureBatch
 from redshank_core.incident import Layer
 from redshank_core.model.bundle import load_bundle
 from redshank_core.vocabulary import Proto
+from simulation.metering import metered
 
 HOUR, DAY = 3600, 86400
 START = 1_767_225_600

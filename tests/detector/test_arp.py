@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from redshank.synthetic import attacks
 from redshank.synthetic.conversations import arp_lookup
 from redshank.synthetic.packets import Host, Packet, arp_frame
+from simulation import attacks
 from tests.detector.builders import (
     CAMERA,
     DAY,

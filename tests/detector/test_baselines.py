@@ -2,13 +2,13 @@ from dataclasses import replace
 
 import pytest
 
-from redshank.synthetic import attacks
 from redshank.synthetic.conversations import Connection, arp_lookup, datagrams
-from redshank.synthetic.metering import metered
 from redshank.synthetic.packets import BROADCAST, Host, Packet, dhcp, icmp, ip_frame, udp_frame
 from redshank.synthetic.payloads import dns_query, dns_reply
 from redshank_core.flows import Family
 from redshank_core.vocabulary import Proto
+from simulation import attacks
+from simulation.metering import metered
 from tests.detector.builders import (
     CAMERA,
     CLOUD,

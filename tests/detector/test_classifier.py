@@ -2,13 +2,13 @@ import numpy as np
 
 from detector.settings import DetectorSettings
 from detector.stage import Detector
-from redshank.synthetic import attacks
-from redshank.synthetic.metering import metered
 from redshank_core.features import COLUMN
 from redshank_core.incident import Layer
 from redshank_core.model.scoring import Scorer
 from redshank_core.model.verdicts import decide
 from redshank_core.vocabulary import CATEGORIES
+from simulation import attacks
+from simulation.metering import metered
 from tests.detector.builders import (
     CAMERA,
     HOUR,

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from redshank.synthetic import attacks
-from redshank.synthetic.metering import metered
 from redshank_core.incident import Layer
+from simulation import attacks
+from simulation.metering import metered
 from tests.detector.builders import (
     CAMERA,
     DAY,

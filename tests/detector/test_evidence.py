@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from redshank.pipeline import read_features
-from redshank.synthetic import attacks
 from redshank.synthetic.packets import Host, pcap
 from redshank_core.features import FeatureBatch
 from redshank_core.flows import END_OF_INPUT, SECOND, Family, concat
+from simulation import attacks
 from tests.detector.builders import (
     CAMERA,
     GATEWAY,

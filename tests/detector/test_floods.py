@@ -3,13 +3,13 @@ from dataclasses import replace
 
 import pytest
 
-from redshank.synthetic import attacks
 from redshank.synthetic.conversations import Connection, arp_lookup, datagrams
-from redshank.synthetic.metering import metered
 from redshank.synthetic.packets import Host, Packet, icmp, ip, ip_frame, udp, udp_frame
 from redshank.synthetic.payloads import http_request, http_response
 from redshank_core.flows import Missing
 from redshank_core.vocabulary import Proto
+from simulation import attacks
+from simulation.metering import metered
 from tests.detector.builders import (
     CAMERA,
     CLOUD,

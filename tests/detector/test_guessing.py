@@ -1,9 +1,9 @@
 import pytest
 
-from redshank.synthetic import attacks
 from redshank.synthetic.conversations import Connection
-from redshank.synthetic.metering import metered
 from redshank.synthetic.payloads import http_request, http_response, mqtt_connect
+from simulation import attacks
+from simulation.metering import metered
 from tests.detector.builders import (
     CAMERA,
     CLOUD,

@@ -11,11 +11,11 @@ from detector.rollout.lineup import Lineup
 from detector.rollout.watch import Watch
 from detector.settings import DetectorSettings
 from redshank.synthetic.example import SECONDS, START, example_packets
-from redshank.synthetic.metering import metered
 from redshank_core.rollout.messages import Order
 from redshank_core.rollout.reports import Trial
 from redshank_core.rollout.settings import Limits
 from redshank_core.state import decode_state, encode_state
+from simulation.metering import metered
 from tests.detector.builders import HOME, cut, final
 from tests.redshank_core.feedback.builders import incident
 from tests.redshank_core.rollout.builders import field, flags_everything, twin

@@ -2,11 +2,11 @@
 
 import pytest
 
-from redshank.synthetic import attacks
 from redshank.synthetic.conversations import Connection
-from redshank.synthetic.metering import metered
 from redshank.synthetic.packets import Packet, ip_frame, tcp
 from redshank_core.vocabulary import Proto
+from simulation import attacks
+from simulation.metering import metered
 from tests.detector.builders import (
     CAMERA,
     CLOUD,

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from redshank.synthetic import attacks
 from redshank.synthetic.conversations import Connection, datagrams, ping
-from redshank.synthetic.metering import metered
 from redshank.synthetic.payloads import dns_query
+from simulation import attacks
+from simulation.metering import metered
 from tests.detector.builders import (
     CAMERA,
     CLOUD,

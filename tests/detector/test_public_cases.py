@@ -2,8 +2,8 @@ from benchmarks.cases import Benchmark
 from benchmarks.layers import ALL, run_layers
 from feature_extractor.stage import FeatureExtractor
 from redshank.pipeline import read_features
-from redshank.synthetic import site
 from redshank_core.addresses import PRIVATE_NETWORKS, Networks
+from simulation import site
 from tests.detector.builders import bundle
 
 

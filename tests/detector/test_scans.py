@@ -2,12 +2,12 @@ import random
 
 import pytest
 
-from redshank.synthetic import attacks
 from redshank.synthetic.conversations import Connection, arp_lookup, datagrams, ping
-from redshank.synthetic.metering import metered
 from redshank.synthetic.packets import Host, dhcp
 from redshank.synthetic.payloads import NTP_REQUEST
 from redshank_core.flows import SECOND, Trait
+from simulation import attacks
+from simulation.metering import metered
 from tests.detector.builders import (
     CAMERA,
     GATEWAY,

@@ -9,14 +9,14 @@ from detector import segment
 from detector.baselines_file import load_baselines, save_baselines
 from detector.kernels import layouts
 from detector.kernels.findings import MAX_OPEN
-from redshank.synthetic import attacks
 from redshank.synthetic.conversations import arp_lookup, datagrams
-from redshank.synthetic.metering import metered
 from redshank.synthetic.packets import Host
 from redshank_core.errors import InputError
 from redshank_core.features import FeatureBatch
 from redshank_core.incident import Incident, Layer
 from redshank_core.state import decode_state, encode_state
+from simulation import attacks
+from simulation.metering import metered
 from tests.detector.builders import (
     CAMERA,
     DAY,

@@ -5,11 +5,11 @@ import tempfile
 from pathlib import Path
 
 from redshank.pipeline import read_features
-from redshank.synthetic.metering import metered
 from redshank_core.addresses import format_address
 from redshank_core.features import FeatureBatch
 from redshank_core.flows import SECOND, TcpFlag, Trait
 from redshank_core.vocabulary import PROTO_NAMES, SERVICE_NAMES, Proto
+from simulation.metering import metered
 
 SUMS = {
     "orig_pkts": "spkts",

@@ -11,10 +11,10 @@ import sys
 import numpy as np
 import pytest
 
-from redshank.synthetic import attacks
 from redshank.synthetic.conversations import datagrams, ping
 from redshank.synthetic.packets import Host, Packet, ethernet, ip, pcap
 from redshank_core.kafka.arrow import write_columns
+from simulation import attacks
 from tests.command import redshank
 from tests.sensors.builders import CAMERA, HUB, T0, block, pcapng, zeek_row, zeek_tsv
 

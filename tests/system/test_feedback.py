@@ -4,12 +4,12 @@ import json
 
 import numpy as np
 
-from redshank.synthetic.attacks import beacon
 from redshank.synthetic.packets import pcap
 from redshank_core.features import COLUMN
 from redshank_core.feedback.topic import read_feedback
 from redshank_core.kafka.records import Outgoing
 from redshank_core.kafka.topics import Topic
+from simulation.attacks import beacon
 from tests.command import redshank
 from tests.detector.builders import CAMERA, DAY, LATER, START, STRANGER, polling
 from tests.system.system import Feed, scan

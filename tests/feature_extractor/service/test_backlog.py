@@ -4,11 +4,11 @@ import pytest
 
 from feature_extractor.service.stage import ExtractorStage
 from feature_extractor.settings import ExtractorSettings
-from redshank.synthetic.attacks import flood, strangers
-from redshank.synthetic.metering import metered
 from redshank_core.features import FeatureBatch
 from redshank_core.flows import SECOND
 from redshank_core.kafka.batches import SENT_MS, Batch, decode_features
+from simulation.attacks import flood, strangers
+from simulation.metering import metered
 from tests.detector.builders import CAMERA, DAY, HOUR, PLUG, ROUTER_MAC, START, call, detect, joined, outline
 from tests.redshank_core.kafka.builders import flow_header, record
 

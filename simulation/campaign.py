@@ -5,9 +5,9 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from redshank.synthetic import attacks
 from redshank.synthetic.packets import Host, Packet
 from redshank_core.incident import Kind
+from simulation import attacks
 
 # Far enough apart that no two attacks by one device are one incident.
 _APART_SECONDS = 4 * 3600

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from redshank.synthetic.attacks import upload
 from redshank.synthetic.conversations import Connection, arp_lookup, datagrams
-from redshank.synthetic.metering import metered
 from redshank.synthetic.packets import BROADCAST, Host, Packet
 from redshank.synthetic.payloads import NTP_REPLY, NTP_REQUEST, dns_query, dns_reply, tls_record
 from redshank_core.addresses import parse_address
 from redshank_core.flows import END_OF_INPUT, SECOND, FlowBatch, concat, no_flows
+from simulation.attacks import upload
+from simulation.metering import metered
 
 HOME = "10.20.0.0/16"
 START = 1_767_225_600
