@@ -57,6 +57,10 @@ class SensorSettings(Section):
         shared = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state")
         return (self.state_dir or shared / "redshank").expanduser()
 
+    @property
+    def spool_bytes(self) -> int:
+        return int(self.spool_mib * 2**20)
+
     @field_validator("home_net", "netflow_exporters")
     @classmethod
     def _read_ranges(cls, cidrs: tuple[str, ...]) -> tuple[str, ...]:

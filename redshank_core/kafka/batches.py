@@ -63,6 +63,7 @@ class SensorCounters(_Part):
     kernel_drops: Count = 0
     spool_drops: Count = Field(0, description="Flows that a full spool dropped.")
     spool_bytes: Count = 0
+    lost_logs: Count = Field(0, description="Files of a followed log whose last rows could not be read.")
     evicted: Count = 0
     clock_steps: Count = 0
     restarts: Count = Field(0, description="Times that the capture had to be started again.")

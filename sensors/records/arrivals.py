@@ -12,6 +12,7 @@ from sensors.tally import Tally
 _FURTHEST_AHEAD = 86_400 * SECOND
 # Only the latest second or two are ever held, so it takes a flood to reach this.
 _HORIZON_ROWS = 8192
+_LAST_SECONDS = 2
 
 
 class Arrivals:
@@ -40,5 +41,21 @@ class Arrivals:
         )
         return FlowBatch(concat([overflow.flows, due.flows]), due.watermark)
 
+    @property
+    def held(self) -> np.ndarray:
+        return self._reorder.held
+
+    def stand_still(self, nanoseconds: int) -> None:
+        """For so long nothing was read, so the writer's clock is not taken to have run on."""
+        if self._ahead is not None:
+            self._ahead -= nanoseconds
+
     def finish(self) -> FlowBatch:
-        return self._reorder.release_until(END_OF_INPUT)
+        """The segment's clock outlives the sensor, so a flow dated far ahead is brought back to it."""
+        watermark = self._reorder.watermark
+        flows = self._reorder.release_until(END_OF_INPUT).flows
+        if watermark != BEFORE_INPUT:
+            early = np.maximum(flows["released"] - watermark - _LAST_SECONDS, 0)
+            flows["released"] -= early
+            flows["clock_shift"] -= early * SECOND
+        return FlowBatch(flows, END_OF_INPUT)

@@ -15,6 +15,14 @@ class Reorder:
         self._held = no_flows()
         self._watermark = BEFORE_INPUT
 
+    @property
+    def held(self) -> np.ndarray:
+        return self._held
+
+    @property
+    def watermark(self) -> int:
+        return self._watermark
+
     def add(self, flows: np.ndarray) -> FlowBatch:
         self._held = concat([self._held, flows])
         self._held = self._held.take(np.argsort(self._held["end"], kind="stable"))

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from sensors.service.identity import Identity
 from sensors.service.outbox import Outbox
 from sensors.service.source import FlowSource
 from sensors.settings import SensorSettings
+
+if TYPE_CHECKING:
+    from sensors.service.bookmark import Journal
 
 HEARTBEAT_SECONDS = 1
 # A file's flows wait for a full batch, but for no more than so many reads. A clock would not do: a second
@@ -28,6 +32,7 @@ class _Stream:
     rows: int = 0
     watermark_sent: int = BEFORE_INPUT
     sent_at: float = float("-inf")
+    lost_logs_sent: int = 0
 
 
 class Publisher:
@@ -36,7 +41,7 @@ class Publisher:
         source: FlowSource,
         settings: SensorSettings,
         identity: Identity,
-        outbox: Outbox,
+        outbox: "Outbox | Journal",
         wait_for_room: Callable[[], None],
     ) -> None:
         self._source = source
@@ -65,8 +70,16 @@ class Publisher:
         for stream in self._streams:
             self._send_waiting(stream, everything=hurry)
             moved_on = self._source.live and self._watermark > stream.watermark_sent
-            if last or moved_on or time.monotonic() - stream.sent_at > HEARTBEAT_SECONDS:
+            if (
+                last
+                or moved_on
+                or self._has_new_loss(stream)
+                or time.monotonic() - stream.sent_at > HEARTBEAT_SECONDS
+            ):
                 self._send(stream, no_flows(), last=last)
+
+    def _has_new_loss(self, stream: _Stream) -> bool:
+        return self._source.condition.lost_logs > stream.lost_logs_sent
 
     def _sort(self, flows: np.ndarray) -> None:
         if not len(flows):
@@ -103,6 +116,9 @@ class Publisher:
         )
         heartbeat = not (len(flows) or last)
         self._wait_for_room()
-        self._outbox.put(stream.segment, len(flows), encode_batch(header, flows), heartbeat=heartbeat)
+        # A heartbeat is not spooled, unless it is the only word of a loss.
+        passing = heartbeat and not self._has_new_loss(stream)
+        self._outbox.put(stream.segment, len(flows), encode_batch(header, flows), heartbeat=passing)
+        stream.lost_logs_sent = header.counters.lost_logs
         stream.sequence += not heartbeat
         stream.watermark_sent, stream.sent_at = watermark, time.monotonic()

@@ -1,8 +1,9 @@
 """The sensor's process, for any source."""
 
+import math
 import time
 from contextlib import closing
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from prometheus_client import REGISTRY
 
@@ -24,6 +25,9 @@ from sensors.service.spool import Spool
 from sensors.service.warm_up import warm_up
 from sensors.settings import SensorSettings
 
+if TYPE_CHECKING:
+    from sensors.service.bookmark import Journal
+
 OWN_FLOWS = "flows of the sensor's own to Kafka"
 _CAPTURE = "capture"
 # Then a live sensor leaves the rest in its spool, for its next start.
@@ -40,7 +44,7 @@ def run_live_sensor(service: Service, connection: Connection, settings: SensorSe
     place = getattr(settings, kind)
     if warm_up(captures=kind == "interface", carry_on=carry_on):
         with closing(_source_type(kind, place)(place, settings, service.stop)) as source:
-            run_sensor(service, connection, settings, source)
+            run_sensor(service, connection, settings, source, source.journal if kind == "follow" else None)
 
 
 def _source_type(kind: str, place: str) -> Any:
@@ -55,11 +59,19 @@ def _source_type(kind: str, place: str) -> Any:
 
 
 def run_sensor(
-    service: Service, connection: Connection, settings: SensorSettings, source: FlowSource
+    service: Service,
+    connection: Connection,
+    settings: SensorSettings,
+    source: FlowSource,
+    journal: "Journal | None" = None,
 ) -> None:
     """Returns when the source has ended, and its flows are with Kafka or, if it is live, in the spool."""
     identity = Identity(source, settings, connection.settings.topic_prefix)
-    outbox = Outbox(Spool(identity.spool, int(settings.spool_mib * 2**20)) if identity.spool else None)
+    # A followed log waits when the spool is full, so that nothing need be dropped.
+    spool_bytes = math.inf if journal else settings.spool_bytes
+    outbox = Outbox(Spool(identity.spool, spool_bytes) if identity.spool else None)
+    if journal:
+        journal.attach(outbox)
     own = OwnTraffic(map(split_address, connection.settings.brokers))
     delivery = Delivery(connection, outbox, settings.partition, own, service.health)
 
@@ -74,7 +86,7 @@ def run_sensor(
         while not outbox.has_room(0.5):
             carry_on()
 
-    publisher = Publisher(source, settings, identity, outbox, wait_for_room)
+    publisher = Publisher(source, settings, identity, journal or outbox, wait_for_room)
     REGISTRY.register(publisher.counters)
     delivery.start()
     service.announce(name=identity.name, segment=settings.segment, boot=identity.boot)
@@ -93,5 +105,7 @@ def run_sensor(
     finally:
         outbox.spill()
         delivery.close()
+    if journal:
+        journal.commit()
     if outbox.spool and outbox.spool.bytes:
         log.warning("flows are left in the spool for the next start", bytes=outbox.spool.bytes)

@@ -15,6 +15,8 @@ class Condition:
     tally: Tally = field(default_factory=Tally)
     kernel_drops: int = 0
     restarts: int = 0
+    # Files of a followed log that were gone or damaged before their end had been read.
+    lost_logs: int = 0
     # Why it sees nothing now.
     problem: str = ""
 

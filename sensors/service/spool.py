@@ -40,7 +40,7 @@ class _File(NamedTuple):
 class Spool:
     """When it or the disk is full, the oldest batches go. Not for two threads at once."""
 
-    def __init__(self, folder: Path, max_bytes: int) -> None:
+    def __init__(self, folder: Path, max_bytes: float) -> None:
         self._folder = folder
         self._max_bytes = max_bytes
         self._files: deque[_File] = deque()
@@ -84,7 +84,7 @@ class Spool:
         path = self._folder / f"{self._serial:012}-{len(parcels)}-{flows}.v{FORMAT_VERSION}"
         while True:
             try:
-                _write_durably(path, body + zlib.crc32(body).to_bytes(4, "little"))
+                write_durably(path, body + zlib.crc32(body).to_bytes(4, "little"), self._folder / "partial")
                 break
             except OSError as error:
                 if error.errno not in (errno.ENOSPC, errno.EDQUOT) or not self._files:
@@ -143,8 +143,7 @@ def groups(parcels: list[Parcel], enough_bytes: int) -> Iterator[list[Parcel]]:
             start, size = end, 0
 
 
-def _write_durably(path: Path, content: bytes) -> None:
-    partial = path.with_name("partial")
+def write_durably(path: Path, content: bytes, partial: Path) -> None:
     try:
         with partial.open("wb") as stream:
             stream.write(content)
