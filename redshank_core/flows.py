@@ -75,7 +75,8 @@ FLOW = np.dtype(
         # As on the frames, so a router's for whatever lies behind it. 0 where the link has none.
         ("src_mac", "u8"),
         ("dst_mac", "u8"),
-        # ARP: the MAC that this side's packets claimed for its address. A new claim starts a new record.
+        # ARP and IPv6 neighbour discovery: the MAC that this side's packets claimed for its address. A new
+        # claim starts a new record. `dst` is the address that was asked for or advertised.
         ("src_claimed_mac", "u8"),
         ("dst_claimed_mac", "u8"),
         # DHCP: the client that the exchange is about. A new client starts a new record.

@@ -27,6 +27,9 @@ class Mark(IntEnum):
     PASSWORD = 128
     LOGIN_REFUSED = 256
     HTTP_RESPONSE = 512
+    RESOLVES_ADDRESS = 1024  # ARP, or IPv6 neighbour discovery
+    FROM_CLIENT = 2048  # by its payload
+    FROM_SERVER = 4096
 
 
 PACKET = np.dtype(
@@ -38,7 +41,7 @@ PACKET = np.dtype(
         ("dst_lo", "u8"),
         ("src_mac", "u8"),
         ("dst_mac", "u8"),
-        # ARP's sender, or DHCP's client.
+        # The MAC that ARP or neighbour discovery claims for the sender, or DHCP's client.
         ("subject_mac", "u8"),
         # A hash that a mirrored or routed copy of the packet shares.
         ("signature", "u8"),

@@ -33,6 +33,8 @@ _UDP_PORTS = {
     Service.MDNS: (MDNS_PORT,),
     Service.NTP: (123,),
 }
+# Of long sessions, which a capture often joins midway: QUIC, DTLS, OpenVPN and TURN.
+_UDP_SESSION_PORTS = (80, 443, 853, 1194, 3478, 4433, 5349, 5684, 8443)
 _FIRST_UNPRIVILEGED = 1024
 # Small TCP stacks take client ports from 1024 to 4999, so those say nothing about who serves.
 _FIRST_TELLING = 5000
@@ -60,16 +62,34 @@ def _listed(proto: int, port: int) -> int:
 def service_by_port(proto: int, sport: int, dport: int) -> int:
     """The source port counts too: a reflected reply and an active FTP transfer both come from the server."""
     by_destination = _listed(proto, dport)
-    if by_destination or (proto == Proto.TCP and sport >= _FIRST_UNPRIVILEGED):
+    if by_destination or (proto == Proto.TCP and (sport >= _FIRST_UNPRIVILEGED or is_irc_port(sport))):
         return by_destination
     return _listed(proto, sport)
 
 
 @compiled
+def is_irc_port(port: int) -> bool:
+    return _listed(Proto.TCP.value, port) == Service.IRC.value
+
+
+@compiled
+def _likelihood_of_serving(port: int) -> int:
+    """A client may happen on any unprivileged port. That is likelier than IRC, which few still speak."""
+    if is_irc_port(port):
+        return 1
+    return 3 if port < _FIRST_UNPRIVILEGED else 2 if _listed(Proto.TCP.value, port) else 0
+
+
+@compiled
 def sender_serves(sport: int, dport: int) -> bool:
     """For a TCP connection whose handshake was not seen."""
-    if dport < _FIRST_UNPRIVILEGED or _listed(Proto.TCP.value, dport):
-        return False
-    if sport < _FIRST_UNPRIVILEGED or _listed(Proto.TCP.value, sport):
-        return True
+    sender, receiver = _likelihood_of_serving(sport), _likelihood_of_serving(dport)
+    if sender or receiver:
+        return sender > receiver
     return _FIRST_TELLING <= sport < _FIRST_EPHEMERAL <= dport
+
+
+@compiled
+def sender_serves_session(sport: int, dport: int) -> bool:
+    """For UDP that both sides speak in. A lone datagram from such a port may be anything."""
+    return sport in _UDP_SESSION_PORTS and dport >= _FIRST_UNPRIVILEGED and dport not in _UDP_SESSION_PORTS

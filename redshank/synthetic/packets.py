@@ -5,7 +5,7 @@ import ipaddress
 import struct
 import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from redshank_core.vocabulary import Proto
@@ -45,6 +45,7 @@ class Host:
 
 
 BROADCAST = Host("255.255.255.255")
+ALL_NODES = Host("ff02::1")
 
 
 def ethernet(src: Host, dst: Host, ethertype: int, body: bytes) -> bytes:
@@ -92,6 +93,22 @@ def arp_frame(sender: Host, target: Host, *, reply: bool = False) -> bytes:
     header = struct.pack("!HHBBH", 1, ETHERTYPE_IPV4, 6, 4, 2 if reply else 1)
     body = sender.hardware + sender.address + (target.hardware if reply else bytes(6)) + target.address
     return ethernet(sender, target if reply else BROADCAST, ETHERTYPE_ARP, header + body)
+
+
+def solicitation_frame(asker: Host, target: Host) -> bytes:
+    """IPv6's ARP request. From the address `::` it checks that `target` is free, and claims nothing."""
+    group = Host(str(ipaddress.ip_address("ff02::1:ff00:0") + int.from_bytes(target.address[-3:], "big")))
+    claim = b"\1\1" + asker.hardware if any(asker.address) else b""
+    body = struct.pack("!B7x", 135) + target.address + claim
+    return ip_frame(replace(asker, ttl=255), group, Proto.ICMP6, body)
+
+
+def advertisement_frame(sender: Host, receiver: Host = ALL_NODES, target: Host | None = None) -> bytes:
+    """IPv6's ARP reply: `target`, by default the sender itself, is at its MAC."""
+    target = target or sender
+    flags = 0x20 if receiver == ALL_NODES else 0x60
+    body = struct.pack("!B3xB3x", 136, flags) + target.address + b"\2\1" + target.hardware
+    return ip_frame(replace(sender, ttl=255), receiver, Proto.ICMP6, body)
 
 
 def dhcp(client: Host, *, name: bytes = b"", ack: bool = False) -> bytes:

@@ -96,7 +96,7 @@ def _read_header(data: np.ndarray, at: int, end: int, wire_end: int, layer: Laye
     if layer == Layer.IP:
         return network.ip(data, at, end, wire_end, packet)
     if layer == Layer.ARP:
-        return network.arp(data, at, end, wire_end, packet)
+        return network.arp(data, at, end, packet)
     if layer == Layer.VLAN:
         return link.vlan(data, at, end, packet)
     if layer == Layer.LLC:

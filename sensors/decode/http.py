@@ -27,6 +27,8 @@ def read_http(data: np.ndarray, at: int, end: int, packet: Row, open_headers: np
     is_http = has(data, at, end, _HTTP)
     if is_http or has(data, at, end, _RTSP):
         packet["service"] = Service.HTTP if is_http else Service.RTSP
+        # RTSP's servers send requests too.
+        packet["marks"] |= Mark.FROM_SERVER.value if is_http else 0
         if has(data, at + 8, end, _UNAUTHORISED):
             packet["marks"] |= Mark.LOGIN_REFUSED
     elif not continued:
@@ -62,6 +64,7 @@ def _read_requests(data: np.ndarray, at: int, end: int, packet: Row) -> bool:
             break
         packet["service"] = service
         packet["http_requests"] += service == Service.HTTP
+        packet["marks"] |= Mark.FROM_CLIENT.value if service == Service.HTTP else 0
         at = find(data, at, end, _BLANK_LINE)
     return packet["service"] != Service.NONE
 

@@ -13,6 +13,8 @@ from sensors.packet_layout import Mark
 _LARGEST_PACKET = 2**31 - 1
 _HOP_BY_HOP, _ROUTING, _FRAGMENT, _AUTHENTICATION, _OPTIONS = 0, 43, 44, 51, 60
 _ARP_REQUEST, _ARP_REPLY = 1, 2
+# Whatever follows is the link's padding.
+_ARP_BYTES = 28
 
 
 @compiled
@@ -101,8 +103,8 @@ def _mark_fragment(packet: Row, identifier: int, offset: int) -> None:
 
 
 @compiled
-def arp(data: np.ndarray, at: int, end: int, wire_end: int, packet: Row) -> Step:
-    if at + 28 > end:
+def arp(data: np.ndarray, at: int, end: int, packet: Row) -> Step:
+    if at + _ARP_BYTES > end:
         return Layer.CUT_SHORT, at
     operation = be16(data, at + 6)
     if be32(data, at + 2) != 0x08000604 or operation not in (_ARP_REQUEST, _ARP_REPLY):
@@ -111,9 +113,10 @@ def arp(data: np.ndarray, at: int, end: int, wire_end: int, packet: Row) -> Step
     packet["proto"] = Proto.ARP
     packet["subject_mac"] = be48(data, at + 8)
     packet["signature"] = mix(mix(mix(0, be64(data, at + 6)), be64(data, at + 14)), be64(data, at + 20))
-    packet["length"] = min(wire_end - at, _LARGEST_PACKET)
+    packet["length"] = _ARP_BYTES
     packet["payload"] = packet["ttl"] = 0
     # As ports, the operations pair a reply with its request, and keep "A asks B" apart from "B asks A".
     packet["sport"], packet["dport"] = operation, _ARP_REQUEST + _ARP_REPLY - operation
     packet["marks"] |= Mark.OPENS if operation == _ARP_REQUEST else Mark.REPLIES
+    packet["marks"] |= Mark.RESOLVES_ADDRESS
     return Layer.DONE, at

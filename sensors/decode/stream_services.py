@@ -7,9 +7,10 @@ from redshank_core.vocabulary import Service
 from sensors.byte_layout import be16, be32, byte, find, has, text, word
 from sensors.decode.ftp import announced_port
 from sensors.decode.http import read_http
+from sensors.decode.irc import read_irc
 from sensors.packet_layout import Mark
 
-_SSH, _POP3_OK, _IRC_NICK, _PASSWORD = word(b"SSH-"), word(b"+OK "), word(b"NICK"), word(b"PASS")
+_SSH, _POP3_OK, _PASSWORD = word(b"SSH-"), word(b"+OK "), word(b"PASS")
 _SMTP_HELLOS = (word(b"EHLO"), word(b"HELO"))
 _GREETINGS = (word(b"220 "), word(b"220-"))
 _FTP_ASKS_PASSWORD = word(b"331 ")
@@ -20,6 +21,7 @@ _INCORRECT, _FAILED, _DENIED = text(b"ncorrect"), text(b"n failed"), text(b"s de
 _TELNET_PORTS = (23, 2323)
 _PROMPT_STARTS = (word(b"Logi"), word(b"\r\nLo"), word(b"\r\n\r\n"))
 _LONGEST_PROMPT = 160
+_TLS_HANDSHAKE, _CLIENT_HELLO, _SERVER_HELLO = 22, 1, 2
 _MQTT_CONNECT, _MQTT_CONNACK = 0x10, 0x20
 # Bad name or password, and not authorised: in MQTT 3, then in MQTT 5.
 _MQTT_REFUSALS = (4, 5, 0x86, 0x87)
@@ -30,10 +32,15 @@ def read_segment(data: np.ndarray, at: int, end: int, packet: Row, open_headers:
     """At least three bytes of payload were captured."""
     if _is_tls(data, at):
         packet["service"] = Service.SSL
+        packet["marks"] |= _tls_speaker(data, at, end)
     elif _is_telnet(data, at, end):
         packet["service"] = Service.TELNET
-    elif at + 4 <= end and not read_http(data, at, end, packet, open_headers):
+    elif at + 4 <= end and not (
+        read_http(data, at, end, packet, open_headers) or read_irc(data, at, end, packet)
+    ):
         packet["service"] = _service(data, at, end, packet["payload"])
+        if packet["service"] == Service.MQTT:
+            packet["marks"] |= Mark.FROM_CLIENT
         packet["ftp_data_port"] = announced_port(data, at, end)
         if be32(data, at) & _UPPER_CASE == _PASSWORD:
             packet["marks"] |= Mark.PASSWORD
@@ -54,8 +61,6 @@ def _service(data: np.ndarray, at: int, end: int, size: int) -> Service:
         return Service.SMTP
     if start == _POP3_OK:
         return Service.POP3
-    if start == _IRC_NICK:
-        return Service.IRC
     if _is_mqtt_connect(data, at, end):
         return Service.MQTT
     return Service.MODBUS if _is_modbus(data, at, end, size) else Service.NONE
@@ -64,6 +69,17 @@ def _service(data: np.ndarray, at: int, end: int, size: int) -> Service:
 @compiled
 def _is_tls(data: np.ndarray, at: int) -> bool:
     return 20 <= byte(data, at) <= 23 and 0x0300 <= be16(data, at + 1) <= 0x0304
+
+
+@compiled
+def _tls_speaker(data: np.ndarray, at: int, end: int) -> int:
+    """A hello repeats the version after its length, which an encrypted handshake message does not."""
+    if at + 11 > end or byte(data, at) != _TLS_HANDSHAKE or byte(data, at + 6) or byte(data, at + 9) != 3:
+        return 0
+    kind = byte(data, at + 5)
+    return (
+        Mark.FROM_CLIENT.value if kind == _CLIENT_HELLO else Mark.FROM_SERVER.value * (kind == _SERVER_HELLO)
+    )
 
 
 @compiled

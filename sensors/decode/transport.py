@@ -9,6 +9,7 @@ from redshank_core.jit import Row, compiled
 from redshank_core.vocabulary import Proto
 from sensors.byte_layout import be16, be32, be64, byte
 from sensors.decode.datagram_services import read_datagram
+from sensors.decode.neighbours import read_neighbour_discovery
 from sensors.decode.stream_services import read_segment
 from sensors.packet_layout import Mark
 
@@ -92,3 +93,5 @@ def _icmp(data: np.ndarray, at: int, end: int, packet: Row) -> None:
     packet["marks"] |= mark
     packet["sport"] = kind
     packet["dport"] = code if mark & Mark.ONE_WAY else _ICMP_TYPES[version, kind, 1]
+    if version == 1:
+        read_neighbour_discovery(data, at, end, packet)

@@ -23,12 +23,13 @@ def add_packet(table: Table, slot: int, which: int, packet: Row, time: int) -> N
         flow["start"], flow["end"] = min(flow["start"], time), max(flow["end"], time)
     else:
         flow["start"] = flow["end"] = time
-        flow["clock_shift"] = table.registers[0]["shift"]
+        flow["clock_shift"] = table.clock[0]["record_shift"]
     _time_gap(side, flow["spkts"] if which == SRC else flow["dpkts"], time)
     _count(flow, which, packet)
     side["spoke"] = True
-    if flow["vlan"] == 0:
-        flow["vlan"] = packet["vlan"]
+    if packet["vlan"] and not side["vlan"]:
+        side["vlan"], side["next_hop"], side["ttl"] = packet["vlan"], packet["dst_mac"], packet["ttl"]
+        flow["vlan"] = table.sides[slot, SRC]["vlan"] or packet["vlan"]
     if packet["subject_mac"]:
         _note_claim(flow, which, packet)
     is_segment = packet["proto"] == Proto.TCP and not packet["marks"] & Mark.LATER_FRAGMENT
@@ -67,8 +68,8 @@ def _count(flow: Row, which: int, packet: Row) -> None:
 
 @compiled
 def changes_claim(flow: Row, which: int, packet: Row) -> bool:
-    """A record holds one ARP claim for each side, and speaks of one DHCP client."""
-    if packet["proto"] == Proto.ARP:
+    """A record holds one claim to an address for each side, and speaks of one DHCP client."""
+    if packet["marks"] & Mark.RESOLVES_ADDRESS:
         held = flow["src_claimed_mac"] if which == SRC else flow["dst_claimed_mac"]
     else:
         held = flow["dhcp_mac"]
@@ -77,7 +78,7 @@ def changes_claim(flow: Row, which: int, packet: Row) -> bool:
 
 @compiled
 def _note_claim(flow: Row, which: int, packet: Row) -> None:
-    if packet["proto"] != Proto.ARP:
+    if not packet["marks"] & Mark.RESOLVES_ADDRESS:
         flow["dhcp_mac"] = packet["subject_mac"]
         if packet["dhcp_address"]:
             flow["dhcp_address"] = packet["dhcp_address"]

@@ -46,4 +46,4 @@ def _worth(table: Table, slot: int) -> int:
         return _SPENT if is_closed(table, slot) else _CONVERSATION
     if is_answered(table, slot):
         return _CONVERSATION if flow["proto"] == Proto.UDP else _SPENT
-    return _AWAITS_ANSWER if table.registers[0]["now"] - flow["start"] < _TIME_TO_ANSWER else _SPENT
+    return _AWAITS_ANSWER if table.clock[0]["now"] - flow["start"] < _TIME_TO_ANSWER else _SPENT

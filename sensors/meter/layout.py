@@ -34,9 +34,13 @@ SIDE = np.dtype(
         ("gap_squares", "f8"),
         # Of the whole conversation.
         ("syn_time", "i8"),
+        # The MAC that its first tagged frame went to, and below, that frame's tag and TTL.
+        ("next_hop", "u8"),
         ("next_seq", "u4"),
         ("hole_start", "u4"),
         ("hole_end", "u4"),
+        ("vlan", "u2"),
+        ("ttl", "u1"),
         ("flags", "u1"),
         ("spoke", "?"),
         ("has_seq", "?"),
@@ -58,31 +62,62 @@ TRACK = np.dtype(
         ("next", "i4"),
         ("inspected", "u1"),
         ("established", "?"),
+        # Only ports, or who spoke first, say which side is the source.
+        ("guessed", "?"),
+    ],
+    align=True,
+)
+
+CLOCK = np.dtype(
+    [
+        ("now", "i8"),
+        # From a stamp to steady time, and from the time that a new record shows to steady time.
+        ("shift", "i8"),
+        ("record_shift", "i8"),
+        ("last_step_back", "i8"),
+        ("gap_ended", "i8"),
+        ("steps", "i8"),
+        # Of the present run of stray stamps.
+        ("stray_shift", "i8"),
+        ("strays_since", "i8"),
+        ("strays_until", "i8"),
+        ("straying", "?"),
+        ("on_trial", "?"),
     ],
     align=True,
 )
 
 REGISTERS = np.dtype(
     [
-        ("now", "i8"),
         ("second", "i8"),
-        ("shift", "i8"),
-        ("last_step", "i8"),
-        ("stepped_at", "i8"),
+        # The steady time of a packet that waits for room in the outbox, or NONE.
+        ("waiting_time", "i8"),
         ("slots_touched", "i8"),
         ("hand", "i8"),
         ("on_wheel", "i8"),
         ("outbox_rows", "i8"),
         ("recent_count", "i8"),
         ("seed", "u8"),
-        ("clock_steps", "i8"),
         ("evicted", "i8"),
         ("duplicates", "i8"),
         ("tunnel_fragments", "i8"),
     ]
 )
 
-RECENT = np.dtype([("signature", "u8"), ("time", "i8"), ("older", "i8"), ("excused_one", "?")], align=True)
+RECENT = np.dtype(
+    [
+        ("signature", "u8"),
+        ("time", "i8"),
+        ("older", "i8"),
+        ("macs", "u8"),
+        # Of the unbroken run of identical packets that ends with this one.
+        ("run_began", "i8"),
+        ("run_length", "i4"),
+        ("vlan", "u2"),
+        ("ttl", "u1"),
+    ],
+    align=True,
+)
 DATAGRAM = np.dtype(
     [("key", "u8"), ("time", "i8"), ("sport", "u2"), ("dport", "u2"), ("marks", "u2")], align=True
 )
@@ -90,6 +125,7 @@ DATAGRAM = np.dtype(
 
 class Table(NamedTuple):
     registers: np.ndarray
+    clock: np.ndarray
     flows: np.ndarray
     tracks: np.ndarray
     sides: np.ndarray
@@ -98,6 +134,7 @@ class Table(NamedTuple):
     lists: np.ndarray
     outbox: np.ndarray
     blank: np.ndarray
+    spare_side: np.ndarray
     recent: np.ndarray
     recent_buckets: np.ndarray
     datagrams: np.ndarray
@@ -107,13 +144,15 @@ class Table(NamedTuple):
 
 def new_table(capacity: int, outbox_rows: int, vlan_zones: np.ndarray) -> Table:
     registers = np.zeros(1, REGISTERS)
-    registers["now"] = registers["second"] = NONE
+    clock = np.zeros(1, CLOCK)
+    clock["now"] = registers["second"] = registers["waiting_time"] = NONE
     # Secret, so that nobody can aim flows at one bucket. No result depends on it.
     registers["seed"] = secrets.randbits(64)
     blank = np.zeros(1, _FLOW)
     blank["sampling"] = 1
     return Table(
         registers=registers,
+        clock=clock,
         flows=np.zeros(capacity, _FLOW),
         tracks=np.zeros(capacity, TRACK),
         sides=np.zeros((capacity, 2), SIDE),
@@ -121,6 +160,7 @@ def new_table(capacity: int, outbox_rows: int, vlan_zones: np.ndarray) -> Table:
         lists=np.full((FREE + 1, 2), NONE, np.int32),
         outbox=np.zeros(outbox_rows + OUTBOX_SLACK, _FLOW),
         blank=blank,
+        spare_side=np.zeros(1, SIDE),
         recent=np.zeros(_RECENT_PACKETS, RECENT),
         recent_buckets=np.full(4 * _RECENT_PACKETS, NONE, np.int64),
         datagrams=np.zeros(16_384, DATAGRAM),

@@ -8,10 +8,12 @@ from redshank_core.jit import Row, compiled, kernel
 from redshank_core.vocabulary import Proto
 from sensors.meter import expiry, fragments, records
 from sensors.meter.accounting import add_packet, changes_claim, recognise_ftp_data
-from sensors.meter.clock import is_stray, leaps, steady_time
+from sensors.meter.clock import FAR, UNDECIDED, steady_time
 from sensors.meter.duplicates import is_duplicate
 from sensors.meter.eviction import make_room
+from sensors.meter.forward_step import cross_gap
 from sensors.meter.layout import DORMANT, NONE, WHEEL_SECONDS, Table
+from sensors.meter.orientation import reconsider
 from sensors.meter.prefetch import prefetch_ahead
 from sensors.meter.table import bucket_of, find, first_on, insert, is_full, remove
 from sensors.meter.tcp import reuses_ports
@@ -19,25 +21,27 @@ from sensors.packet_layout import Mark
 
 
 @kernel
-def add_packets(table: Table, packets: np.ndarray) -> int:
-    """Returns how many it took. A row without a length only moves the clock.
+def add_packets(table: Table, packets: np.ndarray, is_last_batch: bool) -> int:
+    """Returns how many it took. A row without a length is a tick, and only moves the clock.
 
-    It leaves the last packet if it takes the next one to tell whether its time is true.
+    It also stops where it takes later packets to tell whether a stamp is true.
     """
-    registers = table.registers[0]
+    registers, clock = table.registers[0], table.clock[0]
     for index in range(len(packets)):
-        packet = packets[index]
-        if packet["length"] and leaps(registers, packet["time"]):
-            if index + 1 == len(packets):
+        packet, time = packets[index], registers["waiting_time"]
+        if time == NONE:
+            before = clock["now"]
+            time = steady_time(clock, packets, index, is_last_batch)
+            if time == UNDECIDED:
                 return index
-            if is_stray(registers, packet["time"], packets[index + 1]["time"]):
-                packet["time"] = registers["now"] - registers["shift"]
-                registers["clock_steps"] += 1
-        time = steady_time(registers, packet["time"])
+            if time - before > FAR and before != NONE:
+                cross_gap(table, packets, index, before, time)
+        registers["waiting_time"] = time
         if time // SECOND > registers["second"] and not expiry.turn_wheel(table, time // SECOND):
             return index
         if expiry.outbox_is_full(table):
             return index
+        registers["waiting_time"] = NONE
         prefetch_ahead(table, packets, index)
         if packet["length"]:
             _add(table, packet, time)
@@ -63,7 +67,7 @@ def flush(table: Table) -> bool:
 def _add(table: Table, packet: Row, time: int) -> None:
     registers = table.registers[0]
     tag = zone = table.vlan_zones[packet["vlan"]]
-    if is_duplicate(table, mix(packet["signature"], zone), time):
+    if is_duplicate(table, packet, mix(packet["signature"], zone), time):
         registers["duplicates"] += 1
         return
     if packet["marks"] & Mark.LATER_FRAGMENT and not packet["marks"] & Mark.IN_FRAGMENTED_TUNNEL:
@@ -96,12 +100,12 @@ def _conversation(table: Table, packet: Row, tag: np.uint64, time: int) -> tuple
     else:
         flow = table.flows[slot]
         is_over = not records.is_open(flow) and time > expiry.forgotten_at(table, slot)
-        is_new = is_over or (packet["proto"] == Proto.TCP and reuses_ports(table, slot, which, packet))
+        is_new = is_over or (packet["proto"] == Proto.TCP and reuses_ports(table, slot, which, packet, time))
         too_long = max(time, flow["end"]) - min(time, flow["start"]) >= expiry.LONGEST_RECORD
         if is_new or too_long or changes_claim(flow, which, packet):
             records.emit(table, slot, 0)
         if not is_new:
-            return slot, which
+            return slot, reconsider(table, slot, which, packet) if table.tracks[slot]["guessed"] else which
     which = records.begin(table, slot, packet)
     if packet["proto"] == Proto.TCP:
         recognise_ftp_data(table, table.flows[slot])

@@ -6,8 +6,9 @@ from redshank_core.flows import SECOND, Missing, TcpFlag, Trait
 from redshank_core.jit import Row, compiled
 from redshank_core.vocabulary import FlowState, Proto, Service
 from sensors.meter.layout import DST, SRC, Table
+from sensors.meter.orientation import DECISIVE_MARKS, sender_answers
 from sensors.packet_layout import Mark
-from sensors.port_layout import sender_serves, service_by_port
+from sensors.port_layout import service_by_port
 
 _MILLISECOND = SECOND // 1000
 
@@ -20,28 +21,19 @@ def begin(table: Table, slot: int, packet: Row) -> int:
     track["last_gap"], track["inspected"], track["established"] = 0, 0, False
     for which in range(2):
         side = table.sides[slot, which]
-        side["syn_time"] = side["flags"] = side["hole_start"] = side["hole_end"] = 0
+        side["syn_time"] = side["flags"] = side["hole_start"] = side["hole_end"] = side["vlan"] = 0
         side["spoke"] = side["has_seq"] = side["in_http_body"] = False
     flow["proto"], flow["family"] = packet["proto"], packet["family"]
     if packet["marks"] & (Mark.OPENS | Mark.REPLIES):
         flow["traits"] = Trait.ORIENTED
     sender = (packet["src_hi"], packet["src_lo"], packet["sport"], packet["src_mac"])
     receiver = (packet["dst_hi"], packet["dst_lo"], packet["dport"], packet["dst_mac"])
-    answers = _answers(packet)
+    answers = sender_answers(packet)
+    track["guessed"] = not packet["marks"] & DECISIVE_MARKS
     flow["src_hi"], flow["src_lo"], flow["sport"], flow["src_mac"] = receiver if answers else sender
     flow["dst_hi"], flow["dst_lo"], flow["dport"], flow["dst_mac"] = sender if answers else receiver
     flow["icmp_type"], flow["icmp_code"] = packet["icmp_type"], packet["icmp_code"]
     return DST if answers else SRC
-
-
-@compiled
-def _answers(packet: Row) -> bool:
-    marks = packet["marks"]
-    if marks & Mark.TO_GROUP or marks & Mark.OPENS:
-        return False
-    if marks & Mark.REPLIES:
-        return True
-    return packet["proto"] == Proto.TCP and sender_serves(packet["sport"], packet["dport"])
 
 
 @compiled

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from redshank_core.flows import BEFORE_INPUT, END_OF_INPUT, FLOW, FlowBatch, concat
-from sensors.meter.layout import OUTBOX_ROWS, VLANS, new_table
+from sensors.meter import first_stamps
+from sensors.meter.layout import NONE, OUTBOX_ROWS, VLANS, new_table
 from sensors.meter.packets import add_packets, flush
 from sensors.packet_layout import PACKET
 from sensors.tally import Tally
@@ -17,8 +18,7 @@ DUPLICATE = "mirrored twice"
 class FlowMeter:
     """The methods are generators: they work as they are iterated, and yield at least one batch.
 
-    VLANs that `vlan_segments` maps to different names never share a flow. Any others do, because often only
-    one direction carries a tag.
+    VLANs that `vlan_segments` maps to different names never share a flow. For others, see `vlans`.
 
     The two sizes save memory in a flood. `batch_rows` changes nothing else. A second with more flows than
     `outbox_rows` is put in order part by part.
@@ -37,7 +37,7 @@ class FlowMeter:
         for vlan, segment in (vlan_segments or {}).items():
             zones[vlan] = numbers.setdefault(segment, len(numbers) + 1)
         self._table = new_table(max_flows, outbox_rows, zones)
-        self._registers = self._table.registers[0]
+        self._registers, self._clock = self._table.registers[0], self._table.clock[0]
         self._outbox = self._table.outbox.view(FLOW)
         self._held = np.zeros(0, PACKET)
         self._tally = tally
@@ -45,13 +45,8 @@ class FlowMeter:
         self._batch_rows = batch_rows or len(self._outbox)
 
     def add(self, packets: np.ndarray) -> Iterator[FlowBatch]:
-        waiting = concat([self._held, packets]) if len(self._held) else packets
-        outbox_was_full = True
-        while outbox_was_full:
-            waiting = waiting[add_packets(self._table, waiting) :]
-            outbox_was_full = self._registers["outbox_rows"] >= self._outbox_rows
-            yield from self._release_ended_seconds()
-        self._held = waiting.copy()
+        """Packets after a jump in time are held until later ones, or a tick, show what it was."""
+        return self._add(concat([self._held, packets]) if len(self._held) else packets, is_last_batch=False)
 
     def tick(self, time: int) -> Iterator[FlowBatch]:
         """Say that every packet up to `time` has been added."""
@@ -62,10 +57,27 @@ class FlowMeter:
     def finish(self) -> Iterator[FlowBatch]:
         """Let all open flows go. The last batch ends the input."""
         if len(self._held):
-            yield from self.tick(int(self._held["time"][0]))
+            yield from self._add(self._held, is_last_batch=True)
         while not flush(self._table):
             yield from self._release_ended_seconds()
         yield from self._release(int(self._registers["outbox_rows"]), END_OF_INPUT)
+
+    def _add(self, waiting: np.ndarray, *, is_last_batch: bool) -> Iterator[FlowBatch]:
+        if self._clock["now"] == NONE and len(waiting):
+            wrong = first_stamps.count_wrong(waiting, is_last_batch)
+            if wrong is None:
+                self._held = waiting.copy()
+                yield from self._release_ended_seconds()
+                return
+            if wrong:
+                waiting = first_stamps.set_before_the_rest(waiting, wrong)
+                self._clock["steps"] += 1
+        outbox_was_full = True
+        while outbox_was_full:
+            waiting = waiting[add_packets(self._table, waiting, is_last_batch) :]
+            outbox_was_full = self._registers["outbox_rows"] >= self._outbox_rows
+            yield from self._release_ended_seconds()
+        self._held = waiting.copy()
 
     def _release_ended_seconds(self) -> Iterator[FlowBatch]:
         second, waiting = int(self._registers["second"]), int(self._registers["outbox_rows"])
@@ -88,12 +100,13 @@ class FlowMeter:
         rows[: waiting - count] = rows[count:waiting]
         self._registers["outbox_rows"] = waiting - count
         self._tally.flows += count
-        self._tally.evicted += self._drain("evicted")
-        self._tally.clock_steps += self._drain("clock_steps")
-        self._tally.skip(DUPLICATE, self._drain("duplicates"))
-        self._tally.skip("later fragment of a tunnel", self._drain("tunnel_fragments"))
+        self._tally.evicted += _drain(self._registers, "evicted")
+        self._tally.clock_steps += _drain(self._clock, "steps")
+        self._tally.skip(DUPLICATE, _drain(self._registers, "duplicates"))
+        self._tally.skip("later fragment of a tunnel", _drain(self._registers, "tunnel_fragments"))
         yield FlowBatch(flows, watermark)
 
-    def _drain(self, counter: str) -> int:
-        count, self._registers[counter] = int(self._registers[counter]), 0
-        return count
+
+def _drain(counters: np.void, name: str) -> int:
+    count, counters[name] = int(counters[name]), 0
+    return count

@@ -4,6 +4,7 @@ import numpy as np
 
 from redshank_core.hashing import mix, slot_of
 from redshank_core.jit import Row, compiled
+from sensors.meter import vlans
 from sensors.meter.layout import DST, FREE, NONE, SRC, WHEEL_SECONDS, Table
 from sensors.packet_layout import Mark
 
@@ -24,18 +25,23 @@ def find(table: Table, bucket: int, packet: Row, sport: int, dport: int, tag: np
     """The packet's slot or NONE, and the side that sent it."""
     sender = (packet["src_hi"], packet["src_lo"], sport)
     receiver = (packet["dst_hi"], packet["dst_lo"], dport)
-    slot = table.buckets[bucket]
+    slot, best = table.buckets[bucket], (NONE, SRC)
+    best_fit = vlans.OTHER_NETWORK
     while slot != NONE:
         flow, track = table.flows[slot], table.tracks[slot]
         if track["tag"] == tag and flow["proto"] == packet["proto"] and flow["family"] == packet["family"]:
             src = (flow["src_hi"], flow["src_lo"], flow["sport"])
             dst = (flow["dst_hi"], flow["dst_lo"], flow["dport"])
-            if sender == src and receiver == dst:
-                return slot, SRC
-            if sender == dst and receiver == src and not packet["marks"] & Mark.ONE_WAY:
-                return slot, DST
+            onward = sender == src and receiver == dst
+            if onward or (sender == dst and receiver == src and not packet["marks"] & Mark.ONE_WAY):
+                which = SRC if onward else DST
+                fit = vlans.fit(table, slot, which, packet)
+                if fit == vlans.SAME_VLAN:
+                    return slot, which
+                if fit > best_fit:
+                    best, best_fit = (slot, which), fit
         slot = track["next_in_bucket"]
-    return NONE, SRC
+    return best
 
 
 @compiled

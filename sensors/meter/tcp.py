@@ -1,6 +1,6 @@
 """What a TCP segment adds to its flow: flags, the handshake's timing, and loss."""
 
-from redshank_core.flows import SECOND, TcpFlag
+from redshank_core.flows import SECOND, TcpFlag, Trait
 from redshank_core.jit import Row, compiled
 from sensors.meter.layout import DST, SRC, Table
 from sensors.meter.records import is_closed
@@ -9,17 +9,26 @@ from sensors.packet_layout import Mark
 _SEQUENCE_SPACE = 2**32
 # A segment further off than this is neither early nor repeated; counting starts again from it.
 _LARGEST_WINDOW = 2**24
+# So many bytes may have overtaken a SYN on their way into the capture.
+_LARGEST_FIRST_FLIGHT = 2**17
 
 
 @compiled
-def reuses_ports(table: Table, slot: int, which: int, packet: Row) -> bool:
+def reuses_ports(table: Table, slot: int, which: int, packet: Row, time: int) -> bool:
     """Whether this is the SYN of another connection between the same ports."""
     if not packet["marks"] & Mark.OPENS:
         return False
     flow, side = table.flows[slot], table.sides[slot, which]
+    first_seq = flow["stcpb"] if which == SRC else flow["dtcpb"]
     if side["flags"] & TcpFlag.SYN:
-        return packet["seq"] != (flow["stcpb"] if which == SRC else flow["dtcpb"])
-    return is_closed(table, slot) or table.tracks[slot]["established"]
+        return packet["seq"] != first_seq
+    # What is left may be this connection's own SYN, stored after packets that followed it.
+    was_accepted = table.sides[slot, 1 - which]["flags"] & TcpFlag.SYN
+    if is_closed(table, slot) and time > flow["end"] and not was_accepted:
+        return True
+    leads_to_data = 0 < _ahead(first_seq, packet["seq"]) <= _LARGEST_FIRST_FLIGHT
+    is_under_way = is_closed(table, slot) or table.tracks[slot]["established"]
+    return is_under_way and side["spoke"] and not (side["has_seq"] and leads_to_data)
 
 
 @compiled
@@ -30,8 +39,11 @@ def add_segment(table: Table, slot: int, which: int, packet: Row, time: int) -> 
     sets_base = first_syn or not (side["has_seq"] or flags & TcpFlag.RST)
     if first_syn:
         side["syn_time"] = time
+        if (which == DST) == (flags & TcpFlag.ACK != 0):
+            flow["traits"] |= Trait.ORIENTED
     side["flags"] |= flags
-    lost, fresh = _follow_sequence(side, packet)
+    is_late_syn = first_syn and side["has_seq"] and _ahead(packet["seq"], side["next_seq"]) < 0
+    lost, fresh = (False, True) if is_late_syn else _follow_sequence(side, packet)
     if which == SRC:
         flow["src_flags"] |= flags
         flow["swin"] = max(flow["swin"], packet["window"])
@@ -42,7 +54,7 @@ def add_segment(table: Table, slot: int, which: int, packet: Row, time: int) -> 
         flow["dwin"] = max(flow["dwin"], packet["window"])
         flow["dtcpb"] = packet["seq"] if sets_base else flow["dtcpb"]
         flow["dloss"] += lost
-    if not table.tracks[slot]["established"]:
+    if first_syn or not table.tracks[slot]["established"]:
         _follow_handshake(table, slot, which, packet, time)
     return fresh
 

@@ -48,6 +48,10 @@ def ends(flow):
     return src, int(flow["sport"]), dst, int(flow["dport"])
 
 
+def mac(host):
+    return int.from_bytes(host.hardware, "big")
+
+
 def counts(flow):
     return int(flow["spkts"]), int(flow["dpkts"])
 

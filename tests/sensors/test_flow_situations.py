@@ -11,6 +11,7 @@ from redshank.synthetic.conversations import Connection, arp_lookup, datagrams, 
 from redshank.synthetic.packets import BROADCAST, Host, Packet, icmp, ip_frame, pcap, tcp, udp, udp_frame
 from redshank_core.flows import END_OF_INPUT, SECOND, FlowBatch, Trait
 from redshank_core.vocabulary import FlowState, Proto
+from sensors.meter.duplicates import MOST_COPIES
 from sensors.meter.stage import DUPLICATE, FlowMeter
 from sensors.tally import Tally
 from tests.sensors.builders import (
@@ -166,9 +167,18 @@ def test_a_fast_arp_sweep_is_not_taken_for_mirroring():
     assert len(flows_of(sweep)) == 100
 
 
-def test_a_flood_of_identical_packets_is_not_taken_for_mirroring():
+@pytest.mark.parametrize("copies", [3, 4, MOST_COPIES])
+def test_more_mirrored_copies_count_once_too(copies):
+    clean = call(gap=0.0003).open().ask(b"a" * 5000).close().packets
+    mirrored = sorted(Packet(time + copy / 1e4, frame) for time, frame in clean for copy in range(copies))
+    assert flows_of(mirrored).tolist() == flows_of(clean).tolist()
+
+
+@pytest.mark.parametrize("per_second", [1500, 5000, 100_000])
+def test_a_flood_of_identical_packets_is_not_taken_for_mirroring(per_second):
     frame = udp_frame(CLOUD, 5000, CAMERA, 6000)
-    assert one_flow([Packet(T0 + n / 1e5, frame) for n in range(10_000)])["spkts"] >= 5000
+    flood = one_flow([Packet(T0 + n / per_second, frame) for n in range(10_000)])
+    assert flood["spkts"] > 10_000 - MOST_COPIES
 
 
 def test_a_vlan_tag_in_one_direction_leaves_one_flow():

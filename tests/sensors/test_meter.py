@@ -23,11 +23,19 @@ from redshank_core.vocabulary import FlowState, Proto
 from sensors.meter.layout import OUTBOX_ROWS, OUTBOX_SLACK
 from sensors.meter.stage import FlowMeter
 from sensors.tally import Tally
-from tests.sensors.builders import CAMERA, CLOUD, HUB, T0, counts, decode, ends, flows_of, meter, one_flow
-
-
-def mac(host):
-    return int.from_bytes(host.hardware, "big")
+from tests.sensors.builders import (
+    CAMERA,
+    CLOUD,
+    HUB,
+    T0,
+    counts,
+    decode,
+    ends,
+    flows_of,
+    mac,
+    meter,
+    one_flow,
+)
 
 
 def call():
