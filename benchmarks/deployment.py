@@ -20,7 +20,7 @@ from redshank_core.kafka.connection import Connection
 from redshank_core.kafka.reader import Reader
 from redshank_core.kafka.records import Record
 from redshank_core.kafka.settings import KafkaSettings
-from redshank_core.kafka.status import SegmentStatus, SensorStatus, Status, WorkerStatus, latest_statuses
+from redshank_core.kafka.status import SegmentStatus, SensorStatus, Status, WorkerStatus, note_status
 from redshank_core.kafka.topics import Topic
 
 KAFKA = Path(__file__).parent.parent / "deploy" / "local" / "kafka"
@@ -124,7 +124,7 @@ class Deployment:
         self.cluster = Cluster(Connection(KafkaSettings.model_validate(given)))
         self.processes: list[Process] = []
         self._status_reader: Reader | None = None
-        self._status_records: dict[bytes | None, Record] = {}
+        self._statuses: dict[bytes | None, Status] = {}
 
     def create_topics(self, partitions: int = 1) -> None:
         ensure_topics(self.cluster, partitions, None)
@@ -160,8 +160,8 @@ class Deployment:
             self._status_reader = Reader(self.cluster.connection, Topic.STATUS)
             self._status_reader.follow({0: 0})
         while record := self._status_reader.poll(0):
-            self._status_records[record.key] = record
-        return latest_statuses(self._status_records.values())
+            note_status(self._statuses, record)
+        return sorted(self._statuses.values(), key=lambda status: status.key)
 
     def sensors(self, segment: str) -> list[SensorStatus]:
         return [

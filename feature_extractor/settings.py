@@ -9,3 +9,6 @@ class ExtractorSettings(Section):
     silence_seconds: float = Field(
         15, ge=1, le=3600, description="How long a silent sensor holds back the others on its segment."
     )
+    absence_seconds: float = Field(
+        3600, ge=1, description="How long a segment's incidents stay open while it has no sensor."
+    )

@@ -13,7 +13,7 @@ from redshank_core.kafka.producer import Producer
 from redshank_core.kafka.reader import Reader
 from redshank_core.kafka.records import Record
 from redshank_core.kafka.settings import KafkaSettings
-from redshank_core.kafka.status import Status, latest_statuses, worker_message
+from redshank_core.kafka.status import Status, note_status, worker_messages
 from redshank_core.kafka.topics import Topic
 from redshank_core.service.logs import log
 from redshank_core.service.running import Service
@@ -89,8 +89,7 @@ class FleetWatch:
     def _take(self, records: Iterable[Record]) -> None:
         for record in records:
             self._service.health.beat()
-            self._statuses.pop(record.key, None)
-            self._statuses.update((record.key, status) for status in latest_statuses([record]))
+            note_status(self._statuses, record)
 
     def _report(self, **fields: object) -> None:
-        self._producer.send(worker_message(self._service, **fields))
+        self._producer.send_all(worker_messages(self._service, **fields))

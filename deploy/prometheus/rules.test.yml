@@ -22,7 +22,7 @@ tests:
         eval_time: 30m
         exp_alerts:
           - exp_labels: {instance: bad, severity: critical}
-            exp_annotations: {summary: "bad makes no progress; its /healthz says in what."}
+            exp_annotations: {summary: "bad has no Kafka or makes no progress; its /healthz says which."}
   - interval: 1m
     input_series:
       - {series: 'redshank_sensor_idle_seconds{instance="good"}', values: 20x30}
@@ -75,6 +75,16 @@ tests:
         exp_alerts:
           - exp_labels: {instance: bad, severity: critical}
             exp_annotations: {summary: "The spool of bad is full."}
+  - interval: 1m
+    input_series:
+      - {series: 'redshank_sensor_lost_logs_total{instance="good"}', values: 1x40}
+      - {series: 'redshank_sensor_lost_logs_total{instance="bad"}', values: _x30 1x10}
+    alert_rule_test:
+      - alertname: RedshankSensorLostLog
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: critical}
+            exp_annotations: {summary: "bad could not read a rotated log to its end."}
   - interval: 1m
     input_series:
       - {series: 'redshank_lag_seconds{instance="good"}', values: 2x27 90x3}

@@ -12,7 +12,7 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} makes no progress; its /healthz says in what."
+          summary: "{{ $labels.instance }} has no Kafka or makes no progress; its /healthz says which."
       - alert: RedshankSensorSeesNothing
         expr: redshank_sensor_idle_seconds > 300
         for: 1m
@@ -41,6 +41,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The spool of {{ $labels.instance }} is full."
+      - alert: RedshankSensorLostLog
+        # The loss is mostly found at a start, before the first scrape, where increase() would not see it.
+        expr: redshank_sensor_lost_logs_total > 0 unless redshank_sensor_lost_logs_total == redshank_sensor_lost_logs_total offset 30m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} could not read a rotated log to its end."
       - alert: RedshankWorkerBehind
         expr: redshank_lag_seconds > 60
         for: 5m

@@ -2,6 +2,8 @@
 
 The segment's clock is the least watermark of its sensors, leaving out those that have ended, that are silent,
 or that are far behind. Flows that come after the clock has passed them are released now, at their own times.
+
+A live sensor that stops is expected back, so the segment's input ends only with a file's, or by `end`.
 """
 
 from collections.abc import Iterator
@@ -21,10 +23,14 @@ from redshank_core.state import State
 MAX_STREAMS = 64
 # A sensor this far from the segment's clock has another clock, or old flows to deliver.
 FAR_SECONDS = 30
+# A live sensor's first records after a restart can be minutes old. The clock waits for so much.
+RETURN_SECONDS = 600
 # How long a live sensor that is far ahead waits before the segment's clock follows it.
 MAX_LEAD_WAIT_SECONDS = 60
 # A longer pause between any two messages was everybody's, as when Kafka is away, and counts against nobody.
 _LONGEST_STEP_SECONDS = 2
+# After a live sensor's last flows, so that what they show is told.
+_RUN_ON_SECONDS = 2
 
 
 class Merged(NamedTuple):
@@ -45,8 +51,18 @@ class Merge:
     @property
     def waits_for_the_silent(self) -> bool:
         """The sensor heard last has ended, so no message may come to show that the others are gone."""
-        latest = max(self.streams.values(), key=lambda stream: stream.last_seen, default=None)
+        latest = self._heard_last
         return bool(latest and latest.ended and any(stream.active for stream in self.streams.values()))
+
+    @property
+    def last_told_the_time(self) -> float | None:
+        """When a sensor last gave a watermark. None if the input has ended, or has not begun."""
+        told = (stream.last_seen for stream in self.streams.values() if stream.watermark != BEFORE_INPUT)
+        return max(told, default=None) if self._open else None
+
+    @property
+    def _heard_last(self) -> Stream | None:
+        return max(self.streams.values(), key=lambda stream: stream.last_seen, default=None)
 
     @property
     def waiting_rows(self) -> int:
@@ -90,6 +106,12 @@ class Merge:
             stream.silent = True
         yield from self._release()
 
+    def end(self) -> Iterator[Merged]:
+        """No sensor is expected back."""
+        for stream in self.streams.values():
+            stream.silent = True
+        yield from self._end_input()
+
     def snapshot(self) -> State:
         streams = {key: stream.snapshot() for key, stream in self.streams.items()}
         return {"streams": streams, "clock": self._clock, "open": self._open, "last_heard": self.last_heard}
@@ -124,6 +146,14 @@ class Merge:
     def _on_time(self, stream: Stream) -> bool:
         return stream.watermark == BEFORE_INPUT or stream.watermark >= self._clock - FAR_SECONDS
 
+    def _may_catch_up(self, stream: Stream) -> bool:
+        return self._on_time(stream) or (stream.live and stream.watermark >= self._clock - RETURN_SECONDS)
+
+    def _is_returning(self, stream: Stream, taken: int) -> bool:
+        """These are a live sensor's first flows, and it is alone: it is behind nobody but its last run."""
+        alone = not any(each.active for each in self.streams.values() if each is not stream)
+        return stream.live and alone and stream.flows_in == taken + stream.waiting_rows
+
     def _clock_error(self, stream: Stream) -> int:
         """The seconds by which its own clock is behind that of the sensors which are on time."""
         if not stream.live or stream.clock_skew is None:
@@ -134,26 +164,42 @@ class Merge:
     def _release(self) -> Iterator[Merged]:
         streams = list(self.streams.values())
         active = [stream for stream in streams if stream.active]
-        if self._open and not any(map(self._on_time, active)):
+        if not active:
+            latest = self._heard_last
+            yield from self._pause(latest) if latest and latest.live else self._end_input()
+            return
+        if self._open and not any(map(self._may_catch_up, active)):
             # Nobody is left on this clock. Those that are far behind start the segment again on theirs.
             yield self._take(list(filter(self._on_time, streams)), END_OF_INPUT, END_OF_INPUT)
-        if not active:
-            if any(stream.waiting for stream in streams):
-                yield self._take(streams, END_OF_INPUT, END_OF_INPUT)
-            return
-        watermark = min(stream.watermark for stream in active if self._on_time(stream))
+        watermark = min((stream.watermark for stream in active if self._on_time(stream)), default=self._clock)
         watermark = max(
             [watermark, *(each.watermark for each in active if each.ahead > MAX_LEAD_WAIT_SECONDS)]
         )
         if watermark > self._clock:
             yield self._take(streams, watermark, watermark)
 
+    def _pause(self, latest: Stream) -> Iterator[Merged]:
+        """All that waits is released, and the clock stops just after it."""
+        streams = list(self.streams.values())
+        seconds = [int(flows["released"][-1]) for each in streams for flows, _ in each.waiting]
+        if seconds or (self._open and latest.watermark + _RUN_ON_SECONDS > self._clock):
+            until = max(max([latest.watermark, *seconds]) + _RUN_ON_SECONDS, self._clock + 1)
+            yield self._take(streams, END_OF_INPUT, until)
+
+    def _end_input(self) -> Iterator[Merged]:
+        streams = list(self.streams.values())
+        if self._open:
+            yield self._take(list(filter(self._on_time, streams)), END_OF_INPUT, END_OF_INPUT)
+        if any(stream.waiting for stream in streams):
+            yield self._take(streams, END_OF_INPUT, END_OF_INPUT)
+
     def _take(self, streams: list[Stream], until: int, watermark: int) -> Merged:
         parts, left_sensor = [], float("inf")
         for stream in streams:
             flows, left = stream.take_until(until)
             if len(flows):
-                stream.late_flows += bring_forward(flows, self._clock + 1, self._clock_error(stream))
+                late = bring_forward(flows, self._clock + 1, self._clock_error(stream))
+                stream.late_flows += 0 if self._is_returning(stream, len(flows)) else late
                 parts.append(flows)
                 left_sensor = min(left_sensor, left)
         flows = parts[0] if len(parts) == 1 else concat([no_flows(), *parts])

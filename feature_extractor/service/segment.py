@@ -26,6 +26,9 @@ class Segment:
     def give_up_on_the_silent(self, partition: int) -> Iterator[Outgoing]:
         return self.messages(self.merge.give_up_on_the_silent(), partition, self.merge.last_heard)
 
+    def end(self, partition: int) -> Iterator[Outgoing]:
+        return self.messages(self.merge.end(), partition, self.merge.last_heard)
+
     def messages(self, released: Iterable[Merged], partition: int, now: float) -> Iterator[Outgoing]:
         for merged in released:
             for part in self._features(merged.batch):

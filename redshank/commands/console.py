@@ -9,7 +9,7 @@ from redshank.commands.service_options import MonitoringPort
 from redshank.console.tokens import Role, Tokens
 from redshank.output.terminal import print_columns
 from redshank.settings import load_settings
-from redshank_core.service.running import run_service
+from redshank_core.kafka.readiness import run_kafka_service
 
 app, token_app = new_app(), new_app()
 app.add_typer(token_app, name="token", help="Add, list and revoke tokens. A running console notices at once.")
@@ -38,7 +38,7 @@ def console(
     # The token commands do without the web server.
     from redshank.console.run import run_console
 
-    with run_service("console", settings.monitoring) as service:
+    with run_kafka_service("console", settings.monitoring, settings.kafka) as service:
         run_console(service, settings)
 
 

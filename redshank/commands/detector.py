@@ -6,8 +6,8 @@ from redshank.commands.options import Brokers, Config, Model, new_app
 from redshank.commands.service_options import MonitoringPort
 from redshank.settings import load_settings
 from redshank_core.first_run import announce_compilation
+from redshank_core.kafka.readiness import run_kafka_service
 from redshank_core.service.logs import log
-from redshank_core.service.running import run_service
 
 app = new_app()
 
@@ -28,6 +28,6 @@ def detector(
         models={"trusted_keys": trust},
         monitoring={"port": monitoring_port},
     )
-    with run_service("detector", settings.monitoring) as service:
+    with run_kafka_service("detector", settings.monitoring, settings.kafka) as service:
         announce_compilation(log.info)
         run_detector(service, settings.kafka, settings.worker, settings.detector, settings.models)

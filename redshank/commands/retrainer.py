@@ -14,9 +14,9 @@ from redshank.training.inputs import read_rows
 from redshank_core.first_run import announce_compilation
 from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.connection import Connection
+from redshank_core.kafka.readiness import run_kafka_service
 from redshank_core.rollout.publisher import Publisher
 from redshank_core.service.logs import log
-from redshank_core.service.running import run_service
 from trainer.service.run import Retrainer
 
 app = new_app()
@@ -54,7 +54,7 @@ def retrainer(
         monitoring={"port": monitoring_port},
     )
     own = settings.retrainer
-    with run_service("retrainer", settings.monitoring) as service:
+    with run_kafka_service("retrainer", settings.monitoring, settings.kafka) as service:
         cluster = Cluster(Connection(settings.kafka, service))
         publisher = Publisher(cluster, settings.models, settings.detector.model, by="retrainer")
         # Imported late, so that a mistake in the settings is reported without the wait for torch.

@@ -13,8 +13,8 @@ from redshank.settings import load_settings
 from redshank_core.errors import InputError
 from redshank_core.first_run import announce_compilation
 from redshank_core.kafka.connection import Connection
+from redshank_core.kafka.readiness import run_kafka_service
 from redshank_core.service.logs import log
-from redshank_core.service.running import run_service
 
 app = new_app()
 
@@ -81,7 +81,7 @@ def sensor(
     from sensors.service.files import FileSource
     from sensors.service.run import run_live_sensor, run_sensor
 
-    with run_service("sensor", settings.monitoring) as service:
+    with run_kafka_service("sensor", settings.monitoring, settings.kafka) as service:
         connection = Connection(settings.kafka, service)
         announce_compilation(log.info)
         if not read:

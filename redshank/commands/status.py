@@ -1,5 +1,6 @@
 """`redshank status`: each sensor, segment and worker, and what is wrong."""
 
+from collections.abc import Iterable
 from typing import Annotated
 
 import typer
@@ -8,9 +9,11 @@ from redshank.commands.options import Brokers, Config, new_app
 from redshank.commands.service_options import Format, ListFormat, connect
 from redshank.output.status_tables import print_overview
 from redshank_core.errors import InputError
+from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.overview import read_overview, read_statuses
 from redshank_core.kafka.producer import Producer
 from redshank_core.kafka.records import Outgoing
+from redshank_core.kafka.status import Acknowledgement, LossStatus, status_message
 from redshank_core.kafka.topics import Topic
 
 app = new_app()
@@ -20,7 +23,13 @@ app = new_app()
 def status(
     brokers: Brokers = None,
     form: Format = ListFormat.TABLE,
-    check: Annotated[bool, typer.Option("--check", help="Exit with 1 if anything is wrong now.")] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Exit with 1 if anything is wrong, or has been lost.")
+    ] = False,
+    acknowledge: Annotated[
+        bool,
+        typer.Option("--acknowledge", help="First accept the losses so far, so that only new ones count."),
+    ] = False,
     forget: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="First drop a retired sensor, worker or segment; repeatable."),
@@ -30,15 +39,9 @@ def status(
     """Show when each sensor and worker was last seen, with its lag, drops and model version."""
     cluster = connect(config, brokers)
     if forget:
-        statuses, producer = read_statuses(cluster), Producer(cluster.connection)
-        for name in forget:
-            keys = [
-                each.key for each in statuses if name in (each.key, each.name, getattr(each, "segment", None))
-            ]
-            if not keys:
-                raise InputError(f"status shows nothing named {name}")
-            producer.send_all(Outgoing(Topic.STATUS, key, None) for key in keys)
-        producer.flush()
+        _forget(cluster, forget)
+    if acknowledge:
+        _acknowledge(cluster)
     overview = read_overview(cluster)
     if form is ListFormat.JSON:
         print(overview.model_dump_json())
@@ -46,3 +49,35 @@ def status(
         print_overview(overview)
     if check and any(problem.current for problem in overview.problems):
         raise typer.Exit(1)
+
+
+def _forget(cluster: Cluster, names: list[str]) -> None:
+    statuses, gone = read_statuses(cluster), []
+    for name in names:
+        named = [each for each in statuses if name in (each.key, each.name, getattr(each, "segment", None))]
+        if not named:
+            raise InputError(f"status shows nothing named {name}")
+        gone += named
+    subjects = {getattr(each, "subject", None) for each in gone}
+    gone += [
+        each
+        for each in statuses
+        if isinstance(each, LossStatus | Acknowledgement) and each.subject in subjects
+    ]
+    _write(cluster, (Outgoing(Topic.STATUS, key, None) for key in {each.key for each in gone}))
+
+
+def _acknowledge(cluster: Cluster) -> None:
+    overview = read_overview(cluster)
+    acknowledgements = (
+        Acknowledgement(name=each.subject, last_seen=overview.time, problem=each.kind, lost=each.lost)
+        for each in overview.problems
+        if each.lost
+    )
+    _write(cluster, map(status_message, acknowledgements))
+
+
+def _write(cluster: Cluster, messages: Iterable[Outgoing]) -> None:
+    producer = Producer(cluster.connection)
+    producer.send_all(messages)
+    producer.flush()

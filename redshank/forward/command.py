@@ -74,9 +74,9 @@ def forward(
         raise InputError("give --to, or a [forward.to.NAME] table in the settings")
     # The other `alerts` commands do without its libraries.
     from redshank.forward.run import run_forwarder
-    from redshank_core.service.running import run_service
+    from redshank_core.kafka.readiness import run_kafka_service
 
-    with run_service("forwarder", settings.monitoring) as service:
+    with run_kafka_service("forwarder", settings.monitoring, settings.kafka) as service:
         run_forwarder(service, settings.kafka, settings.forward.model_copy(update={"to": chosen}))
 
 

@@ -52,7 +52,8 @@ class HealthEvents:
         if episode.told_at is None:
             return Status.OPEN if now - episode.began >= self._patience else None
         # A dead worker's text changes only because its silence lengthens.
-        grown = not problem.current and problem.kind != "silent" and problem.text != episode.told_text
+        is_count = problem.lost or (not problem.current and problem.kind != "silent")
+        grown = is_count and problem.text != episode.told_text
         return Status.UPDATED if grown and now - episode.told_at >= _REPEAT_LOSS_SECONDS else None
 
 

@@ -40,6 +40,8 @@ def print_overview(overview: Overview) -> None:
         )
     for problem in overview.problems:
         print(printable(f"{'PROBLEM' if problem.current else 'EARLIER'}  {problem.subject}: {problem.text}"))
+    if any(problem.lost and problem.current for problem in overview.problems):
+        print("A loss stays a problem until `redshank status --acknowledge`.")
     if not overview.problems:
         print("No problems.")
 

@@ -72,6 +72,10 @@ class SensorCounters(_Part):
     one_way_share: float = Field(0, ge=0, le=1, description="Of recent TCP conversations.")
     problem: Text = Field("", description="Why the sensor cannot capture now.")
 
+    @property
+    def losses(self) -> dict[str, int]:
+        return self.model_dump(include={"kernel_drops", "spool_drops", "lost_logs"})
+
 
 class Header(_Part):
     version: Literal[1] = 1

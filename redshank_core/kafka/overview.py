@@ -11,7 +11,15 @@ from redshank_core.kafka import problems
 from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.problems import Lag, Problem
 from redshank_core.kafka.reader import Reader
-from redshank_core.kafka.status import SegmentStatus, SensorStatus, Status, WorkerStatus, latest_statuses
+from redshank_core.kafka.status import (
+    Acknowledgement,
+    LossStatus,
+    SegmentStatus,
+    SensorStatus,
+    Status,
+    WorkerStatus,
+    latest_statuses,
+)
 from redshank_core.kafka.topics import Topic
 
 INPUTS = {"extractor": Topic.FLOWS, "detector": Topic.FEATURES}
@@ -52,6 +60,8 @@ def overview_of(cluster: Cluster, statuses: list[Status]) -> Overview:
         *(each for one in segments for each in problems.segment_problems(one)),
         *(each for one in workers for each in problems.worker_problems(one, now)),
     ]
+    found = problems.over_all_runs(found, (each for each in statuses if isinstance(each, LossStatus)))
+    found = problems.as_acknowledged(found, (each for each in statuses if isinstance(each, Acknowledgement)))
     return Overview(
         time=now,
         sensors=sensors,

@@ -1,10 +1,20 @@
 """What the statuses say is wrong. No I/O."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from pydantic import BaseModel, Field
 
-from redshank_core.kafka.status import RETENTION_WARNING, Gap, SegmentStatus, SensorStatus, WorkerStatus
+from redshank_core.kafka.status import (
+    RETENTION_WARNING,
+    WORKER_LOSSES,
+    Acknowledgement,
+    Gap,
+    LossStatus,
+    SegmentStatus,
+    SensorStatus,
+    WorkerStatus,
+)
 from redshank_core.phrases import duration, utc
 from redshank_core.rollout.reports import MODEL_REFUSED
 
@@ -14,6 +24,14 @@ NO_PACKETS_AFTER_SECONDS = 300
 ONE_WAY_FROM_SHARE = 0.8
 SKEW_FROM_SECONDS = 10
 BEHIND_FROM_SECONDS = 60
+_LOSSES = {
+    "kernel_drops": "the kernel dropped {:,} packets",
+    "spool_drops": "a full spool dropped {:,} flows",
+    "lost_logs": "{:,} files of its log were gone or damaged before their last rows were read",
+    "gap": "a gap in the sequence: {:,} batches never came",
+    "rejected": "{:,} messages rejected; see `redshank rejects list`",
+    "expired": "{:,} messages expired; they were never read",
+}
 
 
 class Problem(BaseModel):
@@ -21,7 +39,8 @@ class Problem(BaseModel):
     subject: str
     text: str
     segment: str | None = None
-    current: bool = Field(True, description="False for a loss that has happened and cannot be put right.")
+    current: bool = Field(True, description="False for what is over, as a loss is once it is acknowledged.")
+    lost: int = Field(0, description="For a loss: how many packets, flows, files or messages.")
 
 
 class Lag(BaseModel):
@@ -60,18 +79,14 @@ def sensor_problems(sensor: SensorStatus, now: float, relay: Lag | None) -> Iter
         and abs(skew) > SKEW_FROM_SECONDS
         and f"its clock is {duration(abs(skew))} {'ahead of' if skew > 0 else 'behind'} the broker's",
     }
-    past = {
-        "kernel_drops": counters.kernel_drops and f"the kernel dropped {counters.kernel_drops:,} packets",
-        "spool_drops": counters.spool_drops and f"a full spool dropped {counters.spool_drops:,} flows",
-        "late_flows": sensor.late_flows and f"{sensor.late_flows:,} flows came after the segment's clock",
-        "gap": sensor.lost_messages and _describe_gaps(sensor.lost_messages, sensor.gaps),
-    }
-    subject = f"sensor {sensor.name} on {sensor.segment}"
-    for kind, text in (current | past).items():
+    subject, segment = sensor.subject, sensor.segment
+    for kind, text in current.items():
         if text:
-            yield Problem(
-                kind=kind, subject=subject, text=text, segment=sensor.segment, current=kind in current
-            )
+            yield Problem(kind=kind, subject=subject, text=text, segment=segment)
+    yield from _losses(subject, segment, counters.losses | {"gap": sensor.lost_messages}, sensor.gaps)
+    if sensor.late_flows:
+        text = f"{sensor.late_flows:,} flows came after the segment's clock"
+        yield Problem(kind="late_flows", subject=subject, text=text, segment=segment, current=False)
 
 
 def segment_problems(segment: SegmentStatus) -> Iterator[Problem]:
@@ -82,16 +97,12 @@ def segment_problems(segment: SegmentStatus) -> Iterator[Problem]:
         "drift": drift and drift.drifting and f"its last day was unlike its past in {drift.moved}",
     }.items():
         if said:
-            yield Problem(kind=kind, subject=f"segment {segment.name}", text=str(said), segment=segment.name)
-    if segment.lost_messages:
-        text = _describe_gaps(segment.lost_messages, segment.gaps)
-        yield Problem(
-            kind="gap", subject=f"segment {segment.name}", text=text, segment=segment.name, current=False
-        )
+            yield Problem(kind=kind, subject=segment.subject, text=str(said), segment=segment.name)
+    yield from _losses(segment.subject, segment.name, {"gap": segment.lost_messages}, segment.gaps)
 
 
 def worker_problems(worker: WorkerStatus, now: float) -> Iterator[Problem]:
-    subject = f"{worker.role} {worker.name}"
+    subject = worker.subject
     if is_silent(worker, now):
         # A partition that nobody has taken over from it is a problem of its own.
         text = f"not heard for {duration(now - worker.last_seen)}"
@@ -100,11 +111,7 @@ def worker_problems(worker: WorkerStatus, now: float) -> Iterator[Problem]:
         yield Problem(kind="stalled", subject=subject, text=f"no progress in {', '.join(worker.stalled)}")
     if (refusal := worker.notes.get(MODEL_REFUSED)) and not (worker.ended or is_silent(worker, now)):
         yield Problem(kind="model_refused", subject=subject, text=f"refused {refusal}")
-    for event, text in (("rejected", "see `redshank rejects list`"), ("expired", "they were never read")):
-        if count := worker.counters.get(event):
-            yield Problem(
-                kind=event, subject=subject, text=f"{count:,} messages {event}; {text}", current=False
-            )
+    yield from _losses(subject, None, {kind: worker.counters.get(kind, 0) for kind in WORKER_LOSSES})
 
 
 def lag_problems(role: str, lags: Sequence[Lag]) -> Iterator[Problem]:
@@ -119,10 +126,38 @@ def lag_problems(role: str, lags: Sequence[Lag]) -> Iterator[Problem]:
             yield Problem(kind="behind", subject=subject, text=behind)
 
 
-def _describe_gaps(lost: int, gaps: Sequence[Gap]) -> str:
-    text = f"a gap in the sequence: {lost:,} batches never came"
-    if not gaps:
-        return text
-    moments = (("after", gaps[-1].after), ("before", gaps[-1].before), ("noticed", gaps[-1].noticed))
-    when = (f"{word} {utc(at)}" for word, at in moments if at is not None)
-    return f"{text}; the latest {', '.join(when)}"
+def over_all_runs(found: Iterable[Problem], runs: Iterable[LossStatus]) -> list[Problem]:
+    """`found` has only what each process has lost since it started."""
+    totals: dict[tuple[str, str | None], Counter[str]] = defaultdict(Counter)
+    for run in runs:
+        totals[run.subject, run.segment].update(run.counts)
+    problems = {(each.subject, each.kind): each for each in found}
+    for (subject, segment), counts in totals.items():
+        for total in _losses(subject, segment, counts):
+            shown = problems.setdefault((subject, total.kind), total)
+            problems[subject, total.kind] = total if total.lost > shown.lost else shown
+    return list(problems.values())
+
+
+def as_acknowledged(found: Iterable[Problem], acknowledgements: Iterable[Acknowledgement]) -> list[Problem]:
+    """A loss is current until it is acknowledged, and again when its count changes."""
+    seen = {(each.name, each.problem, each.lost) for each in acknowledgements}
+    return [
+        each.model_copy(update={"current": False}) if (each.subject, each.kind, each.lost) in seen else each
+        for each in found
+    ]
+
+
+def _losses(
+    subject: str, segment: str | None, counts: Mapping[str, int], gaps: Sequence[Gap] = ()
+) -> Iterator[Problem]:
+    for kind, count in counts.items():
+        if count > 0:
+            text = _LOSSES.get(kind, "{:,} were lost").format(count)
+            text += _latest(gaps[-1]) if gaps and kind == "gap" else ""
+            yield Problem(kind=kind, subject=subject, text=text, segment=segment, lost=count)
+
+
+def _latest(gap: Gap) -> str:
+    moments = (("after", gap.after), ("before", gap.before), ("noticed", gap.noticed))
+    return "; the latest " + ", ".join(f"{word} {utc(at)}" for word, at in moments if at is not None)

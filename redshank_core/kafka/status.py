@@ -1,6 +1,8 @@
 """The status topic: the latest word of every sensor, segment and worker. Times are epoch seconds."""
 
+import secrets
 import time
+from collections import defaultdict, deque
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
@@ -15,6 +17,11 @@ from redshank_core.service.running import Service
 REMEMBERED_GAPS = 10
 # The share of a topic's retention from which lag is reported.
 RETENTION_WARNING = 0.5
+# What a worker counts that means that something was not judged, or not told.
+WORKER_LOSSES = ("rejected", "expired")
+# A worker that has lost its partition writes no more than a status or two before it knows.
+_COMPARED_RECORDS = 3
+_THIS_RUN = secrets.token_hex(8)
 Time = Annotated[float, Field(ge=0, lt=2**37)]
 
 
@@ -59,6 +66,10 @@ class SensorStatus(_Report):
     def key(self) -> str:
         return f"sensor/{self.segment}/{self.name}"
 
+    @property
+    def subject(self) -> str:
+        return f"sensor {self.name} on {self.segment}"
+
 
 class SegmentStatus(_Report):
     """From the detector."""
@@ -78,6 +89,10 @@ class SegmentStatus(_Report):
     @property
     def key(self) -> str:
         return f"segment/{self.name}"
+
+    @property
+    def subject(self) -> str:
+        return f"segment {self.name}"
 
 
 class FallbackStatus(_Report):
@@ -130,8 +145,50 @@ class WorkerStatus(_Report):
     def key(self) -> str:
         return f"{self.role}/{self.name}"
 
+    @property
+    def subject(self) -> str:
+        return f"{self.role} {self.name}"
 
-Status = SensorStatus | SegmentStatus | FallbackStatus | DevicesStatus | WorkerStatus
+
+class LossStatus(_Report):
+    """What one run of a sensor or a worker has lost. Its key is its own, so a restart hides nothing."""
+
+    kind: Literal["loss"] = "loss"
+    subject: str
+    segment: str | None = None
+    run: str
+    counts: dict[str, int] = Field(description="By the kind of problem.")
+
+    @property
+    def key(self) -> str:
+        return f"loss/{self.subject}/{self.run}"
+
+
+class Acknowledgement(_Report):
+    """An operator has seen that the subject `name` has lost so much."""
+
+    kind: Literal["acknowledgement"] = "acknowledgement"
+    problem: str
+    lost: int
+
+    @property
+    def key(self) -> str:
+        return f"acknowledgement/{self.name}/{self.problem}"
+
+    @property
+    def subject(self) -> str:
+        return self.name
+
+
+Status = (
+    SensorStatus
+    | SegmentStatus
+    | FallbackStatus
+    | DevicesStatus
+    | WorkerStatus
+    | LossStatus
+    | Acknowledgement
+)
 _ANY_STATUS: TypeAdapter[Status] = TypeAdapter(Annotated[Status, Field(discriminator="kind")])
 
 
@@ -139,8 +196,8 @@ def status_message(status: Status) -> Outgoing:
     return Outgoing(Topic.STATUS, status.key, status.model_dump_json().encode())
 
 
-def worker_message(service: Service, **fields: Any) -> Outgoing:
-    """This process's status, as of now."""
+def worker_messages(service: Service, **fields: Any) -> list[Outgoing]:
+    """This process's status as of now, and its losses if it has had any."""
     status = WorkerStatus(
         role=service.role,
         name=service.name,
@@ -148,16 +205,40 @@ def worker_message(service: Service, **fields: Any) -> Outgoing:
         interval_seconds=service.settings.status_seconds,
         **fields,
     )
-    return status_message(status)
+    counts = {kind: status.counters[kind] for kind in WORKER_LOSSES if status.counters.get(kind)}
+    loss = LossStatus(
+        name=status.name, last_seen=status.last_seen, subject=status.subject, run=_THIS_RUN, counts=counts
+    )
+    return [status_message(each) for each in ((status, loss) if counts else (status,))]
+
+
+def note_status(statuses: dict[bytes | None, Status], record: Record) -> None:
+    """Kinds and versions of a later release are left out."""
+    try:
+        status = _ANY_STATUS.validate_json(record.value or b"")
+    except ValidationError:
+        statuses.pop(record.key, None)
+        return
+    if not _is_stale(status, statuses.get(record.key)):
+        statuses[record.key] = status
 
 
 def latest_statuses(records: Iterable[Record]) -> list[Status]:
-    """The last of each key, in the keys' order. Kinds and versions of a later release are left out."""
-    latest = {record.key or b"": record.value for record in records}
-    statuses = []
-    for _, value in sorted(latest.items()):
-        try:
-            statuses.append(_ANY_STATUS.validate_json(value or b""))
-        except ValidationError:
-            continue
-    return statuses
+    """The latest of each key, in the keys' order."""
+    recent: dict[bytes, deque[Record]] = defaultdict(lambda: deque(maxlen=_COMPARED_RECORDS))
+    for record in records:
+        recent[record.key or b""].append(record)
+    statuses: dict[bytes | None, Status] = {}
+    for key in sorted(recent):
+        for record in recent[key]:
+            note_status(statuses, record)
+    return list(statuses.values())
+
+
+def _is_stale(status: Status, before: Status | None) -> bool:
+    """From a worker that froze with it in hand. These kinds are dated by the last input that they cover."""
+    passes_between_workers = isinstance(status, SensorStatus | SegmentStatus)
+    # One that lies in the future was dated by a wrong clock, and must not stand for ever.
+    return (
+        passes_between_workers and before is not None and status.last_seen < before.last_seen <= time.time()
+    )

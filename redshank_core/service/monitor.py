@@ -24,7 +24,7 @@ FIRST_PORTS = {
     "console": 19600,
 }
 _PORTS_PER_ROLE = 100
-_HEALTHY = prometheus_client.Gauge("redshank_healthy", "1 while every part of the service makes progress.")
+_HEALTHY = prometheus_client.Gauge("redshank_healthy", "1 while Kafka answers and all parts make progress.")
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -32,7 +32,7 @@ class _Handler(BaseHTTPRequestHandler):
     timeout = 10
 
     def do_GET(self) -> None:
-        path, stalled = self.path.partition("?")[0], self.server.health.stalled()
+        path, stalled = self.path.partition("?")[0], self.server.health.unready()
         if path == "/metrics":
             kind = prometheus_client.CONTENT_TYPE_LATEST
             self._answer(HTTPStatus.OK, kind, prometheus_client.generate_latest())
@@ -77,6 +77,6 @@ def start_monitor(role: str, settings: MonitoringSettings, health: Health) -> Mo
         except OSError as error:
             if error.errno != errno.EADDRINUSE or port == ports[-1]:
                 raise InputError(f"monitoring cannot listen on {settings.host}:{port}: {error}") from error
-    _HEALTHY.set_function(lambda: not health.stalled())
+    _HEALTHY.set_function(lambda: not health.unready())
     threading.Thread(target=monitor.serve_forever, args=(3600,), name="monitor", daemon=True).start()
     return monitor

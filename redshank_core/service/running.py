@@ -1,7 +1,7 @@
 """The start and the end of a service process."""
 
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -31,9 +31,9 @@ class Service:
 
 
 @contextmanager
-def run_service(role: str, settings: MonitoringSettings) -> Iterator[Service]:
+def run_service(role: str, settings: MonitoringSettings, needs: Iterable[str] = ()) -> Iterator[Service]:
     start_logging(role, settings.log_level)
-    health, stop = Health(settings.stall_seconds), Stop()
+    health, stop = Health(settings.stall_seconds, needs), Stop()
     stop.on_signals()
     monitor = start_monitor(role, settings, health)
     try:

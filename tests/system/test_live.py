@@ -13,6 +13,7 @@ from tests.system.network import CLIENT, SERVER, Network, children_of, ports_rep
 
 def test_a_port_scan_on_one_of_two_segments_is_reported_there(system):
     system.create_topics(2)
+    system.settings["EXTRACTOR__ABSENCE_SECONDS"] = 10
     system.start_workers()
     tail = system.start("alerts", "tail", "--from-start", "--format", "json")
     calm, scanned = networks = Network(system, "calm"), Network(system, "scanned")

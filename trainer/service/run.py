@@ -16,7 +16,7 @@ from redshank_core.feedback.topic import FeedbackLog
 from redshank_core.incident import Incident
 from redshank_core.kafka.overview import read_statuses
 from redshank_core.kafka.producer import Producer
-from redshank_core.kafka.status import SegmentStatus, Status, worker_message
+from redshank_core.kafka.status import SegmentStatus, Status, worker_messages
 from redshank_core.model.bundle import Bundle
 from redshank_core.rollout.publisher import Publisher
 from redshank_core.rollout.reports import RETRAINING, Stage
@@ -182,5 +182,5 @@ class Retrainer:
 
     def _report(self, *, ended: bool = False) -> None:
         notes = {RETRAINING: self._doing or self._schedule.outcome}
-        self._producer.send(worker_message(self._service, ended=ended, notes=notes))
+        self._producer.send_all(worker_messages(self._service, ended=ended, notes=notes))
         self._reported_at = time.monotonic()

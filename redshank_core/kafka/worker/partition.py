@@ -86,6 +86,8 @@ class Partition:
         self._unreported.clear()
 
     def _save(self, changes: list[State], leaving: dict[str, int]) -> None:
+        self._context.ledger.read_to_end()
+        self.holdings.store.check_owner()
         self.report_segments()
         self.holdings.save(self.position, changes, leaving)
         self._saved_at = time.monotonic()

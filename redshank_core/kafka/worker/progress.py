@@ -7,7 +7,7 @@ from typing import Any
 
 from prometheus_client import Gauge
 
-from redshank_core.kafka.status import RETENTION_WARNING, PartitionStatus, worker_message
+from redshank_core.kafka.status import RETENTION_WARNING, PartitionStatus, worker_messages
 from redshank_core.kafka.worker.context import Context
 from redshank_core.kafka.worker.partition import Partition
 from redshank_core.service.logs import log
@@ -29,6 +29,9 @@ class Progress:
         settings = self._service.settings
         if time.monotonic() - self._reported_at < min(settings.status_seconds, settings.stall_seconds / 3):
             return
+        # A worker that was frozen must not report on what is another's by now.
+        self._context.ledger.read_to_end()
+        partitions = {number: each for number, each in partitions.items() if each.holdings.store.is_owner}
         ends = self._context.cluster.ends(self._context.source, partitions)
         self._last = {
             number: self._measure(partitions[number], ends[number]) for number in sorted(partitions)
@@ -81,6 +84,6 @@ class Progress:
 
     def _send(self, **fields: Any) -> None:
         context = self._context
-        context.producer.send(
-            worker_message(self._service, counters=context.counters, notes=context.notes, **fields)
+        context.producer.send_all(
+            worker_messages(self._service, counters=context.counters, notes=context.notes, **fields)
         )

@@ -45,8 +45,12 @@ class Store:
                 ledger.erase(entry)
         return self.last
 
+    @property
+    def is_owner(self) -> bool:
+        return self._ledger.epochs[self.last.partition] == self.last.epoch
+
     def check_owner(self) -> None:
-        if self._ledger.epochs[self.last.partition] != self.last.epoch:
+        if not self.is_owner:
             raise FencedError
 
     def load(self, blob: Blob) -> State:

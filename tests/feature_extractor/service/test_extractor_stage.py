@@ -1,9 +1,15 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
+import pytest
+
+from feature_extractor.service import absence
 from feature_extractor.service import stage as stages
 from feature_extractor.service.stage import ExtractorStage
 from feature_extractor.settings import ExtractorSettings
+from redshank_core.flows import BEFORE_INPUT, END_OF_INPUT
 from redshank_core.kafka.batches import MAX_FEATURE_ROWS, MOVED_FROM, decode_features
+from redshank_core.kafka.status import LossStatus
 from redshank_core.state import decode_state, encode_state
 from tests.redshank_core.kafka.builders import flow_batch, record
 
@@ -85,3 +91,50 @@ def test_a_sensor_with_no_news_is_not_reported_again_even_after_a_restart():
     for each in (stage(encode_state(first.snapshot_segment("home"))), first):
         list(each.process(flow_batch(0, 106, sensor="new"), record(3)))
         assert [status.name for status in each.statuses("home")] == ["new"]
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    clock = SimpleNamespace(now=0)
+    for module in (stages, absence):
+        monkeypatch.setattr(
+            module, "time", SimpleNamespace(time=lambda: clock.now, monotonic=lambda: clock.now)
+        )
+    return clock
+
+
+def watermarks_while_idle(made, clock, until):
+    sent = []
+    while clock.now < until:
+        clock.now += 1
+        sent += [message for change in made.changes_due(1) for message in made.apply(change)]
+    return [decode_features(message.value).header.watermark for message in sent]
+
+
+@pytest.mark.parametrize("stopped", [True, False], ids=["stopped", "killed"])
+def test_the_input_ends_once_a_sensor_has_been_away_for_an_hour(clock, stopped):
+    made = stage()
+    list(made.process(flow_batch(0, 100, 100, last=stopped), record(0)))
+    assert watermarks_while_idle(made, clock, 3000) == []
+    made = stage(encode_state(made.snapshot_segment("home")))
+    # One that is back and has nothing to read moves no clock either.
+    list(made.process(flow_batch(0, BEFORE_INPUT, boot="two"), record(3000)))
+    assert watermarks_while_idle(made, clock, 3600) == []
+    assert watermarks_while_idle(made, clock, 4000) == [END_OF_INPUT]
+
+
+def test_a_long_outage_of_kafka_is_no_absence(clock):
+    made = stage()
+    list(made.process(flow_batch(0, 100, 100), record(0)))
+    clock.now = 20_000
+    assert watermarks_while_idle(made, clock, 20_030) == []
+    list(made.process(flow_batch(1, 20_000, 101), record(20_030)))
+    assert watermarks_while_idle(made, clock, 21_000) == []
+
+
+def test_each_run_s_losses_have_a_status_of_their_own():
+    made = stage()
+    list(made.process(flow_batch(2, 100, counters={"spool_drops": 7}), record(1)))
+    list(made.process(flow_batch(0, 101, boot="two"), record(2)))
+    (loss,) = (each for each in made.statuses("home") if isinstance(each, LossStatus))
+    assert (loss.run, loss.counts["spool_drops"], loss.counts["gap"]) == ("one", 7, 2)

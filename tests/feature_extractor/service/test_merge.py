@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from feature_extractor.service import merge as merging
 from feature_extractor.service.merge import Merge
-from redshank_core.flows import END_OF_INPUT
+from redshank_core.flows import BEFORE_INPUT, END_OF_INPUT
 from redshank_core.kafka.records import UnreadableError
 from redshank_core.state import decode_state, encode_state
 from tests.redshank_core.kafka.builders import flow_batch, record
@@ -50,9 +50,33 @@ def test_a_repeat_changes_nothing():
     assert segment.merge.streams["a/one"].flows_in == 1
 
 
-def test_only_the_last_sensor_to_end_ends_the_segment(two):
+def test_only_the_last_file_to_end_ends_the_segment():
+    segment = Segment()
+    for sensor in "ab":
+        segment.hear(sensor, 0, 0, 100, live=False)
+    assert segment.hear("a", 1, 0, 105, 105, last=True, live=False) == []
+    assert segment.hear("b", 1, 0, 103, 103, last=True, live=False) == [([103, 105], END_OF_INPUT)]
+
+
+def test_the_last_live_sensor_to_stop_releases_all_and_ends_nothing(two):
     assert two.hear("a", 1, 0, 105, 105, last=True) == []
-    assert two.hear("b", 1, 0, 103, 103, last=True) == [([103, 105], END_OF_INPUT)]
+    assert two.hear("b", 1, 0, 103, 103, last=True) == [([103, 105], 107)]
+    assert two.hear("a", 90, 0, BEFORE_INPUT, boot="two") == []
+    assert two.hear("a", 91, 0, 190, 190, boot="two") == [([190], 190)]
+
+
+def test_a_file_that_follows_a_stopped_live_sensor_ends_the_input():
+    segment = Segment()
+    segment.hear("a", 0, 0, 100, 100, last=True)
+    assert segment.hear("file", 1, 0, 110, 110, last=True, live=False) == [([110], END_OF_INPUT)]
+
+
+def test_a_sensor_that_returns_with_records_some_minutes_old_ends_nothing():
+    segment = Segment()
+    segment.hear("a", 0, 0, 5000, 5000, last=True)
+    assert segment.hear("a", 9, 0, 4700, 4700, boot="two") == []
+    assert segment.hear("a", 10, 1, 5010, 5010, boot="two") == [([5003, 5010], 5010)]
+    assert segment.merge.streams["a/two"].late_flows == 0
 
 
 def test_a_silent_sensor_stops_holding_back_and_its_late_flows_still_count(two):
@@ -112,7 +136,8 @@ def test_a_heartbeat_shows_a_gap_at_the_end():
 
 def test_a_dead_sensor_is_given_up_once_the_other_has_ended(two):
     assert not two.merge.waits_for_the_silent
-    two.hear("a", 1, 0, 105, 105, last=True)
+    two.hear("a", 1, 0, 100, last=True)
+    two.hear("file", 2, 0, 105, 105, last=True, live=False)
     assert two.merge.waits_for_the_silent
     assert plain(two.merge.give_up_on_the_silent()) == [([105], END_OF_INPUT)]
     assert not two.merge.waits_for_the_silent
@@ -136,8 +161,10 @@ def test_a_replayed_reject_of_an_old_boot_adds_its_flows_and_leaves_the_clock_al
 
 def test_replayed_rejects_that_are_all_there_is_run_as_they_first_would_have():
     segment, replayed = Segment(), {"replayed": b"1"}
-    assert segment.hear("a", 1, 0, 100, 100, headers=replayed) == [([100], 100)]
-    assert segment.hear("a", 1, 1, 101, 101, last=True, headers=replayed) == [([101], END_OF_INPUT)]
+    assert segment.hear("a", 1, 0, 100, 100, live=False, headers=replayed) == [([100], 100)]
+    assert segment.hear("a", 1, 1, 101, 101, live=False, last=True, headers=replayed) == [
+        ([101], END_OF_INPUT)
+    ]
 
 
 def test_many_small_batches_wait_in_few_parts(two):

@@ -1,8 +1,16 @@
 import pytest
 
 from redshank_core.kafka.batches import SensorCounters
-from redshank_core.kafka.problems import Lag, sensor_problems, worker_problems
-from redshank_core.kafka.status import SensorStatus, WorkerStatus, latest_statuses, status_message
+from redshank_core.kafka.problems import Lag, as_acknowledged, over_all_runs, sensor_problems, worker_problems
+from redshank_core.kafka.status import (
+    WORKER_LOSSES,
+    Acknowledgement,
+    LossStatus,
+    SensorStatus,
+    WorkerStatus,
+    latest_statuses,
+    status_message,
+)
 from tests.redshank_core.kafka.builders import record
 
 NOW = 1000
@@ -52,3 +60,43 @@ def test_the_last_word_of_a_key_counts():
     assert [status.flows_in for status in latest_statuses([old, new])] == [2]
     assert latest_statuses([new, record(value=None)]) == []
     assert latest_statuses([record(value=b'{"kind": "novelty"}')]) == []
+
+
+@pytest.mark.parametrize(
+    "status",
+    [
+        *(sensor({kind: 3}) for kind in ("kernel_drops", "spool_drops", "lost_logs")),
+        sensor(lost_messages=3),
+        *(
+            WorkerStatus(role="detector", name="a", last_seen=NOW, counters={kind: 3})
+            for kind in WORKER_LOSSES
+        ),
+    ],
+)
+def test_every_loss_is_current_until_that_much_is_acknowledged(status):
+    is_sensor = isinstance(status, SensorStatus)
+    (loss,) = sensor_problems(status, NOW, None) if is_sensor else worker_problems(status, NOW)
+
+    def is_current_after(count):
+        seen = Acknowledgement(name=loss.subject, last_seen=NOW, problem=loss.kind, lost=count)
+        return as_acknowledged([loss], [seen])[0].current
+
+    assert (loss.current, is_current_after(2), is_current_after(3)) == (True, True, False)
+
+
+@pytest.mark.parametrize("now_lost", [0, 2])
+def test_a_restart_hides_no_loss(now_lost):
+    status = sensor({"spool_drops": now_lost})
+    same = {"name": "a", "last_seen": NOW, "subject": status.subject, "segment": "home"}
+    runs = [LossStatus(run=str(count), counts={"spool_drops": count}, **same) for count in (5, now_lost)]
+    (problem,) = over_all_runs(sensor_problems(status, NOW, None), runs)
+    assert (problem.text, problem.current) == (f"a full spool dropped {5 + now_lost} flows", True)
+
+
+def test_a_deposed_worker_s_status_gives_way_to_its_successor_s():
+    def latest(*times):
+        records = [record(value=status_message(sensor(last_seen=at)).value) for at in times]
+        return latest_statuses(records)[0].last_seen
+
+    assert latest(NOW, NOW + 20, NOW + 5) == NOW + 20
+    assert latest(2**36, NOW) == NOW
