@@ -7,6 +7,7 @@ import numpy as np
 from detector.kernels.tables import ROOM, SALT, USED, Table, fill_slots
 from redshank_core.errors import InputError
 from redshank_core.flows import concat
+from redshank_core.record_arrays import convert_records
 from redshank_core.state import State
 
 # No flow adds more rows than this to one table.
@@ -81,10 +82,10 @@ class Store:
 
     def restore(self, state: State) -> None:
         rows = np.zeros(0, self._layout) if state["rows"] is None else state["rows"]
-        if rows.dtype != self._layout or rows.ndim != 1:
+        if rows.dtype.names != self._layout.names or rows.ndim != 1:
             raise InputError("the saved detector state has rows that this release does not know")
         self._additions_left = int(state["additions_left"])
-        self._install(rows)
+        self._install(convert_records(rows, self._layout))
 
     def _added(self) -> int:
         return int(self.table.counts[USED]) - self._installed

@@ -1,6 +1,10 @@
 """The flow record: what a sensor knows about one conversation, for at most 60 seconds of it.
 
 `src` opened the conversation and `dst` answered. Times are nanoseconds since the epoch, in packet time.
+
+The record grows by adding fields: numbers, fixed text or fixed arrays of those. Each addition takes a new
+bit of `Missing` and an entry in `MISSING_FIELDS`, and messages and snapshots follow by themselves. A field
+that has been released keeps its name, its type and its codes.
 """
 
 from collections.abc import Sequence
@@ -46,19 +50,32 @@ class Trait(IntEnum):
 
 
 class Missing(IntEnum):
-    """Bits of `missing`: groups of fields that the record's source could not give. They hold 0."""
+    """The 63 bits of `missing`: groups of fields that the record's source could not give. They hold 0."""
 
     MACS = 1
     TTL = 2
     LOSS = 4
-    GAPS = 8  # sinpkt, dinpkt, sjit, djit
+    GAPS = 8
     WINDOW = 16
     SEQUENCE = 32
-    HANDSHAKE = 64  # synack, ackdat
-    APPLICATION = 128  # the HTTP, FTP and login counts
+    HANDSHAKE = 64
+    APPLICATION = 128
     TCP_FLAGS = 256
-    PAYLOAD = 512  # src_payload, dst_payload
+    PAYLOAD = 512
 
+
+MISSING_FIELDS: dict[Missing, tuple[str, ...]] = {
+    Missing.MACS: ("src_mac", "dst_mac"),
+    Missing.TTL: ("sttl", "dttl"),
+    Missing.LOSS: ("sloss", "dloss"),
+    Missing.GAPS: ("sinpkt", "dinpkt", "sjit", "djit"),
+    Missing.WINDOW: ("swin", "dwin"),
+    Missing.SEQUENCE: ("stcpb", "dtcpb"),
+    Missing.HANDSHAKE: ("synack", "ackdat"),
+    Missing.APPLICATION: ("http_requests", "http_body_bytes", "ftp_logins", "login_failures"),
+    Missing.TCP_FLAGS: ("src_flags", "dst_flags"),
+    Missing.PAYLOAD: ("src_payload", "dst_payload"),
+}
 
 FLOW = np.dtype(
     [
@@ -91,6 +108,7 @@ FLOW = np.dtype(
         ("src_payload", "i8"),
         ("dst_payload", "i8"),
         ("http_body_bytes", "i8"),
+        ("missing", "i8"),
         # Seconds.
         ("synack", "f8"),
         ("ackdat", "f8"),
@@ -118,7 +136,6 @@ FLOW = np.dtype(
         ("dport", "u2"),
         ("vlan", "u2"),
         ("proto", "u2"),
-        ("missing", "u2"),
         ("family", "u1"),
         ("service", "u1"),
         ("state", "u1"),

@@ -1,6 +1,6 @@
 """One run of one sensor on one segment."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from itertools import pairwise
 
 import numpy as np
@@ -82,7 +82,9 @@ class Stream:
             "sequence": Sequence(**state["sequence"]),
             "waiting": list(map(tuple, state["waiting"])),
         }
-        return Stream(**state | parts)
+        # A later release may have saved more.
+        known = {each.name: state[each.name] for each in fields(Stream) if each.name in state}
+        return Stream(**known | parts)
 
 
 def _in_order(parts: list[np.ndarray]) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Columns as an Arrow IPC stream of one record batch, with a header in the schema's metadata."""
 
 import functools
+import math
 import struct
 from collections.abc import Mapping
 
@@ -10,24 +11,34 @@ import pyarrow as pa
 from redshank_core.kafka.records import UnreadableError
 
 MAX_UNPACKED_BYTES = 4 * 2**20
-_HEADER_KEY = b"redshank"
+_HEADER_KEY, _LAYOUT_KEY = b"redshank", b"redshank.added"
 # Places in the tables of Arrow's Message.fbs.
 _MESSAGE_HEADER, _BATCH_BUFFERS, _BATCH_COMPRESSION = 2, 2, 3
 
 
 @functools.cache
 def _arrow_type(dtype: np.dtype) -> pa.DataType:
-    return pa.binary(dtype.itemsize) if dtype.kind == "S" else pa.from_numpy_dtype(dtype)
+    """A field that is an array is a list of a fixed size, and flat however many dimensions it has."""
+    if dtype.shape:
+        return pa.list_(_arrow_type(dtype.base), math.prod(dtype.shape))
+    # Arrow packs its own booleans into bits.
+    plain = np.dtype("u1") if dtype.kind == "b" else dtype
+    return pa.binary(dtype.itemsize) if dtype.kind == "S" else pa.from_numpy_dtype(plain)
 
 
-def write_columns(header: bytes, columns: Mapping[str, np.ndarray]) -> bytes:
-    arrays = [
-        pa.Array.from_buffers(
-            _arrow_type(column.dtype), len(column), [None, pa.py_buffer(np.ascontiguousarray(column))]
-        )
-        for column in columns.values()
-    ]
-    batch = pa.RecordBatch.from_arrays(arrays, names=list(columns), metadata={_HEADER_KEY: header})
+def _arrow_array(column: np.ndarray) -> pa.Array:
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(column))]
+    values = pa.Array.from_buffers(_arrow_type(column.dtype), column.size, buffers)
+    if column.ndim == 1:
+        return values
+    return pa.FixedSizeListArray.from_arrays(values, math.prod(column.shape[1:]))
+
+
+def write_columns(header: bytes, columns: Mapping[str, np.ndarray], layout: bytes = b"") -> bytes:
+    """`layout` describes rows that lie whole in one column."""
+    metadata = {_HEADER_KEY: header} | ({_LAYOUT_KEY: layout} if layout else {})
+    arrays = list(map(_arrow_array, columns.values()))
+    batch = pa.RecordBatch.from_arrays(arrays, names=list(columns), metadata=metadata)
     options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, batch.schema, options=options) as writer:
@@ -53,17 +64,27 @@ class Columns:
             self._places = {name: place for place, name in enumerate(self._batch.schema.names)}
         except (pa.ArrowException, OSError, StopIteration, ValueError, TypeError, struct.error) as error:
             raise UnreadableError("not an Arrow stream, or a damaged one") from error
-        self.header: bytes = (self._batch.schema.metadata or {}).get(_HEADER_KEY, b"")
+        metadata = self._batch.schema.metadata or {}
+        self.header: bytes = metadata.get(_HEADER_KEY, b"")
+        self.layout: bytes = metadata.get(_LAYOUT_KEY, b"")
         self.rows: int = self._batch.num_rows
 
     def __contains__(self, name: str) -> bool:
         return name in self._places
 
-    def column(self, name: str, dtype: np.dtype) -> np.ndarray:
+    def find(self, name: str, dtype: np.dtype) -> np.ndarray | None:
+        """None unless there is such a column of that type, without nulls."""
         array = self._batch.column(self._places[name]) if name in self._places else None
         if array is None or array.type != _arrow_type(dtype) or array.null_count:
+            return None
+        if dtype.shape and array.values.null_count:
+            return None
+        return np.frombuffer(array.buffers()[-1] or b"", dtype, self.rows)
+
+    def column(self, name: str, dtype: np.dtype) -> np.ndarray:
+        if (found := self.find(name, dtype)) is None:
             raise UnreadableError(f"has no column {name} of type {_arrow_type(dtype)} without nulls")
-        return np.frombuffer(array.buffers()[1] or b"", dtype, self.rows)
+        return found
 
 
 def _unpacked_size(message: pa.ipc.Message) -> int:

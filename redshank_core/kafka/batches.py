@@ -10,18 +10,29 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from redshank_core.addresses import Networks
 from redshank_core.errors import InputError, first_problem
-from redshank_core.features import CATEGORICAL, COLUMN, FEATURE_NAMES
-from redshank_core.flows import BEFORE_INPUT, END_OF_INPUT, FLOW, SECOND, Family
-from redshank_core.kafka.arrow import Columns, write_columns
+from redshank_core.features import CATEGORICAL, COLUMN
+from redshank_core.flow_layout import join_flows
+from redshank_core.flows import BEFORE_INPUT, END_OF_INPUT, SECOND, Family, no_flows
+from redshank_core.kafka.arrow import Columns
 from redshank_core.kafka.records import UnreadableError
+from redshank_core.kafka.rows import (
+    FEATURE_ROW_BYTES,
+    FLOW_ROW_BYTES,
+    read_flow_fields,
+    read_values,
+    write_rows,
+)
 from redshank_core.settings import Name
+from redshank_core.versions import version_problem
 from redshank_core.vocabulary import PROTO_NAMES, SERVICE_NAMES, STATE_NAMES
 
 FORMAT_VERSION = 1
-# So many rows fit in a message even if they do not compress at all.
-_ROW_BYTES = 900_000
-MAX_FLOW_ROWS = _ROW_BYTES // FLOW.itemsize
-MAX_FEATURE_ROWS = _ROW_BYTES // (FLOW.itemsize + 8 * len(FEATURE_NAMES))
+# What a writer puts in one message: so many rows fit even if they do not compress at all.
+_MESSAGE_BYTES = 900_000
+# What a reader takes, however the record grows: the first release had the shortest rows, and so the most.
+MOST_FLOW_ROWS, MOST_FEATURE_ROWS = 3125, 1442
+MAX_FLOW_ROWS = min(_MESSAGE_BYTES // FLOW_ROW_BYTES, MOST_FLOW_ROWS)
+MAX_FEATURE_ROWS = min(_MESSAGE_BYTES // FEATURE_ROW_BYTES, MOST_FEATURE_ROWS)
 
 # Kafka headers, added as a message is sent.
 SENT_MS = "sent-ms"
@@ -30,14 +41,6 @@ REPLAYED = "replayed"
 
 _MAX_HEADER_BYTES = 32_768
 _LATEST_SECOND = (2**63 - 1) // SECOND
-_FEATURE_COLUMNS = [f"feature.{name}" for name in FEATURE_NAMES]
-_FLOW_COLUMNS = {name: FLOW[name] for name in FLOW.names or ()}
-# Each column costs some 100 bytes and 10 microseconds, and a quiet segment sends a few flows every second.
-# So a small batch has its rows whole in one column. Without padding, which could hold stray memory.
-_COLUMNS_FROM_ROWS = 128
-PACKED_FLOW = np.dtype(list(_FLOW_COLUMNS.items()))
-_WHOLE_FLOW = np.dtype(f"S{PACKED_FLOW.itemsize}")
-_WHOLE_FEATURES = np.dtype(f"S{8 * len(FEATURE_NAMES)}")
 _CODE_LIMITS = {
     "family": len(Family),
     "proto": len(PROTO_NAMES),
@@ -115,17 +118,7 @@ class Batch(Generic[AnyHeader]):
 
 
 def encode_batch(header: Header, flows: np.ndarray, values: np.ndarray | None = None) -> bytes:
-    """A batch of no rows has no columns either, which keeps heartbeats small."""
-    columns: dict[str, np.ndarray] = {}
-    if len(flows) >= _COLUMNS_FROM_ROWS:
-        columns = {name: flows[name] for name in _FLOW_COLUMNS}
-        if values is not None:
-            columns |= zip(_FEATURE_COLUMNS, np.ascontiguousarray(values.T), strict=True)
-    elif len(flows):
-        columns["flow"] = flows.astype(PACKED_FLOW).view(_WHOLE_FLOW)
-        if values is not None:
-            columns["features"] = values.ravel().view(_WHOLE_FEATURES)
-    return write_columns(header.model_dump_json().encode(), columns)
+    return write_rows(header.model_dump_json().encode(), flows, values)
 
 
 def decode_flows(value: bytes | None) -> Batch[FlowHeader]:
@@ -133,7 +126,7 @@ def decode_flows(value: bytes | None) -> Batch[FlowHeader]:
     header = _read_header(columns, FlowHeader)
     if header.watermark > _LATEST_SECOND:
         raise UnreadableError("the watermark is no possible time")
-    flows = _read_flows(columns, MAX_FLOW_ROWS)
+    flows = _read_flows(columns, MOST_FLOW_ROWS)
     return Batch(header, flows, np.empty((len(flows), 0)))
 
 
@@ -142,23 +135,13 @@ def decode_features(value: bytes | None) -> Batch[FeatureHeader]:
     header = _read_header(columns, FeatureHeader)
     if _LATEST_SECOND < header.watermark < END_OF_INPUT:
         raise UnreadableError("the watermark is no possible time")
-    flows = _read_flows(columns, MAX_FEATURE_ROWS)
-    values = _read_values(columns)
+    flows = _read_flows(columns, MOST_FEATURE_ROWS)
+    values = read_values(columns)
     for name, names in CATEGORICAL.items():
         codes = values[:, COLUMN[name]]
         if not ((codes >= 0) & (codes < len(names))).all():
             raise UnreadableError(f"feature {name} has a code that this release does not know")
     return Batch(header, flows, values)
-
-
-def _read_values(columns: Columns) -> np.ndarray:
-    if "features" in columns:
-        whole = columns.column("features", _WHOLE_FEATURES)
-        return whole.view(np.float64).reshape(-1, len(FEATURE_NAMES)).copy()
-    values = np.empty((len(FEATURE_NAMES), columns.rows))
-    for row, name in zip(values, _FEATURE_COLUMNS if columns.rows else (), strict=False):
-        row[:] = columns.column(name, values.dtype)
-    return np.ascontiguousarray(values.T)
 
 
 def _read_header(columns: Columns, model: type[AnyHeader]) -> AnyHeader:
@@ -169,8 +152,8 @@ def _read_header(columns: Columns, model: type[AnyHeader]) -> AnyHeader:
         version = document["version"]
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise UnreadableError("an Arrow stream without Redshank's header") from error
-    if version != FORMAT_VERSION:
-        raise UnreadableError(f"has format version {version!r:.20}; this release reads {FORMAT_VERSION}")
+    if problem := version_problem(version, FORMAT_VERSION):
+        raise UnreadableError(problem)
     try:
         header = model.model_validate(document)
         _networks(header.home_net)
@@ -181,29 +164,22 @@ def _read_header(columns: Columns, model: type[AnyHeader]) -> AnyHeader:
     return header
 
 
-def _read_flows(columns: Columns, max_rows: int) -> np.ndarray:
-    if columns.rows > max_rows:
-        raise UnreadableError(f"has {columns.rows:,} rows; the limit is {max_rows:,}")
-    flows = np.zeros(columns.rows, FLOW)
+def _read_flows(columns: Columns, most_rows: int) -> np.ndarray:
+    if columns.rows > most_rows:
+        raise UnreadableError(f"has {columns.rows:,} rows; the limit is {most_rows:,}")
     if not columns.rows:
-        return flows
-    if "flow" in columns:
-        packed = columns.column("flow", _WHOLE_FLOW).view(PACKED_FLOW)
-        read = {name: packed[name] for name in _FLOW_COLUMNS}
-    else:
-        read = {name: columns.column(name, dtype) for name, dtype in _FLOW_COLUMNS.items()}
-    released = read["released"]
+        return no_flows()
+    fields = read_flow_fields(columns)
+    released = fields["released"]
     if released[0] < 0 or released[-1] > _LATEST_SECOND or (released[1:] < released[:-1]).any():
         raise UnreadableError("column released is out of order or out of range")
     for name, limit in _CODE_LIMITS.items():
-        if read[name].max() >= limit:
+        if fields[name].max() >= limit:
             raise UnreadableError(f"column {name} has a code that this release does not know")
     for name in ("start", "end", "spkts", "dpkts", "sbytes", "dbytes"):
-        if read[name].min() < 0:
+        if fields[name].min() < 0:
             raise UnreadableError(f"column {name} is negative")
-    for name, column in read.items():
-        flows[name] = column
-    return flows
+    return join_flows(fields)
 
 
 @functools.lru_cache(maxsize=4096)

@@ -12,6 +12,7 @@ from redshank_core.errors import InputError
 from redshank_core.features import FEATURE_NAMES
 from redshank_core.files import write_whole
 from redshank_core.flows import FLOW, SECOND, Family, concat
+from redshank_core.versions import version_problem
 
 FORMAT_VERSION = 1
 _METADATA = b"redshank"
@@ -83,12 +84,14 @@ class Store:
         try:
             table = pq.read_table(self._path)
             described = json.loads(table.schema.metadata[_METADATA])
-            if described["version"] != FORMAT_VERSION:
-                raise ValueError(f"it has format version {described['version']}")
+            if problem := version_problem(described["version"], FORMAT_VERSION):
+                raise InputError(f"{self._path} {problem}")
             rows = np.zeros(len(table), SAMPLE)
             for name, _ in _PLAIN:
                 rows[name] = table[name].to_numpy()
-            rows["values"] = np.column_stack([table[name].to_numpy() for name in FEATURE_NAMES])
+            # A feature that was added since the sample was saved is unknown.
+            for name, values in zip(FEATURE_NAMES, rows["values"].T, strict=True):
+                values[:] = table[name].to_numpy() if name in table.column_names else np.nan
         except (pa.ArrowException, ValueError, KeyError, TypeError) as error:
             raise InputError(f"{self._path}: cannot be read ({error}); delete it to sample anew") from error
         self._parts, self.clocks = [rows], described["clocks"]

@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from redshank_core.features import FEATURE_NAMES
-from redshank_core.flows import FLOW, no_flows
+from redshank_core.flow_layout import FIRST_LAYOUT, pack, split_flows
+from redshank_core.flows import FLOW, Missing, no_flows
 from redshank_core.kafka import batches
 from redshank_core.kafka.arrow import write_columns
 from redshank_core.kafka.batches import FeatureHeader, decode_features, decode_flows, encode_batch
@@ -37,7 +38,7 @@ def same(left, right):
 
 
 def columns_of(flows):
-    return {name: flows[name] for name in FLOW.names}
+    return dict(split_flows(flows))
 
 
 @pytest.mark.parametrize("rows", [1, 127, 128, batches.MAX_FLOW_ROWS])
@@ -75,6 +76,24 @@ def test_columns_and_header_fields_of_a_later_release_are_ignored():
     assert same(decode_flows(write_columns(header, columns_of(flows) | {"new": np.ones(2)})).flows, flows)
 
 
+def test_a_group_that_a_writer_lacks_even_in_part_is_empty_and_marked_missing():
+    flows = flows_at(1, 2)
+    flows["sttl"], flows["dttl"], flows["swin"] = 64, 128, 512
+    columns = columns_of(flows)
+    del columns["sttl"]
+    read = decode_flows(write_columns(HEADER, columns)).flows
+    assert read[["sttl", "dttl", "swin", "missing"]].tolist() == [(0, 0, 512, Missing.TTL)] * 2
+
+
+@pytest.mark.parametrize(
+    "layout", [b"", b"a:O8", b"a:u3", b"a:u4 a:u4", b"a:u8:0", b"a:S999999:999999", b"a:u8 \xff", b"a:u4"]
+)
+def test_added_fields_with_a_false_layout_are_refused(layout):
+    whole = pack(columns_of(flows_at(1)), FIRST_LAYOUT).view(f"S{FIRST_LAYOUT.itemsize}")
+    with pytest.raises(UnreadableError, match="added"):
+        decode_flows(write_columns(HEADER, {"flow": whole, "added": np.zeros(1, "S8")}, layout))
+
+
 @pytest.mark.parametrize(
     ("header", "columns", "reason"),
     [
@@ -82,6 +101,7 @@ def test_columns_and_header_fields_of_a_later_release_are_ignored():
         (b"[" * 30_000, {}, "without Redshank's header"),
         (b" " * 40_000, {}, "header is larger"),
         (HEADER.replace(b'"version":1', b'"version":9'), {}, "format version 9"),
+        (HEADER.replace(b'"version":1', b'"version":"1"'), {}, "no valid format version"),
         (HEADER.replace(b'"home"', b'"../x"'), {}, "field segment"),
         (HEADER.replace(b"192.168.0.0/16", b"nowhere"), {}, "field home_net"),
         (HEADER.replace(b'"watermark":0', b'"watermark":%d' % 2**62), {}, "watermark"),

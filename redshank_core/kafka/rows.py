@@ -1,0 +1,122 @@
+"""Flows and their features as the columns of a message, in a form that every release can read.
+
+A large batch has a column for each field and feature. But a column costs some 100 bytes and 10 microseconds,
+and a quiet segment sends a few flows every second. So a small batch has its rows whole in three columns:
+`flow` and `features` as the first release laid them out, and `added`, whose layout the message describes.
+"""
+
+import functools
+import re
+
+import numpy as np
+
+from redshank_core.features import FEATURE_NAMES
+from redshank_core.flow_layout import (
+    ADDED_LAYOUT,
+    FIELD_TYPES,
+    FIRST_LAYOUT,
+    REQUIRED_FIELDS,
+    Fields,
+    has_field,
+    pack,
+    split_flows,
+    unpack,
+)
+from redshank_core.kafka.arrow import MAX_UNPACKED_BYTES, Columns, write_columns
+from redshank_core.kafka.records import UnreadableError
+
+_COLUMNS_FROM_ROWS = 128
+_VALUE = np.dtype("f8")
+_FEATURE_COLUMNS = [f"feature.{name}" for name in FEATURE_NAMES]
+_FIRST_FEATURES = np.dtype([(name, _VALUE) for name in _FEATURE_COLUMNS[:42]])
+_ADDED_WITH_FEATURES = np.dtype([*ADDED_LAYOUT.descr, *((name, _VALUE) for name in _FEATURE_COLUMNS[42:])])
+
+FLOW_ROW_BYTES = FIRST_LAYOUT.itemsize + ADDED_LAYOUT.itemsize
+FEATURE_ROW_BYTES = FLOW_ROW_BYTES + _VALUE.itemsize * len(FEATURE_NAMES)
+
+# A field of `added`: its name, its NumPy type and, for an array, its shape, as in `sizes:u2:2x8`.
+_DESCRIBED = re.compile(r"([\w.]+):([biufS][1-9]\d{0,5})(?::([1-9]\d{0,5}(?:x[1-9]\d{0,5}){0,3}))?")
+_MAX_LAYOUT_BYTES = 32_768
+
+
+def write_rows(header: bytes, flows: np.ndarray, values: np.ndarray | None) -> bytes:
+    """A batch of no rows has no columns either, which keeps heartbeats small."""
+    if not len(flows):
+        return write_columns(header, {})
+    fields = dict(split_flows(flows))
+    if values is not None:
+        fields |= zip(_FEATURE_COLUMNS, np.ascontiguousarray(values.T), strict=True)
+    if len(flows) >= _COLUMNS_FROM_ROWS:
+        return write_columns(header, fields)
+    layouts = {"flow": FIRST_LAYOUT, "added": ADDED_LAYOUT}
+    if values is not None:
+        layouts |= {"features": _FIRST_FEATURES, "added": _ADDED_WITH_FEATURES}
+    columns = {name: pack(fields, layout).view(_as_bytes(layout)) for name, layout in layouts.items()}
+    return write_columns(header, columns, _describe(layouts["added"]))
+
+
+def read_flow_fields(columns: Columns) -> Fields:
+    """All of `REQUIRED_FIELDS`, and whichever others the writer had."""
+    if "flow" in columns:
+        return {**_added(columns), **_unpacked(columns, "flow", FIRST_LAYOUT)}
+    found = {
+        name: columns.column(name, dtype) if name in REQUIRED_FIELDS else columns.find(name, dtype)
+        for name, dtype in FIELD_TYPES.items()
+    }
+    return {name: column for name, column in found.items() if column is not None}
+
+
+def read_values(columns: Columns) -> np.ndarray:
+    """A feature that the writer did not have yet is unknown."""
+    values = np.full((len(FEATURE_NAMES), columns.rows), np.nan)
+    if "features" in columns:
+        fields = {**_added(columns), **_unpacked(columns, "features", _FIRST_FEATURES)}
+    else:
+        needed = _FIRST_FEATURES.names if columns.rows else ()
+        present = (name for name in _FEATURE_COLUMNS if name in columns or name in (needed or ()))
+        fields = {name: columns.column(name, _VALUE) for name in present}
+    for row, name in zip(values, _FEATURE_COLUMNS, strict=True):
+        if has_field(fields, name, _VALUE):
+            row[:] = fields[name]
+    return np.ascontiguousarray(values.T)
+
+
+def _added(columns: Columns) -> Fields:
+    return _unpacked(columns, "added", _read_layout(columns.layout)) if "added" in columns else {}
+
+
+def _unpacked(columns: Columns, name: str, layout: np.dtype) -> Fields:
+    return unpack(columns.column(name, _as_bytes(layout)).view(layout))
+
+
+def _as_bytes(layout: np.dtype) -> np.dtype:
+    return np.dtype(f"S{layout.itemsize}")
+
+
+@functools.cache
+def _describe(layout: np.dtype) -> bytes:
+    def described(name: str, dtype: np.dtype) -> str:
+        return f"{name}:{dtype.base.str[1:]}:{'x'.join(map(str, dtype.shape))}".removesuffix(":")
+
+    return " ".join(described(name, layout[name]) for name in layout.names or ()).encode()
+
+
+@functools.lru_cache(maxsize=16)
+def _read_layout(text: bytes) -> np.dtype:
+    """NumPy is given only what has been matched, so a message cannot ask it for objects."""
+    try:
+        if len(text) > _MAX_LAYOUT_BYTES:
+            raise ValueError("too long")
+        layout = np.dtype([_read_field(field) for field in text.decode("ascii").split(" ")])
+        if sum(layout[name].itemsize for name in layout.names or ()) > MAX_UNPACKED_BYTES:
+            raise ValueError("too wide")
+    except (ValueError, TypeError) as error:
+        raise UnreadableError("the layout of its added fields cannot be read") from error
+    return layout
+
+
+def _read_field(text: str) -> tuple[str, str, tuple[int, ...]]:
+    match = _DESCRIBED.fullmatch(text)
+    if not match:
+        raise ValueError("no field")
+    return match[1], f"<{match[2]}", tuple(map(int, match[3].split("x"))) if match[3] else ()

@@ -1,0 +1,36 @@
+"""Telling what a later release wrote from what is damaged."""
+
+import json
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+
+def version_problem(found: object, newest: int) -> str | None:
+    """Why a format's version cannot be read, to follow the thing's name. None from 1 to `newest`."""
+    if type(found) is not int or not 0 < found < 2**31:
+        return "has no valid format version"
+    return f"has format version {found}; this release reads {newest}" if found > newest else None
+
+
+def later_version(document: str | bytes, newest: int = 1, key: str = "version") -> str | None:
+    """The same for a JSON document that could not be read, if a later version is the reason."""
+    try:
+        found = json.loads(document)[key]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return None
+    return version_problem(found, newest) if type(found) is int and found > newest else None
+
+
+def unknown_part(error: "ValidationError") -> str | None:
+    """A field or a kind that a later release may have added within the same version."""
+    for problem in error.errors():
+        field = next((part for part in reversed(problem["loc"]) if isinstance(part, str)), "")
+        if problem["type"] == "extra_forbidden":
+            return f"has a field {field!r:.40} that this release does not know"
+        if problem["type"] == "enum":
+            return f"has a value of {field} that this release does not know: {problem['input']!r:.40}"
+        if problem["type"] == "union_tag_invalid":
+            return f"is of a type that this release does not know: {problem['ctx']['tag']!r:.40}"
+    return None
