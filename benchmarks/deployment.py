@@ -21,6 +21,7 @@ from redshank_core.kafka.reader import Reader
 from redshank_core.kafka.records import Record
 from redshank_core.kafka.settings import KafkaSettings
 from redshank_core.kafka.status import SegmentStatus, SensorStatus, Status, WorkerStatus, note_status
+from redshank_core.kafka.subscription import Subscription
 from redshank_core.kafka.topics import Topic
 
 KAFKA = Path(__file__).parent.parent / "deploy" / "local" / "kafka"
@@ -117,17 +118,25 @@ class Deployment:
             "KAFKA__TOPIC_PREFIX": self.prefix,
             "KAFKA__TIMEOUT_SECONDS": PATIENCE_SECONDS,
             "SENSOR__STATE_DIR": folder / "state",
+            "FORWARD__STATE_DIR": folder / "forwarder",
             "MONITORING__PORT": 0,
             **settings,
         }
         given = {"brokers": brokers, "topic_prefix": self.prefix, "timeout_seconds": PATIENCE_SECONDS}
         self.cluster = Cluster(Connection(KafkaSettings.model_validate(given)))
         self.processes: list[Process] = []
-        self._status_reader: Reader | None = None
+        self._status_reader: Subscription | None = None
         self._statuses: dict[bytes | None, Status] = {}
 
     def create_topics(self, partitions: int = 1) -> None:
         ensure_topics(self.cluster, partitions, None)
+
+    def delete_topics(self, *topics: Topic) -> None:
+        """`create_topics` makes them anew."""
+        names = [self.cluster.connection.name(topic) for topic in topics]
+        for future in self.cluster.admin.delete_topics(names).values():
+            future.result()
+        self.until(lambda: not any(map(self.cluster.identify_if_present, topics)))
 
     def environment(self, settings: Mapping[str, object] | None = None) -> dict[str, str]:
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("REDSHANK_")}
@@ -157,8 +166,7 @@ class Deployment:
 
     def statuses(self) -> list[Status]:
         if self._status_reader is None:
-            self._status_reader = Reader(self.cluster.connection, Topic.STATUS)
-            self._status_reader.follow({0: 0})
+            self._status_reader = Subscription(self.cluster, Topic.STATUS)
         while record := self._status_reader.poll(0):
             note_status(self._statuses, record)
         return sorted(self._statuses.values(), key=lambda status: status.key)

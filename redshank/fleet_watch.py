@@ -10,10 +10,10 @@ from redshank_core.kafka.connection import Connection
 from redshank_core.kafka.overview import Overview, overview_of
 from redshank_core.kafka.problems import Problem
 from redshank_core.kafka.producer import Producer
-from redshank_core.kafka.reader import Reader
 from redshank_core.kafka.records import Record
 from redshank_core.kafka.settings import KafkaSettings
 from redshank_core.kafka.status import Status, note_status, worker_messages
+from redshank_core.kafka.subscription import Subscription
 from redshank_core.kafka.topics import Topic
 from redshank_core.service.logs import log
 from redshank_core.service.running import Service
@@ -48,7 +48,7 @@ class FleetWatch:
         self._service = service
         connection = _WatchConnection(settings, service)
         self._cluster = Cluster(connection)
-        self._reader = Reader(connection, Topic.STATUS)
+        self._subscription: Subscription | None = None
         self._producer = Producer(connection)
         self._statuses: dict[bytes | None, Status] = {}
 
@@ -60,10 +60,8 @@ class FleetWatch:
         """Also reports this service, with these counters."""
         self._service.health.beat()
         try:
-            if self._reader.positions:
-                self._take(self._reader.until(self._cluster.ends(Topic.STATUS, self._reader.positions)))
-            else:
-                self._take(self._reader.read_all(self._cluster))
+            self._subscription = self._subscription or Subscription(self._cluster, Topic.STATUS)
+            self._take(self._subscription.until_end())
             overview = overview_of(self._cluster, self.statuses)
             self._report(counters=counters, stalled=self._service.health.stalled())
         except InputError as error:
@@ -84,7 +82,8 @@ class FleetWatch:
             with suppress(InputError):
                 self._report(ended=True)
                 self._producer.flush()
-        self._reader.close()
+        if self._subscription:
+            self._subscription.close()
 
     def _take(self, records: Iterable[Record]) -> None:
         for record in records:

@@ -7,9 +7,9 @@ from redshank_core.incident import Incident
 from redshank_core.kafka.alerts import read_incident, without_repeats
 from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.connection import Connection
-from redshank_core.kafka.reader import Reader
 from redshank_core.kafka.records import Record, UnreadableError
 from redshank_core.kafka.settings import KafkaSettings
+from redshank_core.kafka.subscription import Subscription
 from redshank_core.kafka.topics import Topic
 
 
@@ -21,19 +21,20 @@ def tail_incidents(
     follow: bool,
     topic: Topic = Topic.ALERTS,
 ) -> Generator[Incident]:
-    for record in without_repeats(_records(Cluster(Connection(settings)), topic, from_start, follow)):
-        try:
-            yield read_incident(record)
-        except UnreadableError as error:
-            warn(f"skipped offset {record.offset}: {error}")
+    cluster = Cluster(Connection(settings))
+    topic_id, partitions = cluster.identify(topic)
+    offsets = {} if from_start else cluster.ends(topic, range(partitions))
+    notice = f"{cluster.connection.name(topic)} was made anew; reading it from its beginning"
+    with closing(Subscription(cluster, topic, topic_id, offsets, lambda: warn(notice))) as subscription:
+        for record in without_repeats(_records(subscription, follow)):
+            try:
+                yield read_incident(record)
+            except UnreadableError as error:
+                warn(f"skipped offset {record.offset}: {error}")
 
 
-def _records(cluster: Cluster, topic: Topic, from_start: bool, follow: bool) -> Iterator[Record]:
-    with closing(Reader(cluster.connection, topic)) as reader:
-        if from_start:
-            yield from reader.read_all(cluster)
-        else:
-            reader.follow(cluster.ends(topic, range(cluster.partitions(topic))))
-        while follow:
-            if record := reader.poll(0.2):
-                yield record
+def _records(subscription: Subscription, follow: bool) -> Iterator[Record]:
+    yield from subscription.until_end()
+    while follow:
+        if record := subscription.poll(0.2):
+            yield record

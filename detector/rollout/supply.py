@@ -48,6 +48,9 @@ class Supply:
         while self._catalogue.refusals:
             self._report(self._catalogue.refusals.popleft())
         newest, retry = self._catalogue.order, time.monotonic() >= self._retry_at
+        if not newest:
+            # The topic was made anew. The order in force stays, but no signer can be asked to build on it.
+            self._notes.pop(NEWEST_ORDER, None)
         if not self._loading and newest and (newest.serial > self._serial or retry):
             self._serial, self._notes[NEWEST_ORDER] = newest.serial, str(newest.serial)
             earlier = [] if self.order else self._catalogue.orders[:-1]

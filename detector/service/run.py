@@ -6,6 +6,7 @@ from detector.service.stage import DetectorStage
 from detector.settings import DetectorSettings
 from detector.stage import Detector
 from redshank_core.feedback.topic import FeedbackLog
+from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.connection import Connection
 from redshank_core.kafka.settings import KafkaSettings, WorkerSettings
 from redshank_core.kafka.topics import Topic
@@ -21,8 +22,8 @@ from redshank_core.service.running import Service
 class _Worker(Worker):
     """It follows the orders and the feedback even while it has no partition."""
 
-    def __init__(self, settings: DetectorSettings, outside: Outside) -> None:
-        super().__init__(outside.context, lambda partition: DetectorStage(settings, partition, outside))
+    def __init__(self, context: Context, settings: DetectorSettings, outside: Outside) -> None:
+        super().__init__(context, lambda partition: DetectorStage(settings, partition, outside))
         self._outside = outside
 
     def tick(self) -> None:
@@ -42,8 +43,9 @@ def run_detector(
     # A bad inventory is reported now, not at the first assignment.
     Detector(bundle, settings)
     context = Context(service, connection, working, Topic.FEATURES, Topic.ALERTS)
-    context.cluster.partitions(Topic.SUPPRESSED)
-    feedback = FeedbackLog(context.cluster, examples=False)
-    supply = Supply(context.cluster, trusted, bundle, context.notes)
+    cluster = Cluster(connection)
+    cluster.partitions(Topic.SUPPRESSED)
+    feedback = FeedbackLog(cluster, examples=False)
+    supply = Supply(cluster, trusted, bundle, context.notes)
     service.announce(name=service.name, model_version=bundle.version)
-    consume(_Worker(settings, Outside(context, supply, feedback, models.overload_seconds)))
+    consume(_Worker(context, settings, Outside(supply, feedback, models.overload_seconds)))

@@ -47,7 +47,7 @@ class DetectorStage:
         self._lineup = Lineup(settings, outside.supply.bundle)
         self._lineup.follow(outside.supply.order)
         self._feedback = Feedback(outside.feedback)
-        self._changes = Changes(outside, partition)
+        self._changes = Changes(outside)
         self._inputs: dict[str, _Input] = {}
         self._drift: dict[str, DriftWatch] = {}
         self._devices = DeviceReports()
@@ -88,7 +88,7 @@ class DetectorStage:
             yield from self._feedback.route(incident, seen.announced, origin, record)
 
     def changes_due(self, idle_seconds: float) -> list[State]:
-        return self._changes.due(self._lineup, self._feedback.offset, idle=idle_seconds > 0)
+        return self._changes.due(self._lineup, self._feedback.place, idle=idle_seconds > 0)
 
     def apply(self, change: State) -> Iterable[Outgoing]:
         match change:
@@ -96,7 +96,7 @@ class DetectorStage:
                 self._lineup.follow(order := Order.model_validate(fields))
                 log.info("order applied", partition=self._partition, order=order.describe(), by=order.by)
             case {"feedback": offset}:
-                self._feedback.advance(offset, self._lineup)
+                self._feedback.advance(change.get("topic_id"), offset, self._lineup)
                 log.info("feedback applied", partition=self._partition, offset=offset)
             case {"student_only": True}:
                 self._lineup.use_student(True)
@@ -105,6 +105,9 @@ class DetectorStage:
                 self._lineup.use_student(False)
                 log.info("caught up; scoring with the whole model", partition=self._partition)
         return ()
+
+    def renumber(self, segment: str) -> None:
+        """A revision's number belongs to its incident, not to a stream."""
 
     def statuses(self, segment: str) -> Iterator[Status]:
         seen, detector = self._inputs[segment], self._lineup.detector_of(segment)
@@ -127,16 +130,12 @@ class DetectorStage:
         yield status
 
     def snapshot(self) -> State:
-        return {
-            "lineup": self._lineup.snapshot(),
-            "feedback": self._feedback.offset,
-            "position": self._changes.position,
-        }
+        topic_id, offset = self._feedback.place
+        return {"lineup": self._lineup.snapshot(), "feedback": offset, "feedback_topic_id": topic_id}
 
     def restore(self, state: State) -> None:
         self._lineup.restore(state["lineup"])
-        self._feedback.restore(state["feedback"])
-        self._changes.expect_replay(state["position"])
+        self._feedback.restore(state.get("feedback_topic_id"), state["feedback"])
 
     def snapshot_segment(self, name: str) -> State:
         ours = {"input": asdict(self._inputs[name]), "drift": self._drift[name].snapshot()}

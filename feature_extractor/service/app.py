@@ -101,7 +101,7 @@ class _Shell:
     async def run(self) -> None:
         stop = self._worker.context.service.stop
         running = asyncio.create_task(self._app.start())
-        while not (stop.requested or self._failure):
+        while not (stop.requested or self._failure or self._worker.must_rejoin):
             if crash := self._app.crash_reason or (running.done() and running.exception()):
                 raise RuntimeError("Faust has stopped") from crash
             while self._consumer.skipped:
@@ -111,9 +111,12 @@ class _Shell:
             await asyncio.sleep(TICK_SECONDS)
         if not self._failure:
             await self._revoked(self._app, {TP(self._topic, number) for number in self._worker.positions})
-            await self._call(self._worker.close)
+        with suppress(TimeoutError):
+            if self._commit:
+                await asyncio.wait_for(self._commit, _GOODBYE_SECONDS)
         with suppress(TimeoutError):
             await asyncio.wait_for(self._app.stop(), _GOODBYE_SECONDS)
+        self._thread.shutdown()
         if self._failure:
             raise self._failure
 
@@ -171,6 +174,11 @@ def run_extractor(
         return ExtractorStage(settings, partition, context.cluster.partitions(Topic.FEATURES))
 
     async def run() -> None:
-        await _Shell(Worker(context, new_stage)).run()
+        await _Shell(worker).run()
 
+    worker = Worker(context, new_stage)
     asyncio.run(run())
+    while not service.stop.requested:
+        worker.rejoin()
+        asyncio.run(run())
+    worker.close()

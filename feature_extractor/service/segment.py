@@ -1,5 +1,6 @@
 """One segment's merged flows as numbered messages of features."""
 
+import hashlib
 from collections.abc import Iterable, Iterator
 
 from feature_extractor.service.merge import Merge, Merged
@@ -17,11 +18,15 @@ class Segment:
         self.name = name
         self.merge = Merge(settings.silence_seconds)
         self.extractor = FeatureExtractor()
-        # Named after the first input's place: the same in a replay, and new if state has been lost.
+        # Named after the first input's place and time: the same in a replay, and new if state has been lost.
         self.boot = ""
         self.sequence = 0
         self.home_net: tuple[str, ...] = ()
         self.written_to: int | None = None
+
+    def renumber(self) -> None:
+        self.boot = hashlib.sha256(f"{self.boot}/{self.merge.last_heard}".encode()).hexdigest()[:24]
+        self.sequence = 0
 
     def give_up_on_the_silent(self, partition: int) -> Iterator[Outgoing]:
         return self.messages(self.merge.give_up_on_the_silent(), partition, self.merge.last_heard)

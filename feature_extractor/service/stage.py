@@ -41,7 +41,7 @@ class ExtractorStage:
         self._latest_time = record.time
         if segment.name in self._stranded and self._overdue(segment, record.time):
             yield from segment.give_up_on_the_silent(self._output)
-        segment.boot = segment.boot or f"{header.boot[:32]}.{record.partition}.{record.offset}"
+        segment.boot = segment.boot or f"{record.partition}.{record.offset}.{record.time:.3f}"
         segment.home_net = header.home_net
         others = sum(rows for name, rows in self._waiting_rows.items() if name != segment.name)
         released = segment.merge.add(batch, record, max(MAX_WAITING_FLOWS - others, LEAST_WAITING_FLOWS))
@@ -62,6 +62,9 @@ class ExtractorStage:
         segment = self._segments[name]
         yield from (segment.end if kind == "absent" else segment.give_up_on_the_silent)(self._output)
         self._note(segment)
+
+    def renumber(self, segment: str) -> None:
+        self._segments[segment].renumber()
 
     def statuses(self, segment: str) -> list[SensorStatus | LossStatus]:
         """Only those with news, so that a retired sensor can be forgotten."""

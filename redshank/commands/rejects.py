@@ -80,6 +80,6 @@ def _read(cluster: Cluster) -> Iterator[Reject]:
     seen = set()
     with closing(Reader(cluster.connection, Topic.REJECTS)) as reader:
         for each in map(Reject.read, reader.read_all(cluster)):
-            if (place := (each.topic, each.partition, each.offset)) not in seen:
+            if (place := (each.topic, each.topic_id, each.partition, each.offset)) not in seen:
                 seen.add(place)
                 yield each

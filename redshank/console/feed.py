@@ -13,8 +13,8 @@ from redshank_core.feedback.actions import read_action
 from redshank_core.kafka.alerts import cause_of, read_incident
 from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.connection import Connection
-from redshank_core.kafka.reader import Reader
 from redshank_core.kafka.records import Record, UnreadableError
+from redshank_core.kafka.subscription import Subscription
 from redshank_core.kafka.topics import Topic
 from redshank_core.rollout.catalogue import Catalogue
 from redshank_core.rollout.settings import ModelSettings
@@ -42,8 +42,10 @@ class Feed:
     def run(self, connection: Connection) -> None:
         cluster = Cluster(connection)
         with ExitStack() as stack:
-            readers = {topic: stack.enter_context(closing(Reader(connection, topic))) for topic in _TOPICS}
-            ends = {topic: self._resume(cluster, topic, readers[topic]) for topic in _TOPICS}
+            readers = {
+                topic: stack.enter_context(closing(Subscription(cluster, topic, *self._store.place(topic))))
+                for topic in _TOPICS
+            }
             catalogue = stack.enter_context(closing(open_catalogue(cluster, self._models)))
             pruned = float("-inf")
             while not self._service.stop.requested:
@@ -51,12 +53,7 @@ class Feed:
                 catalogue.read_arrived()
                 self.models = self._describe(catalogue)
                 taken = sum(self._take(topic, reader) for topic, reader in readers.items())
-                if self.catching_up:
-                    self.catching_up = any(
-                        readers[topic].positions[number] < end
-                        for topic in _TOPICS
-                        for number, end in ends[topic].items()
-                    )
+                self.catching_up = not all(reader.caught_up for reader in readers.values())
                 if time.monotonic() - pruned > _PRUNE_SECONDS:
                     self._store.prune(self._oldest_kept, self._settings.max_incidents)
                     pruned = time.monotonic()
@@ -67,16 +64,7 @@ class Feed:
     def _oldest_kept(self) -> float:
         return time.time() - self._settings.retention_days * 86_400
 
-    def _resume(self, cluster: Cluster, topic: Topic, reader: Reader) -> dict[int, int]:
-        ends, saved = cluster.ends(topic, range(cluster.partitions(topic))), self._store.positions(topic)
-        # A position past the end belongs to a topic that has been made anew.
-        reader.follow(
-            dict.fromkeys(ends, 0)
-            | {number: at for number, at in saved.items() if at <= ends.get(number, -1)}
-        )
-        return ends
-
-    def _take(self, topic: Topic, reader: Reader) -> int:
+    def _take(self, topic: Topic, reader: Subscription) -> int:
         records: list[Record] = []
         while len(records) < _BATCH and (record := reader.poll(0)):
             records.append(record)
@@ -88,7 +76,7 @@ class Feed:
             alerts = list(_readable(records, lambda record: (read_incident(record), record)))
             self._store.add_incidents((incident, record.time) for incident, record in alerts)
             self._store.add_causes((each, cause) for each, record in alerts if (cause := cause_of(record)))
-        self._store.note_positions(topic, reader.positions)
+        self._store.note_place(topic, reader.topic_id, reader.positions)
         return len(records)
 
     def _describe(self, catalogue: Catalogue) -> Json:

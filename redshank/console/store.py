@@ -12,7 +12,7 @@ from redshank_core.feedback.actions import Action, Mark, Suppression, Undo, read
 from redshank_core.feedback.suppression import Suppressor
 from redshank_core.incident import Incident
 
-VERSION = 1
+VERSION = 2
 # SQLite's integers have 64 bits.
 _LAST_REVISION = 2**62
 # Lists read through every row of `incidents`, so the JSON lies in a table of its own.
@@ -33,7 +33,11 @@ CREATE TABLE IF NOT EXISTS causes (
     position INTEGER, PRIMARY KEY (id, opening)
 ) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS actions (id TEXT PRIMARY KEY, json TEXT);
-CREATE TABLE IF NOT EXISTS positions (topic TEXT, part INTEGER, position INTEGER, PRIMARY KEY (topic, part));
+CREATE TABLE IF NOT EXISTS places (
+    topic TEXT, topic_id TEXT, part INTEGER, position INTEGER, PRIMARY KEY (topic, part)
+);
+-- Version 1 kept offsets without the topic's id. Reading the topics once more is the safe way to get it.
+DROP TABLE IF EXISTS positions;
 PRAGMA user_version = {VERSION};
 COMMIT;
 """
@@ -82,15 +86,20 @@ class Store:
             db.execute("BEGIN")
             yield db
 
-    def positions(self, topic: str) -> dict[int, int]:
+    def place(self, topic: str) -> tuple[str | None, dict[int, int]]:
+        """The topic's id, and how far each partition has been read."""
         with self.reading() as db:
-            return dict(db.execute("SELECT part, position FROM positions WHERE topic = ?", (topic,)))
+            rows = db.execute(
+                "SELECT topic_id, part, position FROM places WHERE topic = ?", (topic,)
+            ).fetchall()
+        return rows[0][0] if rows else None, {part: position for _, part, position in rows}
 
-    def note_positions(self, topic: str, positions: Mapping[int, int]) -> None:
-        """After what they cover has been added. Adding the same again does no harm."""
+    def note_place(self, topic: str, topic_id: str, positions: Mapping[int, int]) -> None:
+        """After what it covers has been added. Adding the same again does no harm."""
         with self._writing, self._db:
-            rows = [(topic, *place) for place in positions.items()]
-            self._db.executemany("REPLACE INTO positions VALUES (?, ?, ?)", rows)
+            self._db.execute("DELETE FROM places WHERE topic = ?", (topic,))
+            rows = [(topic, topic_id, *position) for position in positions.items()]
+            self._db.executemany("INSERT INTO places VALUES (?, ?, ?, ?)", rows)
 
     def add_incidents(self, received: Iterable[tuple[Incident, float]]) -> None:
         with self._change():

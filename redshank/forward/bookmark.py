@@ -1,64 +1,97 @@
-"""A destination's place in the alerts topic, kept as a Kafka group's offsets."""
+"""A destination's place in the alerts topic.
 
-from dataclasses import dataclass
-from typing import Any
+It is a Kafka group's offsets, which an operator can see and move. Kafka expires those after a week without a
+write, and deletes them with the topic, so the status topic keeps a copy.
+"""
+
+import re
+from contextlib import closing, suppress
+from typing import Any, Literal
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
+from pydantic import BaseModel, ValidationError
 
-from redshank_core.kafka.connection import Connection
+from redshank_core.kafka.cluster import Cluster
+from redshank_core.kafka.producer import Producer
+from redshank_core.kafka.reader import Reader
+from redshank_core.kafka.records import Outgoing
 from redshank_core.kafka.topics import Topic
 
 _REQUEST_SECONDS = 3
-_RECALL = "v1 recall "
+_METADATA = re.compile(r"v[12] recall (?P<recall>\d+)( topic (?P<topic_id>\S+))?")
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(BaseModel, frozen=True):
     # All before this has been delivered.
-    offset: int
+    offset: int = 0
     # Where the oldest incident that is still open began.
-    recall_from: int
+    recall_from: int = 0
+
+
+class Places(BaseModel):
+    version: Literal[1] = 1
+    kind: Literal["bookmark"] = "bookmark"
+    topic_id: str | None = None
+    partitions: dict[int, Place]
 
 
 class Bookmark:
-    def __init__(self, connection: Connection, destination: str) -> None:
-        self._connection = connection
-        self._topic = connection.name(Topic.ALERTS)
-        self._group = f"{connection.group}.{destination}"
+    def __init__(self, cluster: Cluster, destination: str) -> None:
+        self._cluster, self._connection = cluster, cluster.connection
+        self._topic = self._connection.name(Topic.ALERTS)
+        self._group = f"{self._connection.group}.{destination}"
+        self._key = f"bookmark/{destination}".encode()
         particular = {"group.id": self._group, "enable.auto.commit": False, "on_commit": self._committed}
-        self._client = Consumer(connection.config(particular))
+        self._client = Consumer(self._connection.config(particular))
+        self._producer = Producer(self._connection)
 
-    def read(self, partitions: range) -> dict[int, Place]:
-        """Empty for a new destination."""
-        asked = [TopicPartition(self._topic, number) for number in partitions]
-        for _ in self._connection.attempts(f"the offsets of {self._group}"):
-            try:
-                found = self._client.committed(asked, _REQUEST_SECONDS)
-                break
-            except KafkaException as error:
-                self._committed(error.args[0], None)
-        return {at.partition: Place(at.offset, _recall_from(at)) for at in found if at.offset >= 0}
+    def read(self, partitions: range) -> Places | None:
+        return self._read_group(partitions) or self._read_copy()
 
-    def write(self, places: dict[int, Place]) -> None:
+    def write(self, places: Places) -> None:
         """Does not wait. If it fails, the next makes up for it."""
         offsets = [
-            TopicPartition(self._topic, number, place.offset, f"{_RECALL}{place.recall_from}")
-            for number, place in places.items()
+            TopicPartition(
+                self._topic, number, at.offset, f"v2 recall {at.recall_from} topic {places.topic_id}"
+            )
+            for number, at in places.partitions.items()
         ]
         self._client.commit(offsets=offsets, asynchronous=True)
         self._client.poll(0)
+        self._producer.send(Outgoing(Topic.STATUS, self._key, places.model_dump_json().encode()))
 
     def close(self) -> None:
         """Waits for the last write."""
         self._client.close()
+        self._producer.flush()
+
+    def _read_group(self, partitions: range) -> Places | None:
+        asked = [TopicPartition(self._topic, number) for number in partitions]
+        for _ in self._connection.attempts(f"the offsets of {self._group}"):
+            try:
+                found: Any = self._client.committed(asked, _REQUEST_SECONDS)
+                break
+            except KafkaException as error:
+                self._committed(error.args[0], None)
+        places = Places(partitions={})
+        for at in (each for each in found if each.offset >= 0):
+            # Kafka's own tools, with which an operator may move the bookmark, write no metadata.
+            noted = _METADATA.fullmatch(at.metadata or "")
+            recall_from = min(int(noted["recall"]), at.offset) if noted else at.offset
+            places.partitions[at.partition] = Place(offset=at.offset, recall_from=recall_from)
+            places.topic_id = (noted and noted["topic_id"]) or places.topic_id
+        return places if places.partitions else None
+
+    def _read_copy(self) -> Places | None:
+        places = None
+        with closing(Reader(self._connection, Topic.STATUS)) as reader:
+            for record in reader.read_all(self._cluster):
+                if record.key == self._key:
+                    with suppress(ValidationError):
+                        places = Places.model_validate_json(record.value or b"")
+        return places
 
     def _committed(self, error: KafkaError | None, _: Any) -> None:
         if error:
             self._connection.refuse_if_denied(error, f"use the group {self._group}")
             self._connection.note_error(error)
-
-
-def _recall_from(at: Any) -> int:
-    """Kafka's own tools, with which an operator may move the bookmark, write no metadata."""
-    number = (at.metadata or "").removeprefix(_RECALL)
-    return min(int(number), at.offset) if number.isdecimal() else at.offset

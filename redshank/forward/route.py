@@ -2,10 +2,10 @@
 
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 
-from redshank.forward.bookmark import Bookmark, Place
+from redshank.forward.bookmark import Bookmark, Place, Places
 from redshank.forward.courier import Courier
 from redshank.forward.selection import Selection
 from redshank.forward.settings import ForwardSettings
@@ -13,14 +13,15 @@ from redshank.output.events import HealthEvent
 from redshank_core.kafka.alerts import read_incident, without_repeats
 from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.connection import Connection
-from redshank_core.kafka.reader import Reader
 from redshank_core.kafka.records import Record, UnreadableError
+from redshank_core.kafka.replacement import is_replaced, report_replaced
+from redshank_core.kafka.subscription import Subscription
 from redshank_core.kafka.topics import Topic
 from redshank_core.service.logs import log
 from redshank_core.service.running import Service
 
 _QUEUED_HEALTH_EVENTS = 1000
-# Also when nothing has moved: Kafka forgets an offset that has not been written for a week.
+# Also when nothing has been sent, so that the group's offsets last and show the true lag.
 _WRITE_BOOKMARK_SECONDS = 60
 
 
@@ -30,6 +31,7 @@ class Route:
         self._destination = settings.to[name]
         self.courier = Courier(name, self._destination, settings.max_backoff_seconds, service)
         self._selection = Selection(self._destination)
+        self._folder = settings.folder
         self._stop = service.stop
         self._health_events: deque[HealthEvent] = deque(maxlen=_QUEUED_HEALTH_EVENTS)
         self._places: dict[int, Place] = {}
@@ -50,40 +52,67 @@ class Route:
     def carry_incidents(self, connection: Connection) -> None:
         """Deliver, then move the bookmark. A crash between the two sends that event again."""
         cluster = Cluster(connection)
-        partitions = range(cluster.partitions(Topic.ALERTS))
-        with (
-            closing(Bookmark(connection, self.name)) as bookmark,
-            closing(Reader(connection, Topic.ALERTS)) as reader,
-        ):
-            self._places = self._first_places(cluster, bookmark, partitions)
-            bookmark.write(self._places)
-            reader.follow({number: place.recall_from for number, place in self._places.items()})
-            log.info("forwarding", destination=self.name)
-            for record in without_repeats(self._records(reader, bookmark)):
-                if not self._forward(record, bookmark):
-                    break
-            bookmark.write(self._places)
+        with closing(Bookmark(cluster, self.name)) as bookmark:
+            first = self._first_places(cluster, bookmark)
+            self._places = first.partitions
+            recalled = {number: place.recall_from for number, place in self._places.items()}
+            subscription = Subscription(cluster, Topic.ALERTS, first.topic_id, recalled, self._start_anew)
 
-    def _first_places(self, cluster: Cluster, bookmark: Bookmark, partitions: range) -> dict[int, Place]:
-        ends, saved = cluster.ends(Topic.ALERTS, partitions), bookmark.read(partitions)
-        # All of a partition that was added since the bookmark was made is news.
-        skip = not (self._destination.history or saved)
-        fresh = {number: Place(end if skip else 0, 0) for number, end in ends.items()}
-        # A bookmark past the end belongs to a topic that has been made anew.
-        return fresh | {
-            number: place if place.offset <= ends[number] else Place(0, 0) for number, place in saved.items()
-        }
+            def save() -> None:
+                places = dict.fromkeys(subscription.positions, Place()) | self._places
+                bookmark.write(Places(topic_id=subscription.topic_id, partitions=places))
 
-    def _records(self, reader: Reader, bookmark: Bookmark) -> Iterator[Record]:
-        written = time.monotonic()
-        while not self._stop.requested:
+            with closing(subscription):
+                save()
+                log.info("forwarding", destination=self.name)
+                while not self._stop.requested:
+                    for record in without_repeats(self._records(subscription, save)):
+                        if not self._forward(record, save):
+                            break
+                    save()
+
+    def _first_places(self, cluster: Cluster, bookmark: Bookmark) -> Places:
+        topic_id, count = cluster.identify(Topic.ALERTS)
+        ends, saved = cluster.ends(Topic.ALERTS, range(count)), bookmark.read(range(count))
+        ran_before = not self._destination.history and self._note_start(cluster.connection)
+        if saved:
+            offsets = {number: place.offset for number, place in saved.partitions.items()}
+            replaced = is_replaced(saved.topic_id, offsets, topic_id, ends)
+            places = {} if replaced else saved.partitions
+        else:
+            replaced, skip = ran_before, not (self._destination.history or ran_before)
+            places = {number: Place(offset=end) for number, end in ends.items()} if skip else {}
+        if replaced:
+            report_replaced(cluster.connection.name(Topic.ALERTS), destination=self.name)
+        return Places(topic_id=topic_id, partitions=places)
+
+    def _note_start(self, connection: Connection) -> bool:
+        """Whether it has run before. On a rebuilt cluster, nothing but this file can tell."""
+        path = self._folder / f"{connection.settings.topic_prefix}.{self.name}"
+        try:
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            ran_before = path.exists()
+            path.touch()
+        except OSError as error:
+            log.warning("forward.state_dir cannot be written", path=str(path), reason=error.strerror)
+            return False
+        return ran_before
+
+    def _start_anew(self) -> None:
+        self._places = {}
+        self._selection.forget_offsets()
+
+    def _records(self, subscription: Subscription, save: Callable[[], None]) -> Iterator[Record]:
+        """Until the service stops, or the topic is made anew."""
+        written, topic_id = time.monotonic(), subscription.topic_id
+        while not self._stop.requested and subscription.topic_id == topic_id:
             if time.monotonic() - written > _WRITE_BOOKMARK_SECONDS:
-                bookmark.write(self._places)
+                save()
                 written = time.monotonic()
-            if record := reader.poll(0.2):
+            if record := subscription.poll(0.2):
                 yield record
 
-    def _forward(self, record: Record, bookmark: Bookmark) -> bool:
+    def _forward(self, record: Record, save: Callable[[], None]) -> bool:
         """False if the service stopped before it was delivered."""
         number, after = record.partition, record.offset + 1
         try:
@@ -92,12 +121,12 @@ class Route:
             log.warning("skipped a message", offset=record.offset, reason=str(error))
             return True
         wanted = self._selection.wants(incident, number, record.offset)
-        if after <= self._places[number].offset:
+        if after <= self._places.get(number, Place()).offset:
             return True
         if wanted and not self.courier.deliver(incident):
             return False
         oldest = self._selection.oldest_open(number)
-        self._places[number] = Place(after, after if oldest is None else oldest)
+        self._places[number] = Place(offset=after, recall_from=after if oldest is None else oldest)
         if wanted:
-            bookmark.write(self._places)
+            save()
         return True

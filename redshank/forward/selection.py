@@ -50,5 +50,10 @@ class Selection:
         """The offset from which to read again, after a restart, to remember the same."""
         return next((each.offset for each in self._open.values() if each.partition == partition), None)
 
+    def forget_offsets(self) -> None:
+        """The topic was made anew. How severe each open incident has been is still known."""
+        for each in self._open.values():
+            each.offset = 0
+
     def _watches(self, segment: str) -> bool:
         return not self._destination.segments or segment in self._destination.segments

@@ -10,6 +10,7 @@ from pydantic import Field, SecretStr, model_validator
 from redshank_core.incident import Kind, Severity
 from redshank_core.kafka.settings import is_loopback
 from redshank_core.settings import Section
+from sensors.settings import SensorSettings
 
 PORTS = {
     "syslog+udp": 514,
@@ -95,3 +96,12 @@ class ForwardSettings(Section):
     max_backoff_seconds: float = Field(
         60, gt=0, description="The longest pause between attempts, unless Retry-After asks for more."
     )
+    state_dir: Path | None = Field(
+        None,
+        description="Notes which destinations without `history` are not new. "
+        "Default: redshank/forwarder in $XDG_STATE_HOME.",
+    )
+
+    @property
+    def folder(self) -> Path:
+        return self.state_dir or SensorSettings().state_folder / "forwarder"

@@ -23,6 +23,9 @@ class FeedbackLog(Follower):
     def actions(self, before: int | None = None) -> list[Action]:
         return [action for offset, action in self._by_offset.items() if before is None or offset < before]
 
+    def forget(self) -> None:
+        self._by_offset.clear()
+
     def note(self, record: Record) -> None:
         try:
             action = read_action(record.value or b"")

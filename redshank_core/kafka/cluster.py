@@ -3,18 +3,29 @@
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, NamedTuple
 
-from confluent_kafka import ConsumerGroupTopicPartitions, KafkaError, KafkaException, TopicPartition
+from confluent_kafka import (
+    ConsumerGroupTopicPartitions,
+    KafkaError,
+    KafkaException,
+    TopicCollection,
+    TopicPartition,
+)
 from confluent_kafka.admin import AdminClient, ConfigResource, OffsetSpec, ResourceType
 
-from redshank_core.errors import InputError
 from redshank_core.kafka.connection import Connection
 from redshank_core.kafka.topics import Topic
 
 _REQUEST_SECONDS = 3
 # A new topic takes a moment to reach every broker.
 _MISSING_AFTER_SECONDS = 2
+
+
+class TopicIdentity(NamedTuple):
+    # Kafka draws it at random, so a topic that is made again has another, on any cluster.
+    id: str
+    partitions: int
 
 
 class Cluster:
@@ -55,9 +66,37 @@ class Cluster:
             if found.error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
                 missing_since = missing_since or time.monotonic()
                 if time.monotonic() - missing_since > _MISSING_AFTER_SECONDS:
-                    raise InputError(f"the topic {name} does not exist: run `redshank topics create`")
+                    self.connection.refuse_missing(topic)
             time.sleep(0.2)
+        self.connection.note_found(topic)
         return len(found.partitions)
+
+    def identify(self, topic: Topic) -> TopicIdentity:
+        """Waits for the topic, as `partitions` does."""
+        while True:
+            self.partitions(topic)
+            if identity := self.identify_if_present(topic):
+                return identity
+
+    def identify_if_present(self, topic: Topic) -> TopicIdentity | None:
+        return self._retry(
+            f"describe {self.connection.name(topic)}", lambda: self.identify_once(topic, _REQUEST_SECONDS)
+        )
+
+    def identify_once(self, topic: Topic, seconds: float = 1) -> TopicIdentity | None:
+        """None if there is no such topic. Raises KafkaException if Kafka does not say."""
+        name = self.connection.name(topic)
+        try:
+            found = self.admin.describe_topics(TopicCollection([name]), request_timeout=seconds)[
+                name
+            ].result()
+        except KafkaException as error:
+            if error.args[0].code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
+                return None
+            raise
+        finally:
+            self.admin.poll(0)
+        return TopicIdentity(str(found.topic_id), len(found.partitions))
 
     def ends(self, topic: Topic, partitions: Iterable[int]) -> dict[int, int]:
         """The offset after each partition's last message."""
@@ -99,9 +138,12 @@ class Cluster:
         return {at.partition: answer.offset for at, answer in answers.items()}
 
     def _ask(self, doing: str, request: Callable[[], dict[Any, Future]]) -> Any:
+        return self._retry(doing, lambda: {key: future.result() for key, future in request().items()})
+
+    def _retry(self, doing: str, question: Callable[[], Any]) -> Any:
         for _ in self.connection.attempts(f"an answer, to {doing}"):
             try:
-                return {key: future.result() for key, future in request().items()}
+                return question()
             except KafkaException as error:
                 self.connection.refuse_if_denied(error.args[0], doing)
                 self.connection.note_error(error.args[0])

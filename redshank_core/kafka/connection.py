@@ -1,8 +1,9 @@
 """Client settings, and how long to wait for Kafka."""
 
+import copy
 import time
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, Self
 
 from confluent_kafka import KafkaError
 from prometheus_client import Counter
@@ -40,6 +41,14 @@ class Connection:
         self._password = settings.read_password()
         self.last_error = ""
         self._refusal = ""
+        self._found: set[Topic] = set()
+        self._before_attempt: Callable[[], None] = lambda: None
+
+    def interrupted_by(self, check: Callable[[], None]) -> Self:
+        """A copy whose every wait calls `check`, and so ends when that raises."""
+        interrupted = copy.copy(self)
+        interrupted._before_attempt = check
+        return interrupted
 
     @property
     def group(self) -> str:
@@ -88,10 +97,20 @@ class Connection:
         if error.code() in _DENIED:
             raise InputError(f"Kafka's ACLs do not let this user {doing}: {error.str()}")
 
+    def note_found(self, topic: Topic) -> None:
+        self._found.add(topic)
+
+    def refuse_missing(self, topic: Topic) -> None:
+        """A running service waits for a topic that it has had to be made again."""
+        if not (self._service and topic in self._found):
+            raise InputError(f"the topic {self.name(topic)} does not exist: run `redshank topics create`")
+        log.warning(f"the topic {self.name(topic)} has been deleted: run `redshank topics create`")
+
     def attempts(self, waiting_for: str) -> Iterator[None]:
         """Loop over this until something succeeds. It raises when it is time to give up."""
         began = time.monotonic()
         while True:
+            self._before_attempt()
             yield
             self.raise_refusal()
             waited, brokers = time.monotonic() - began, ",".join(self.settings.brokers)

@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 
 from redshank_core.kafka.cluster import Cluster
-from redshank_core.kafka.reader import Reader
 from redshank_core.kafka.records import Record
+from redshank_core.kafka.subscription import Subscription
 from redshank_core.kafka.topics import Topic
 
 
@@ -13,26 +13,35 @@ class Follower(ABC):
 
     def __init__(self, cluster: Cluster, topic: Topic) -> None:
         self.cluster = cluster
-        self._topic = topic
-        cluster.partitions(topic)
-        self._reader = Reader(cluster.connection, topic, fetch_wait_ms=250)
-        self._reader.follow({0: 0})
+        self._subscription = Subscription(cluster, topic, on_replaced=self.forget)
         self.read_to_end()
 
     @abstractmethod
     def note(self, record: Record) -> None: ...
 
+    @abstractmethod
+    def forget(self) -> None:
+        """The topic was made anew. All its followers must agree, however long each has been running."""
+
+    @property
+    def topic_id(self) -> str:
+        return self._subscription.topic_id
+
     @property
     def position(self) -> int:
-        return self._reader.positions[0]
+        return self._subscription.positions[0]
 
     def read_arrived(self) -> None:
-        while record := self._reader.poll(0):
-            self.note(record)
+        while record := self._subscription.poll(0):
+            self._take_record(record)
 
     def read_to_end(self) -> None:
-        for record in self._reader.until(self.cluster.ends(self._topic, [0])):
-            self.note(record)
+        for record in self._subscription.until_end():
+            self._take_record(record)
 
     def close(self) -> None:
-        self._reader.close()
+        self._subscription.close()
+
+    def _take_record(self, record: Record) -> None:
+        if record.partition == 0:
+            self.note(record)

@@ -1,13 +1,17 @@
 """Sending messages. One is safe only when `flush` has returned."""
 
+import itertools
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import confluent_kafka
+from confluent_kafka import KafkaError, KafkaException
 
 from redshank_core.errors import InputError
+from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.connection import Connection
 from redshank_core.kafka.records import Outgoing
 
@@ -19,6 +23,18 @@ PRODUCER_CONFIG = {
     "message.max.bytes": 2**21,
     "queue.buffering.max.kbytes": 16 * 1024,
 }
+# Partitions have been added, a topic has been deleted, or the cluster has been rebuilt.
+_OUT_OF_DATE = (
+    KafkaError._UNKNOWN_PARTITION,
+    KafkaError._UNKNOWN_TOPIC,
+    KafkaError.UNKNOWN_TOPIC_OR_PART,
+    KafkaError.UNKNOWN_TOPIC_ID,
+    KafkaError.UNKNOWN_PRODUCER_ID,
+    KafkaError.INVALID_PRODUCER_EPOCH,
+    KafkaError.OUT_OF_ORDER_SEQUENCE_NUMBER,
+    KafkaError._FATAL,
+    KafkaError._PURGE_QUEUE,
+)
 
 
 @dataclass
@@ -34,37 +50,18 @@ class Producer:
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._client = confluent_kafka.Producer(
-            connection.config(PRODUCER_CONFIG | {"message.timeout.ms": 0})
-        )
+        self._client = self._new_client()
+        self._numbers = itertools.count()
+        self._unacknowledged: dict[int, tuple[Outgoing, Receipt]] = {}
+        # The client has given up on some of those, as its idea of the cluster is out of date.
+        self._stale = False
         self._failure = ""
 
     def send(self, message: Outgoing) -> Receipt:
-        receipt, topic = Receipt(), self._connection.name(message.topic)
-
-        def report(error: Any, sent: Any) -> None:
-            if error:
-                self._failure = self._failure or f"Kafka refused a message for {topic}: {error.str()}"
-            else:
-                receipt.partition, receipt.offset = sent.partition(), sent.offset()
-
-        partition = -1 if message.partition is None else message.partition
-        headers: Any = list(message.headers.items())
-        for _ in self._connection.attempts(f"room to write to {topic}"):
-            try:
-                self._client.produce(topic, message.value, message.key, partition, report, headers=headers)
-                break
-            except BufferError:
-                self._client.poll(0.2)
-            except confluent_kafka.KafkaException as error:
-                if error.args[0].code() != confluent_kafka.KafkaError._UNKNOWN_PARTITION:
-                    raise InputError(f"cannot write to {topic}: {error.args[0].str()}") from error
-                # It has been added since the client last asked.
-                self._connection.note_error(error.args[0])
-                with suppress(confluent_kafka.KafkaException):
-                    self._client.list_topics(topic, timeout=1)
-                self._client.poll(0.2)
-        self._client.poll(0)
+        self._recover()
+        number, receipt = next(self._numbers), Receipt()
+        self._unacknowledged[number] = message, receipt
+        self._produce(number, message.partition)
         self._raise_failure()
         return receipt
 
@@ -73,10 +70,67 @@ class Producer:
             self.send(message)
 
     def flush(self) -> None:
-        for _ in self._connection.attempts("the acknowledgement of what was written"):
-            if not self._client.flush(0.5):
-                break
+        self._drain()
+        while self._stale:
+            self._recover()
+            self._drain()
         self._raise_failure()
+
+    def _new_client(self) -> confluent_kafka.Producer:
+        return confluent_kafka.Producer(self._connection.config(PRODUCER_CONFIG | {"message.timeout.ms": 0}))
+
+    def _produce(self, number: int, partition: int | None) -> None:
+        message, _ = self._unacknowledged[number]
+        topic, report = self._connection.name(message.topic), partial(self._note_report, number)
+        place = -1 if partition is None else partition
+        headers: Any = list(message.headers.items())
+        for _ in self._connection.attempts(f"room to write to {topic}"):
+            try:
+                self._client.produce(topic, message.value, message.key, place, report, headers=headers)
+                break
+            except BufferError:
+                self._poll(0.2)
+            except KafkaException as error:
+                self._note_report(number, error.args[0], None)
+                break
+        self._poll(0)
+
+    def _note_report(self, number: int, error: KafkaError | None, sent: Any) -> None:
+        if error and error.code() in _OUT_OF_DATE:
+            self._connection.note_error(error)
+            self._stale = True
+            return
+        message, receipt = self._unacknowledged.pop(number)
+        if error:
+            topic = self._connection.name(message.topic)
+            self._failure = self._failure or f"Kafka refused a message for {topic}: {error.str()}"
+        else:
+            receipt.partition, receipt.offset = sent.partition(), sent.offset()
+
+    def _poll(self, seconds: float) -> None:
+        try:
+            self._client.poll(seconds)
+        except KafkaException as error:
+            # A fatal error, as when a rebuilt cluster has given this client's id to another.
+            self._connection.note_error(error.args[0])
+            self._stale = True
+
+    def _drain(self) -> None:
+        for _ in self._connection.attempts("the acknowledgement of what was written"):
+            with suppress(KafkaException):  # a fatal error, which each message's report will show
+                if not self._client.flush(0.5):
+                    return
+
+    def _recover(self) -> None:
+        """A new client sends again what the old one gave up. A topic made anew may have fewer partitions."""
+        if not self._stale:
+            return
+        self._drain()
+        cluster, messages = Cluster(self._connection), dict(self._unacknowledged)
+        counts = {topic: cluster.partitions(topic) for topic in {each.topic for each, _ in messages.values()}}
+        self._client, self._stale = self._new_client(), False
+        for number, (message, _) in messages.items():
+            self._produce(number, message.partition and message.partition % counts[message.topic])
 
     def _raise_failure(self) -> None:
         if self._failure:

@@ -11,11 +11,12 @@ _MAX_KEY_BYTES = 256
 _MAX_REASON_CHARACTERS = 500
 
 
-def reject(source: str, record: Record, reason: str) -> Outgoing:
+def reject(source: str, source_id: str, record: Record, reason: str) -> Outgoing:
     value = record.value or b""
     headers: dict[str, str | bytes] = {
         "version": FORMAT_VERSION,
         "reason": reason[:_MAX_REASON_CHARACTERS].encode(errors="replace"),
+        "topic-id": source_id,
         "partition": str(record.partition),
         "offset": str(record.offset),
         "key": (record.key or b"")[:_MAX_KEY_BYTES],
@@ -30,6 +31,7 @@ class Reject:
     number: int
     time: float
     topic: str
+    topic_id: bytes | None
     partition: int | None
     offset: int | None
     reason: str
@@ -43,6 +45,7 @@ class Reject:
             number=record.offset,
             time=record.time,
             topic=(record.key or b"").decode(errors="replace"),
+            topic_id=record.headers.get("topic-id"),
             partition=record.number("partition"),
             offset=record.number("offset"),
             reason=record.headers.get("reason", b"").decode(errors="replace"),

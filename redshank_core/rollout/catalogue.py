@@ -43,6 +43,9 @@ class Catalogue(Follower):
         except UnreadableError as error:
             self.refuse(f"{key}: {error}")
 
+    def forget(self) -> None:
+        self._chunk_offsets, self.releases, self.orders = {}, {}, []
+
     def refuse(self, reason: str) -> None:
         self.refusals.append(reason)
 

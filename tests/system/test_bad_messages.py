@@ -78,7 +78,7 @@ def test_a_gap_is_reported_and_a_replayed_reject_fills_it_once(system, broker, t
     assert problem["segment"] == "home"
     assert "after 2026-01-01T" in problem["text"]
 
-    system.send(reject(system.cluster.connection.name(Topic.FLOWS), withheld, "an older release"))
+    system.send(reject(system.cluster.connection.name(Topic.FLOWS), "", withheld, "an older release"))
     for _ in range(2):
         assert "1 replayed" in system.run("rejects", "replay").stderr
     system.until(lambda: extractor.metric("redshank_repeated_messages_total"))

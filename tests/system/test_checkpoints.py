@@ -1,14 +1,18 @@
 """The worker's promises, with a stage simple enough to see through, and no consumer group in between."""
 
+import json
+import time
 from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
+from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 
 from redshank_core.kafka.connection import Connection
 from redshank_core.kafka.records import Outgoing
 from redshank_core.kafka.settings import WorkerSettings
 from redshank_core.kafka.topics import Topic
+from redshank_core.kafka.worker import partition
 from redshank_core.kafka.worker.context import Context
 from redshank_core.kafka.worker.worker import Worker
 from redshank_core.service.health import Health
@@ -23,7 +27,7 @@ class Adder:
     model_version = None
 
     def __init__(self):
-        self.factor, self.wanted_factor, self.totals = 1, None, {}
+        self.factor, self.wanted_factor, self.totals, self.streams = 1, None, {}, 1
 
     def decode(self, value):
         number, _, segment = value.decode().partition(" ")
@@ -35,7 +39,7 @@ class Adder:
         # A 0 fails half-way.
         self.totals[batch.header.segment] += 100
         self.totals[batch.header.segment] += self.factor * (12 // batch.number) - 100
-        return ()
+        return [Outgoing(Topic.ALERTS, "total", str(self.totals[batch.header.segment]).encode())]
 
     def changes_due(self, idle_seconds):
         return [{"factor": self.wanted_factor}] if self.wanted_factor not in (None, self.factor) else []
@@ -43,6 +47,9 @@ class Adder:
     def apply(self, change):
         self.factor = change["factor"]
         return ()
+
+    def renumber(self, segment):
+        self.streams += 1
 
     def statuses(self, segment):
         return ()
@@ -65,18 +72,18 @@ class Adder:
 
 @pytest.fixture
 def owner(system):
-    """Makes a worker that takes partition 0, whoever has it."""
+    """Makes a worker that takes a partition, whoever has it."""
     system.create_topics()
     contexts = []
 
-    def make():
+    def make(partition=0):
         service = Service("adder", len(contexts), MonitoringSettings(), Health(60), Stop())
         connection = Connection(system.cluster.connection.settings, service)
         settings = WorkerSettings(checkpoint_seconds=3600, session_seconds=300, max_segments=2)
         contexts.append(Context(service, connection, settings, Topic.FLOWS, Topic.ALERTS))
         stage = Adder()
         worker = Worker(contexts[-1], lambda _: stage)
-        worker.assign([0])
+        worker.assign([partition])
         return worker, stage
 
     yield make
@@ -142,3 +149,105 @@ def test_a_full_partition_makes_room_only_by_retiring_a_long_silent_segment(syst
     worker.close()
     assert stage.totals == owner()[1].totals == {"b": 1, "d": 1}
     assert [record.value for record in system.records(Topic.REJECTS)] == [b"12 c"]
+
+
+def work(system, worker, records):
+    system.until(
+        lambda: [*map(worker.deliver, records), worker.tick()] and worker.positions == {0: len(records)}
+    )
+
+
+def published(system):
+    return [int(record.value) for record in system.records(Topic.ALERTS)]
+
+
+def remake(system, *topics):
+    system.delete_topics(*topics)
+    system.create_topics()
+
+
+def test_no_change_is_made_in_a_replay_however_slow_but_a_backlog_does_not_put_it_off(
+    system, owner, monkeypatch
+):
+    monkeypatch.setattr(partition, "MAX_UNSAVED_WORK", 3 * 250)
+    records = messages(system, *[12] * 6)
+    worker, _ = owner()
+    for record in records[:2]:
+        worker.deliver(record)
+    worker.context.producer.flush()
+    successor, stage = owner()
+    stage.wanted_factor = 10
+    for hours, record in enumerate(records, 1):
+        monkeypatch.setattr(
+            partition, "time", SimpleNamespace(monotonic=lambda h=hours: time.monotonic() + h * 3600)
+        )
+        successor._partitions[0].tick()
+        successor.deliver(record)
+    successor.close()
+    assert published(system) == [1, 2, 1, 2, 3, 13, 23, 33]
+
+
+@pytest.mark.parametrize("count", [1, 3], ids=["shorter", "longer"])
+def test_an_input_that_was_made_anew_is_read_from_its_beginning(system, owner, count):
+    worker, _ = owner()
+    work(system, worker, messages(system, 12, 12))
+    worker.close()
+    remake(system, Topic.FLOWS)
+    records = messages(system, *[1] * count)
+    successor, stage = owner()
+    work(system, successor, records)
+    assert (stage.totals, stage.streams) == ({"home": 2 + 12 * count}, 2)
+
+
+def test_a_checkpoint_without_topic_ids_is_believed_and_gets_them(system, owner):
+    worker, _ = owner()
+    work(system, worker, messages(system, 12, 12))
+    worker.close()
+    last = [each for each in system.records(Topic.STATE) if b"/checkpoint/" in each.key][-1]
+    old = {key: value for key, value in json.loads(last.value).items() if not key.endswith("_id")}
+    system.send(Outgoing(Topic.STATE, last.key, json.dumps(old).encode(), 0))
+    assert owner()[0].positions == {0: 2}
+    remake(system, Topic.FLOWS)
+    messages(system, 1, 1, 1)
+    assert owner()[0].positions == {0: 0}
+
+
+def test_a_segment_outlives_the_partition_that_held_it(system, owner):
+    system.create_topics(2)
+    system.send(Outgoing(Topic.FLOWS, "home", b"12", 1))
+    worker, _ = owner(1)
+    worker.deliver(*system.records(Topic.FLOWS))
+    worker.close()
+    remake(system, Topic.FLOWS, Topic.FEATURES)
+    heir, stage = owner()
+    work(system, heir, messages(system, 1))
+    heir.close()
+    assert stage.totals == {"home": 13}
+    system.create_topics(2)
+    assert owner(1)[1].totals == {}
+
+
+def test_deleted_state_is_learnt_again_and_no_output_is_repeated(system, owner):
+    worker, _ = owner()
+    work(system, worker, messages(system, 0, 12, 12))
+    done = TopicPartition(system.cluster.connection.name(Topic.FLOWS), 0, worker.revoke([0])[0])
+    request = ConsumerGroupTopicPartitions(worker.context.connection.group, [done])
+    for future in system.cluster.admin.alter_consumer_group_offsets([request]).values():
+        future.result()
+    remake(system, Topic.STATE)
+    records = messages(system, 1)
+    interrupted, _ = owner()
+    assert interrupted.revoke([0]) == {0: 3}
+    successor, _ = owner()
+    work(system, successor, records)
+    successor.close()
+    assert (published(system), len(system.records(Topic.REJECTS))) == ([1, 2, 14], 1)
+
+
+def test_the_same_offset_of_a_new_topic_is_another_reject(system, owner):
+    for _ in range(2):
+        remake(system, Topic.FLOWS)
+        worker, _ = owner()
+        work(system, worker, messages(system, 0))
+        worker.close()
+    assert system.run("rejects", "list").stdout.count("ZeroDivisionError") == 2

@@ -60,7 +60,6 @@ class Retrainer:
         """Until it is told to stop; or for one run, and then says whether that published a version."""
         published = False
         with suppress(_StoppedError):
-            self._sampler.ends()
             base = self._beside_sampling("reading the base data", read_base)
             self._service.announce(name=self._service.name, base_rows=len(base))
             while True:
@@ -77,8 +76,8 @@ class Retrainer:
     def _look(self, base: Rows, reason: str | None) -> bool:
         # In this order, so that all which came before a request is in the store when it is served.
         self._feedback.read_to_end()
-        ends = self._sampler.ends()
-        self._sample_until(lambda: self._sampler.has_reached(ends))
+        self._sampler.features.note_end()
+        self._sample_until(lambda: self._sampler.features.caught_up)
         statuses, feedback = read_statuses(self._cluster), self._feedback.actions()
         segments = [each for each in statuses if isinstance(each, SegmentStatus)]
         clocks = {

@@ -33,6 +33,7 @@ class Store:
     def __init__(self, path: Path, max_rows: int, keep_seconds: float) -> None:
         self._path, self._max_rows, self._keep_seconds = path, max_rows, keep_seconds
         self._parts, self._added = [np.zeros(0, SAMPLE)], 0
+        self.topic_id: str | None = None
         # By partition, the next message to read; by segment, its packet time in seconds.
         self.offsets: dict[int, int] = {}
         self.clocks: dict[str, float] = {}
@@ -77,6 +78,7 @@ class Store:
         columns = {name: rows[name] for name, _ in _PLAIN} | {"segment": rows["segment"].astype(str)}
         columns |= zip(FEATURE_NAMES, rows["values"].T, strict=True)
         described = {"version": FORMAT_VERSION, "offsets": self.offsets, "clocks": self.clocks}
+        described["topic_id"] = self.topic_id
         with write_whole(self._path) as stream:
             pq.write_table(pa.table(columns, metadata={_METADATA: json.dumps(described)}), stream)
 
@@ -94,7 +96,7 @@ class Store:
                 values[:] = table[name].to_numpy() if name in table.column_names else np.nan
         except (pa.ArrowException, ValueError, KeyError, TypeError) as error:
             raise InputError(f"{self._path}: cannot be read ({error}); delete it to sample anew") from error
-        self._parts, self.clocks = [rows], described["clocks"]
+        self._parts, self.clocks, self.topic_id = [rows], described["clocks"], described.get("topic_id")
         self.offsets = {int(number): offset for number, offset in described["offsets"].items()}
 
 

@@ -11,6 +11,7 @@ from redshank_core.kafka.producer import Producer
 from redshank_core.kafka.reader import Reader
 from redshank_core.kafka.settings import WorkerSettings
 from redshank_core.kafka.topics import Topic
+from redshank_core.kafka.worker.guard import TopicGuard
 from redshank_core.kafka.worker.ledger import Ledger
 from redshank_core.service.running import Service
 
@@ -28,17 +29,12 @@ class Context:
         self.connection = connection
         self.settings = settings
         self.source = source
-        self.cluster = Cluster(connection)
+        self._unguarded = Cluster(connection)
         for topic in (source, sink, Topic.STATUS, Topic.REJECTS):
-            self.cluster.partitions(topic)
-        self.shelves = self.cluster.partitions(Topic.STATE)
-        check_topic(self.cluster, source)
-        self.retention_seconds = self.cluster.retention_seconds(source)
+            self._unguarded.partitions(topic)
         self.producer = Producer(connection)
-        self.ledger = Ledger(self.cluster, self.producer, settings.discard_unreadable_state)
-        # These two fetch only while they are in use, and a short wait lets them move on sooner.
-        self.snapshots = Reader(connection, Topic.STATE, fetch_wait_ms=10)
-        self.input = Reader(connection, source, fetch_wait_ms=10)
+        self._open_state()
+        self._open_source()
         self.notes: dict[str, str] = {}
         self.counters: Counter[str] = Counter()
         for event in _EVENT_NAMES:
@@ -48,6 +44,30 @@ class Context:
         self.counters[event] += amount
         _EVENTS.labels(event).inc(amount)
 
+    def reopen_state(self) -> None:
+        """After TopicGoneError. Waits for the topic to be made again, as does `reopen_source`."""
+        self.ledger.close()
+        self.snapshots.close()
+        self._open_state()
+
+    def reopen_source(self) -> None:
+        self.input.close()
+        self._open_source()
+
     def close(self) -> None:
         for client in (self.ledger, self.snapshots, self.input):
             client.close()
+
+    def _open_state(self) -> None:
+        self.state_guard = guard = TopicGuard(self._unguarded, Topic.STATE)
+        self.ledger = Ledger(guard, self.producer, self.settings.discard_unreadable_state)
+        # This and `input` fetch only while they are in use, and a short wait lets them move on sooner.
+        self.snapshots = Reader(guard.connection, Topic.STATE, fetch_wait_ms=10)
+
+    def _open_source(self) -> None:
+        self.source_guard = guard = TopicGuard(self._unguarded, self.source)
+        check_topic(self._unguarded, self.source)
+        self.retention_seconds = self._unguarded.retention_seconds(self.source)
+        # Any question to it may raise TopicGoneError.
+        self.cluster = Cluster(guard.connection)
+        self.input = Reader(guard.connection, self.source, fetch_wait_ms=10)

@@ -45,6 +45,11 @@ class Checkpoint(Entry):
     epoch: int
     # The first input message that the snapshots do not cover.
     offset: int
+    # The ids of the topics in which that offset and the blobs' offsets count.
+    source_id: str | None = None
+    state_id: str | None = None
+    # Set when state was lost: input before this is only learnt from, as its output has been published.
+    published: int = 0
     own: Blob | None = None
     segments: dict[str, SavedSegment] = {}
     # To apply before that message.

@@ -12,6 +12,14 @@ from redshank_core.kafka.worker.worker import TICK_SECONDS, Worker
 
 def consume(worker: Worker) -> None:
     """Returns when the service has been told to stop, and all is saved."""
+    _consume_until_rejoin(worker)
+    while not worker.context.service.stop.requested:
+        worker.rejoin()
+        _consume_until_rejoin(worker)
+    worker.close()
+
+
+def _consume_until_rejoin(worker: Worker) -> None:
     connection, service = worker.context.connection, worker.context.service
     topic = connection.name(worker.context.source)
     session_ms = round(worker.context.settings.session_seconds * 1000)
@@ -44,7 +52,7 @@ def consume(worker: Worker) -> None:
         worker.revoke((place.partition for place in places), save=False)
 
     consumer.subscribe([topic], on_assign=assigned, on_revoke=revoked, on_lost=lost)
-    while not service.stop.requested:
+    while not (service.stop.requested or worker.must_rejoin):
         message = consumer.poll(TICK_SECONDS)
         if message is not None and (error := message.error()):
             connection.refuse_if_denied(error, f"read {topic} in the group {connection.group}")
@@ -54,5 +62,4 @@ def consume(worker: Worker) -> None:
         worker.tick()
         commit(worker.offsets_to_commit())
     commit(worker.revoke(list(worker.positions)))
-    worker.close()
     consumer.close()

@@ -10,7 +10,7 @@ from redshank_core.kafka.worker.context import Context
 from redshank_core.kafka.worker.entries import Blob, Checkpoint, Home, SavedSegment, Want
 from redshank_core.kafka.worker.ledger import Holder
 from redshank_core.kafka.worker.stage import Stage
-from redshank_core.kafka.worker.store import Store
+from redshank_core.kafka.worker.store import FencedError, Store
 from redshank_core.service.logs import log
 from redshank_core.state import State
 
@@ -19,27 +19,49 @@ RETIRE_AFTER_SECONDS = 86_400
 
 
 class Holdings:
-    """Making it claims the partition and restores the stage. Any method may raise FencedError."""
+    """Making it claims the partition and restores the stage.
+
+    Any method may raise FencedError or TopicGoneError.
+    """
 
     def __init__(self, context: Context, number: int, stage: Stage) -> None:
         self._context = context
         self._number = number
         self._stage = stage
-        self._ledger = context.ledger
-        self.store = Store(context.ledger, context.producer, context.snapshots, number, context.shelves)
-        checkpoint = self.store.claim(context.service.name)
+        checkpoint = self._claim(self._first_checkpoint)
         # The segments held, and how often each has moved.
         self.moves: dict[str, int] = {}
         self.unsaved: set[str] = set()
         self._blobs: dict[str, Blob] = {}
         self._given = {name: saved for name, saved in checkpoint.segments.items() if saved.to is not None}
-        self._heard = {name: saved.heard for name, saved in checkpoint.segments.items() if saved.to is None}
+        held = {name: saved for name, saved in checkpoint.segments.items() if self._still_holds(name, saved)}
+        self._heard = {name: saved.heard for name, saved in held.items()}
         self._want: Want | None = None
         if checkpoint.own:
             self._load(checkpoint.own, stage.restore)
-        for name, saved in checkpoint.segments.items():
-            if saved.to is None:
-                self._adopt(name, Holder(number, saved.moves, saved.blob))
+        for name, saved in held.items():
+            self._adopt(name, Holder(number, saved.moves, saved.blob))
+
+    @property
+    def is_claimed(self) -> bool:
+        """False once the state topic in which it was claimed has gone."""
+        return self._ledger is self._context.ledger
+
+    def claim_again(self, position: int) -> None:
+        """In a state topic that was made anew. The next save writes all that is in memory."""
+        self._context.ledger.read_to_end()
+        if self._number in self._context.ledger.epochs:
+            raise FencedError
+        last = self.store.last
+        blank = {"offset": 0, "published": max(position, last.published), "own": None}
+        self._claim(lambda: last.model_copy(update=blank | {"segments": {}, "changes": []}))
+        self._blobs, self._given, self._want = {}, {}, None
+        self.unsaved.update(self.moves)
+
+    def start_source_anew(self) -> None:
+        """The next save is the first in the input topic as it is now."""
+        anew = {"source_id": self._context.source_guard.id, "published": 0}
+        self.store.last = self.store.last.model_copy(update=anew)
 
     def acquire(self, segment: str, record: Record) -> bool:
         """Whether the segment's state is here. If not, it has been asked for: try again later."""
@@ -49,6 +71,8 @@ class Holdings:
         if len(self.moves) >= self._context.settings.max_segments:
             self._retire_one(record)
         holder = self._ledger.holder(segment) or self._register(segment, record)
+        if holder.partition >= self._context.source_guard.partitions and self._is_abolished(holder.partition):
+            holder = Holder(self._number, holder.moves + 1, holder.blob)
         if holder.partition == self._number:
             self._adopt(segment, holder)
             self._heard[segment] = record.time
@@ -100,6 +124,35 @@ class Holdings:
             self._drop(name)
             self._context.count("handovers")
             log.info("segment handed over", segment=name, partition=self._number, to_partition=to)
+
+    def _claim(self, first: Callable[[], Checkpoint]) -> Checkpoint:
+        context = self._context
+        store = Store(context.ledger, context.producer, context.snapshots, self._number)
+        store.claim(context.service.name, context.source_guard.id, first)
+        self._ledger, self.store = context.ledger, store
+        return store.last
+
+    def _first_checkpoint(self) -> Checkpoint:
+        """The group's offset outlives the state topic, and tells how far former owners had got."""
+        context, number = self._context, self._number
+        published = context.cluster.committed(context.connection.group, context.source).get(number, 0)
+        if published > context.cluster.ends(context.source, [number])[number]:
+            published = 0
+        if published:
+            log.error(
+                "the saved state has been deleted; learning it again from the input, and repeating no output",
+                partition=number,
+                published_until=published,
+            )
+        return Checkpoint(partition=number, epoch=-1, offset=0, published=published)
+
+    def _still_holds(self, name: str, saved: SavedSegment) -> bool:
+        holder = self._ledger.holder(name)
+        return saved.to is None and holder is not None and holder.moves == saved.moves
+
+    def _is_abolished(self, partition: int) -> bool:
+        """The input topic was made anew with fewer partitions, so nobody will hand its segments over."""
+        return partition >= self._context.cluster.partitions(self._context.source)
 
     def _drop(self, name: str) -> None:
         del self.moves[name]

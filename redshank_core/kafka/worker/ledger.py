@@ -11,6 +11,7 @@ from redshank_core.kafka.reader import Reader
 from redshank_core.kafka.records import Outgoing, Record
 from redshank_core.kafka.topics import Topic
 from redshank_core.kafka.worker.entries import Blob, Checkpoint, Claim, Entry, Home, Want, Writing
+from redshank_core.kafka.worker.guard import TopicGuard
 from redshank_core.service.logs import log
 
 LEDGER = 0
@@ -27,12 +28,13 @@ class Holder(NamedTuple):
 
 
 class Ledger:
-    def __init__(self, cluster: Cluster, producer: Producer, discard_unreadable: bool) -> None:
-        self._cluster = cluster
+    def __init__(self, guard: TopicGuard, producer: Producer, discard_unreadable: bool) -> None:
+        self.guard = guard
+        self._cluster = Cluster(guard.connection)
         self._producer = producer
-        self._role = cluster.connection.role
+        self._role = guard.connection.role
         self._discard_unreadable = discard_unreadable
-        self._reader = Reader(cluster.connection, Topic.STATE, fetch_wait_ms=500)
+        self._reader = Reader(guard.connection, Topic.STATE, fetch_wait_ms=500)
         self._reader.follow({LEDGER: 0})
         self._homes: dict[str, int] = {}
         self.epochs: dict[int, int] = {}
@@ -49,6 +51,7 @@ class Ledger:
     def write(self, entry: Entry) -> int:
         """Returns its offset, once it is safe and all that came before it has been read."""
         value = entry.model_dump_json(exclude_none=True).encode()
+        self.guard.check()
         receipt = self._producer.send(Outgoing(Topic.STATE, self.key(entry), value, LEDGER))
         self._producer.flush()
         self._read_until(receipt.offset + 1)
@@ -81,6 +84,7 @@ class Ledger:
     def _read_until(self, end: int) -> None:
         for record in self._reader.until({LEDGER: end}):
             self._note(record)
+        self.guard.check(0)
 
     def _note(self, record: Record) -> None:
         key = (record.key or b"").decode(errors="replace")
@@ -98,6 +102,9 @@ class Ledger:
             return
         if isinstance(entry, Checkpoint | Writing):
             self.of_epochs[key] = entry
+        if isinstance(entry, Checkpoint) and entry.state_id not in (None, self.guard.id):
+            # It was on its way when the topic was deleted, and its snapshots have gone.
+            return
         if isinstance(entry, Checkpoint) and entry.epoch >= self.epochs.get(entry.partition, -1):
             self.checkpoints[entry.partition] = entry
         elif isinstance(entry, Claim):

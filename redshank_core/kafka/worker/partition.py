@@ -9,6 +9,7 @@ from redshank_core.errors import InputError
 from redshank_core.kafka.batches import Batch
 from redshank_core.kafka.records import Outgoing, Record, UnreadableError
 from redshank_core.kafka.rejects import reject
+from redshank_core.kafka.replacement import is_replaced, report_replaced
 from redshank_core.kafka.status import status_message
 from redshank_core.kafka.worker.context import Context
 from redshank_core.kafka.worker.holdings import Holdings
@@ -20,6 +21,9 @@ from redshank_core.state import State
 _CATCH_UP_SECONDS = 0.5
 # A partition that has been quiet for this share of the period is saved early, so that its lag reads 0.
 _SAVE_WHEN_IDLE = 0.1
+# No owner gets further past its checkpoint than this much work, counted in flows.
+MAX_UNSAVED_WORK = 5_000_000
+_WORK_OF_MESSAGE = 250
 
 
 class StageFailedError(Exception):
@@ -44,10 +48,21 @@ class Partition:
         self.last_message_time: float | None = None
         self._saved_at = self._worked_at = self._seen_empty_at = time.monotonic()
         self._unreported: set[str] = set()
-        self._apply(self.holdings.store.last.changes)
-        if self.position > context.cluster.ends(context.source, [number])[number]:
-            log.error("the topic is shorter than the checkpoint; reading it anew", partition=number)
-            self.position = 0
+        self._work = self._saved_work = 0
+        checkpoint, ends = self.holdings.store.last, context.cluster.ends(context.source, [number])
+        self._apply(checkpoint.changes)
+        # The last owner may have got this far.
+        self._replay_end = ends[number]
+        if is_replaced(checkpoint.source_id, {number: self.position}, context.source_guard.id, ends):
+            report_replaced(context.connection.name(context.source), partition=number)
+            self.holdings.start_source_anew()
+            self._renumber(self.holdings.moves)
+            self.position = self._replay_end = 0
+            self._save([], {})
+        elif not checkpoint.own:
+            # A successor must start from the same state, whatever a new stage would begin with by then.
+            self._replay_end = 0
+            self._save([], {})
         self._note_expired()
 
     def deliver(self, record: Record) -> None:
@@ -65,7 +80,8 @@ class Partition:
         now, period = time.monotonic(), self._context.settings.checkpoint_seconds
         leaving = self.holdings.wanted(self.position, self.waiting[0] if self.waiting else None)
         # A change may touch any segment, so it never shares a checkpoint with one that is leaving.
-        changes = [] if leaving else self.stage.changes_due(max(self._seen_empty_at - self._worked_at, 0))
+        idle_seconds = max(self._seen_empty_at - self._worked_at, 0)
+        changes = [] if leaving or self._may_be_replaying else self.stage.changes_due(idle_seconds)
         if leaving or changes:
             self._save(changes, leaving)
             self._apply(changes)
@@ -73,7 +89,10 @@ class Partition:
             self.save()
 
     def save(self) -> None:
-        if self.position != self.holdings.store.last.offset or self.holdings.unsaved:
+        if not self.holdings.is_claimed:
+            self.holdings.claim_again(self.position)
+        checkpoint = self.holdings.store.last
+        if self.position != checkpoint.offset or self.holdings.unsaved or not checkpoint.own:
             self._save([], {})
 
     def note_end(self, end: int) -> None:
@@ -85,17 +104,33 @@ class Partition:
             self._context.producer.send_all(map(status_message, self.stage.statuses(segment)))
         self._unreported.clear()
 
+    @property
+    def _may_be_replaying(self) -> bool:
+        """What the last owner published past its checkpoint must come out the same, so no change is made."""
+        return self.position < self._replay_end and self._work < MAX_UNSAVED_WORK
+
+    def _publish(self, messages: list[Outgoing], segments: Iterable[str]) -> None:
+        if self.position < self.holdings.store.last.published:
+            self._renumber(segments)
+        else:
+            self._context.producer.send_all(messages)
+
+    def _renumber(self, segments: Iterable[str]) -> None:
+        for segment in segments:
+            self.stage.renumber(segment)
+            self.holdings.unsaved.add(segment)
+
     def _save(self, changes: list[State], leaving: dict[str, int]) -> None:
         self._context.ledger.read_to_end()
         self.holdings.store.check_owner()
         self.report_segments()
         self.holdings.save(self.position, changes, leaving)
-        self._saved_at = time.monotonic()
+        self._saved_at, self._saved_work = time.monotonic(), self._work
         self._context.count("checkpoints")
 
     def _apply(self, changes: Iterable[State]) -> None:
         for change in changes:
-            self._context.producer.send_all(self.stage.apply(change))
+            self._publish(list(self.stage.apply(change)), self.holdings.moves)
             self.holdings.unsaved.update(self.holdings.moves)
             self._unreported.update(self.holdings.moves)
 
@@ -120,6 +155,7 @@ class Partition:
             self.position = start
 
     def _work_on(self, record: Record, batch: Batch[Any] | None = None) -> None:
+        self._context.source_guard.check()
         context, self.waiting, self.last_message_time = self._context, None, record.time
         try:
             if record.offset in self._failed:
@@ -131,17 +167,20 @@ class Partition:
                 return
             self.holdings.unsaved.add(segment)
             self._unreported.add(segment)
-            context.producer.send_all(self._outputs(batch, record))
+            self._publish(self._outputs(batch, record), [segment])
+            self._work += len(batch.flows)
             context.count("flows", len(batch.flows))
         except UnreadableError as error:
-            context.producer.send(reject(context.connection.name(context.source), record, str(error)))
+            source = context.connection.name(context.source)
+            self._publish([reject(source, context.source_guard.id, record, str(error))], [])
             context.count("rejected")
             log.warning("message rejected", partition=self.number, offset=record.offset, reason=str(error))
         context.count("messages")
         self.position, self._worked_at = record.offset + 1, time.monotonic()
-        if record.offset in self._failed:
+        self._work += _WORK_OF_MESSAGE
+        if record.offset in self._failed or self._work - self._saved_work >= MAX_UNSAVED_WORK:
             self.save()
-            del self._failed[record.offset]
+            self._failed.pop(record.offset, None)
 
     def _outputs(self, batch: Batch[Any], record: Record) -> list[Outgoing]:
         """All or none."""

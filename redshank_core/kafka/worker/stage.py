@@ -27,6 +27,9 @@ class Stage(Protocol):
     def apply(self, change: State) -> Iterable[Outgoing]:
         """Called once the change is saved, and again by whoever restores that checkpoint."""
 
+    def renumber(self, segment: str) -> None:
+        """What the next stage has had of the segment is not what this state says: start a new stream."""
+
     def statuses(self, segment: str) -> Iterable[Status]: ...
 
     def snapshot(self) -> State: ...

@@ -1,6 +1,6 @@
 """One owner's checkpoints of one partition."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from redshank_core.kafka import chunks
 from redshank_core.kafka.producer import Producer
@@ -21,20 +21,22 @@ class FencedError(Exception):
 
 
 class Store:
-    def __init__(self, ledger: Ledger, producer: Producer, reader: Reader, number: int, shelves: int) -> None:
-        """`shelves` is the state topic's partition count."""
+    def __init__(self, ledger: Ledger, producer: Producer, reader: Reader, number: int) -> None:
         self._ledger = ledger
         self._producer = producer
         self._reader = reader
+        shelves = ledger.guard.partitions
         self._shelf = 1 + number % (shelves - 1) if shelves > 1 else LEDGER
         self._generation = 0
         self.last = Checkpoint(partition=number, epoch=-1, offset=0)
 
-    def claim(self, worker: str) -> Checkpoint:
-        """Take the partition over, and clear away what its former owners left."""
+    def claim(self, worker: str, source_id: str, first: Callable[[], Checkpoint]) -> Checkpoint:
+        """Take the partition over, and clear away what its former owners left. `first` is for a new one."""
         ledger, number = self._ledger, self.last.partition
         epoch = ledger.write(Claim(partition=number, worker=worker))
-        self.last = ledger.checkpoints.get(number, self.last).model_copy(update={"epoch": epoch})
+        found = ledger.checkpoints.get(number) or first()
+        ids = {"source_id": found.source_id or source_id, "state_id": ledger.guard.id}
+        self.last = found.model_copy(update={"epoch": epoch, **ids})
         ledger.write(self.last)
         self.check_owner()
         in_use = {blob.name for checkpoint in ledger.checkpoints.values() for blob in checkpoint.blobs}

@@ -1,11 +1,15 @@
 """The partitions that a consumer group has given to this process."""
 
+import functools
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import Concatenate, ParamSpec
 
 from redshank_core.kafka.records import Record
+from redshank_core.kafka.topics import Topic
 from redshank_core.kafka.worker.context import Context
+from redshank_core.kafka.worker.guard import TopicGoneError
 from redshank_core.kafka.worker.partition import Partition, StageFailedError
 from redshank_core.kafka.worker.progress import Progress
 from redshank_core.kafka.worker.stage import Stage
@@ -15,10 +19,30 @@ from redshank_core.service.logs import log
 TICK_SECONDS = 0.1
 # Time for a worker that has lost a partition without knowing it to hear so from its group.
 _RECLAIM_SECONDS = 2
+_IDLE_CHECK_SECONDS = 1
+Arguments = ParamSpec("Arguments")
+
+
+def _while_topics_last(
+    method: Callable[Concatenate["Worker", Arguments], None],
+) -> Callable[Concatenate["Worker", Arguments], None]:
+    @functools.wraps(method)
+    def guarded(worker: "Worker", /, *arguments: Arguments.args, **options: Arguments.kwargs) -> None:
+        if not worker.must_rejoin:
+            try:
+                method(worker, *arguments, **options)
+            except TopicGoneError:
+                worker._let_go()
+
+    return guarded
 
 
 class Worker:
-    """Call it from one thread. Any call blocks while Kafka is away."""
+    """Call it from one thread. Any call blocks while Kafka is away.
+
+    When its input or the state topic is deleted, it saves what it has, drops its partitions and sets
+    `must_rejoin`. Its consumer holds offsets of the old topic: close that, call `rejoin`, and start another.
+    """
 
     def __init__(self, context: Context, new_stage: Callable[[int], Stage]) -> None:
         self.context = context
@@ -31,11 +55,15 @@ class Worker:
         self._committed: dict[int, int] = {}
         self._progress = Progress(context)
         self._ticked_at = self._active_at = time.monotonic()
+        self.must_rejoin = False
+        # Until then, a partition with no checkpoint may be in the memory of a worker that is saving it.
+        self._claim_new_from = 0.0
 
     @property
     def positions(self) -> dict[int, int]:
         return {number: partition.position for number, partition in self._partitions.items()}
 
+    @_while_topics_last
     def assign(self, numbers: Iterable[int]) -> None:
         for number in sorted(numbers):
             self._open(number, delivered=0)
@@ -43,18 +71,17 @@ class Worker:
     def revoke(self, numbers: Iterable[int], *, save: bool = True) -> dict[int, int]:
         """Returns the offsets to commit."""
         numbers = list(numbers)
-        for number in numbers:
-            if save and number in self._partitions:
-                with self._owning(number):
-                    self._partitions[number].save()
+        self._save(numbers if save else [])
         offsets = self.offsets_to_commit()
-        for number in numbers:
-            self._partitions.pop(number, None)
-            self._reopening.pop(number, None)
-            self._committed.pop(number, None)
-            self._progress.forget(number)
+        self._drop(numbers)
         return offsets
 
+    def rejoin(self) -> None:
+        self.context.reopen_source()
+        self._failed.clear()
+        self.must_rejoin = False
+
+    @_while_topics_last
     def deliver(self, record: Record) -> None:
         if time.monotonic() - self._active_at > self.context.settings.session_seconds / 2:
             # After a pause this long, the partition may be another's.
@@ -73,11 +100,13 @@ class Worker:
         elif number in self._reopening:
             self._reopening[number] = (self._reopening[number][0], max(self._reopening[number][1], end))
 
+    @_while_topics_last
     def tick(self) -> None:
         """Call this often, also when no messages come."""
         if time.monotonic() - self._ticked_at < TICK_SECONDS / 2:
             return
         self.context.service.health.beat()
+        self._check_topics(_IDLE_CHECK_SECONDS)
         self.context.ledger.read_arrived()
         for number, (due, delivered) in list(self._reopening.items()):
             if time.monotonic() >= due:
@@ -90,7 +119,8 @@ class Worker:
 
     def offsets_to_commit(self) -> dict[int, int]:
         """Those of the checkpoints made since the last call."""
-        saved = {number: each.holdings.store.last.offset for number, each in self._partitions.items()}
+        checkpoints = (each.holdings.store.last for each in self._partitions.values())
+        saved = {each.partition: max(each.offset, each.published) for each in checkpoints}
         news = {number: offset for number, offset in saved.items() if self._committed.get(number) != offset}
         self._committed = saved
         return news
@@ -100,7 +130,46 @@ class Worker:
         self._progress.report_end()
         self.context.producer.flush()
 
+    def _check_topics(self, trusted_seconds: float) -> None:
+        self.context.state_guard.check(trusted_seconds)
+        self.context.source_guard.check(trusted_seconds)
+
+    @_while_topics_last
+    def _save(self, numbers: list[int]) -> None:
+        # Also when nothing is to be saved: a rebuilt cluster takes partitions away whose state only we have.
+        self._check_topics(0)
+        for number in numbers:
+            if number in self._partitions:
+                with self._owning(number):
+                    self._partitions[number].save()
+
+    def _drop(self, numbers: Iterable[int]) -> None:
+        for number in numbers:
+            self._partitions.pop(number, None)
+            self._reopening.pop(number, None)
+            self._committed.pop(number, None)
+            self._progress.forget(number)
+
+    def _let_go(self) -> None:
+        context, self.must_rejoin = self.context, True
+        while True:
+            try:
+                context.state_guard.check(0)
+                for partition in self._partitions.values():
+                    with suppress(FencedError):
+                        partition.save()
+                break
+            except TopicGoneError:
+                context.reopen_state()
+                self._claim_new_from = time.monotonic() + context.settings.session_seconds
+                topic = context.connection.name(Topic.STATE)
+                log.error("the state topic was made anew; saving what this worker holds", topic=topic)
+        self._drop([*self._partitions, *self._reopening])
+
     def _open(self, number: int, delivered: int) -> None:
+        if time.monotonic() < self._claim_new_from and number not in self.context.ledger.checkpoints:
+            self._reopening[number] = (time.monotonic(), delivered)
+            return
         self._reopening.pop(number, None)
         with self._owning(number, delivered):
             failed = self._failed.setdefault(number, {})

@@ -10,6 +10,7 @@ from detector.rollout import supply
 from detector.service.outside import Changes
 from redshank_core.errors import InputError
 from redshank_core.kafka import follower
+from redshank_core.kafka.records import Record
 from redshank_core.kafka.status import WorkerStatus
 from redshank_core.model.bundle import Bundle
 from redshank_core.rollout import catalogue, publisher, retained
@@ -32,12 +33,10 @@ class Site:
 
     def send(self, message):
         offset = len(self.records)
-        self.records.append(SimpleNamespace(key=message.key.encode(), value=message.value, offset=offset))
+        self.records.append(Record(0, offset, 0, message.key.encode(), message.value))
 
     def flush(self, *_):
         pass
-
-    partitions = ends = flush
 
     def signer(self, name, trusts=(), **limits):
         trusted = [self.keys[each] for each in trusts]
@@ -59,7 +58,7 @@ class Reader:
         self.positions[0] += 1
         return self.records[self.positions[0] - 1]
 
-    def until(self, _):
+    def until_end(self):
         return iter(lambda: self.poll(0), None)
 
     def read(self, _, start, end):
@@ -68,14 +67,12 @@ class Reader:
     def close(self, *_):
         pass
 
-    follow = close
-
 
 @pytest.fixture
 def site(tmp_path, monkeypatch):
     site = Site(tmp_path)
-    for module in (follower, catalogue):
-        monkeypatch.setattr(module, "Reader", lambda *_, **__: Reader(site.records))
+    for module, name in ((follower, "Subscription"), (catalogue, "Reader")):
+        monkeypatch.setattr(module, name, lambda *_, **__: Reader(site.records))
     monkeypatch.setattr(publisher, "Producer", lambda _: site)
     monkeypatch.setattr(publisher, "read_statuses", lambda _: site.statuses)
     monkeypatch.setattr(publisher, "read_feedback", lambda _: [])
@@ -146,13 +143,12 @@ def test_a_refused_candidate_is_tried_again_and_then_reaches_the_partition(site,
     site.signer("ada").order(candidate=late.version, stage=Stage.SHADOW)
     worker = site.worker()
     lineup = SimpleNamespace(order=worker.order, student_only=False)
-    changes = Changes(
-        SimpleNamespace(supply=worker, feedback=SimpleNamespace(position=0), overload_seconds=9), 0
-    )
-    assert MODEL_REFUSED in site.notes and not changes.due(lineup, 0, idle=True)
+    feedback = SimpleNamespace(topic_id="log", position=0)
+    changes = Changes(SimpleNamespace(supply=worker, feedback=feedback, overload_seconds=9))
+    assert MODEL_REFUSED in site.notes and not changes.due(lineup, ("log", 0), idle=True)
     site.signer("ada").publish(late.files, late.version)
     worker.poll(wait=True)
-    (change,) = changes.due(lineup, 0, idle=True)
+    (change,) = changes.due(lineup, ("log", 0), idle=True)
     assert change["order"]["candidate"] == late.version and MODEL_REFUSED not in site.notes
 
 
