@@ -1,24 +1,23 @@
 """Files to flows: several files are one segment, merged by time."""
 
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from redshank_core.errors import InputError
 from redshank_core.flows import END_OF_INPUT, FlowBatch, no_flows
-from sensors.capture.parser import is_capture
-from sensors.capture_file import read_packets
 from sensors.decode.decoder import Decoder, unknown_links
-from sensors.inputs import STANDARD_INPUT, Input, Problems
-from sensors.merge import Timeline, merge_by_time
+from sensors.files.capture_file import PACKET_ORDER, capture_content, capture_opening, read_frames
+from sensors.files.copies import Content, Opening, find_copies
+from sensors.files.directions import in_time_order
+from sensors.files.inputs import Input, Problems
+from sensors.files.listing import Listing
+from sensors.files.merge import Order, Timeline, merge_by_time
 from sensors.meter.stage import FlowMeter
-from sensors.records.reorder import Reorder
 from sensors.settings import SensorSettings
 from sensors.tally import Tally
-from sensors.zeek import is_log, wrong_encoding
 
-Reader = Callable[[Input, Tally, Problems], Generator[np.ndarray]]
+_REASONS_SHOWN = 5
 
 
 class Replay:
@@ -31,20 +30,17 @@ class Replay:
         vlan_segments: Mapping[int, str] | None = None,
         batch_rows: int | None = None,
     ) -> None:
-        if paths.count(STANDARD_INPUT) > 1:
-            raise InputError("standard input can be read only once")
         self.tally = Tally()
         self.problems = Problems()
         self._settings = settings
         self._vlan_segments = vlan_segments
         self._batch_rows = batch_rows
-        self._inputs = [Input(path) for path in dict.fromkeys(paths)]
-        self._captures = [source for source in self._inputs if is_capture(source.start)]
-        self._logs = [source for source in self._inputs if not is_capture(source.start)]
-        for source in self._logs:
-            if not is_log(source.start):
-                cause = wrong_encoding(source.start) or "not a pcap or pcapng capture, nor a Zeek conn.log"
-                raise InputError(f"{source.name}: {cause}")
+        listing = Listing(paths, self.problems)
+        self.files = listing.files
+        self._captures, self._logs = listing.captures, listing.logs
+        self._inputs = self._captures + self._logs
+        if not self._inputs:
+            self._refuse_empty_success()
 
     @property
     def total_bytes(self) -> int | None:
@@ -65,47 +61,63 @@ class Replay:
             yield batch
 
     def _metered(self) -> Iterator[FlowBatch]:
-        def read(source: Input, tally: Tally, problems: Problems) -> Generator[np.ndarray]:
-            return read_packets(
-                source, Decoder(tally, self._settings.open_tunnels, self._settings.home_net), problems
-            )
-
         meter = FlowMeter(self._settings.max_flows, self.tally, self._vlan_segments, self._batch_rows)
-        for packets in self._merged(self._captures, read, "time"):
+        distinct = self._distinct(self._captures, capture_opening, capture_content)
+        timelines = [Timeline(begins, self._packets(source)) for source, begins in distinct.items()]
+        for packets in merge_by_time(timelines, PACKET_ORDER):
             yield from meter.add(packets)
         yield from meter.finish()
 
+    def _packets(self, source: Input) -> Iterator[np.ndarray]:
+        decoder, trial = (
+            Decoder(tally, self._settings.open_tunnels, self._settings.home_net)
+            for tally in (self.tally, Tally())
+        )
+        yield from in_time_order(
+            source, map(decoder.decode, read_frames(source, self.problems)), trial.decode
+        )
+
     def _logged(self) -> Iterator[FlowBatch]:
         # Arrow is slow to import, and captures do without it.
-        from sensors.zeek.log_file import read_log
+        from sensors.files.log_file import ROW_ORDER, log_content, log_opening, read_log
+        from sensors.logs.ordering import in_order
+        from sensors.records.strays import without_strays
 
-        reorder = Reorder()
-        for flows in self._merged(self._logs, read_log, "start"):
-            self.tally.flows += len(flows)
-            yield reorder.add(flows)
-        yield reorder.release_until(END_OF_INPUT)
+        timelines = [
+            Timeline(begins, without_strays(read_log(source, self.tally, self.problems), self.tally))
+            for source, begins in self._distinct(self._logs, log_opening, log_content).items()
+        ]
+        yield from in_order(merge_by_time(timelines, ROW_ORDER), self.tally)
 
-    def _merged(self, sources: list[Input], read: Reader, field: str) -> Iterator[np.ndarray]:
-        timelines = []
-        for source in sources:
-            first = None
-            if source.reopens and len(sources) > 1:
-                with closing(read(source, Tally(), Problems())) as batches:
-                    first = next(filter(len, batches), None)
-                source.bytes_read = 0
-            begins = 0 if first is None else int(first[field][:2].min())
-            timelines.append(Timeline(begins, read(source, self.tally, self.problems)))
-        return merge_by_time(timelines, field)
+    def _distinct(
+        self, sources: list[Input], opening: Callable[[Input], Opening | None], content: Content
+    ) -> dict[Input, int]:
+        """Those that are no copy of another, and when each begins."""
+        files = [source for source in sources if source.size is not None and len(sources) > 1]
+        openings = {source: found for source in files if (found := opening(source))}
+        copies = find_copies(openings, content)
+        for source in files:
+            source.bytes_read = source.size or 0 if source in copies else 0
+        for source, (original, is_whole) in copies.items():
+            repeated = original.name if is_whole else f"the beginning of {original.name}"
+            self.problems.warnings.append(f"passed over {source.name}: it is a copy of {repeated}")
+        return {
+            source: openings[source].begins if source in openings else 0
+            for source in sources
+            if source not in copies
+        }
 
     def _refuse_empty_success(self) -> None:
         if self.tally.packets == 0 and self.tally.flows == 0:
-            raise InputError("; ".join(self.problems.errors + self.problems.warnings))
+            reasons = self.problems.errors + self.problems.warnings
+            rest = len(reasons) - _REASONS_SHOWN
+            raise InputError("; ".join(reasons[:_REASONS_SHOWN] + [f"and {rest:,} more"] * (rest > 0)))
         if self.tally.flows == 0 and (unknown := unknown_links(self.tally)):
             raise InputError(f"{', '.join(source.name for source in self._captures)}: {unknown}")
 
 
 def _interleave(streams: list[Iterator[FlowBatch]]) -> Iterator[FlowBatch]:
     timelines = [Timeline(0, (batch.flows for batch in stream)) for stream in streams]
-    for flows in filter(len, merge_by_time(timelines, "released")):
+    for flows in filter(len, merge_by_time(timelines, Order("released", 0))):
         yield FlowBatch(flows, int(flows["released"][-1]) - 1)
     yield FlowBatch(no_flows(), END_OF_INPUT)

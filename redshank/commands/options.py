@@ -10,7 +10,9 @@ from redshank_core.errors import InputError
 Files = Annotated[
     list[str],
     typer.Argument(
-        metavar="FILE...", help="Captures or Zeek conn.logs, gzipped or not; - is standard input."
+        metavar="FILE...",
+        help="Captures, Zeek conn.logs or Suricata eve.json files: plain, compressed, or in a folder or zip. "
+        "- is standard input.",
     ),
 ]
 Config = Annotated[
@@ -46,16 +48,10 @@ def refuse_overwriting(inputs: list[str], *outputs: Path | None) -> None:
             raise InputError(f"{output} is an input too; write to another file")
         # As after `scan --verdicts *.pcap`, where the first capture became the flag's value.
         if output and output.is_file() and _holds_traffic(output):
-            raise InputError(f"{output} is a capture or a Zeek log; write to another file")
+            raise InputError(f"{output} is a capture or a flow log; write to another file")
 
 
 def _holds_traffic(path: Path) -> bool:
-    from sensors.capture.parser import is_capture
-    from sensors.inputs import Input
-    from sensors.zeek import is_log
+    from sensors.files.listing import holds_traffic
 
-    try:
-        start = Input(str(path)).start
-    except InputError:
-        return False
-    return is_capture(start) or is_log(start)
+    return holds_traffic(path)

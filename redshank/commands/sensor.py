@@ -30,11 +30,12 @@ def sensor(
     read: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="FILE", help="Deliver a file instead, and exit; repeatable. - is standard input."
+            metavar="FILE",
+            help="Deliver a file or folder instead, and exit; repeatable. - is standard input.",
         ),
     ] = None,
     follow: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Follow a Zeek conn.log instead.")
+        Path | None, typer.Option(metavar="FILE", help="Follow a conn.log or eve.json instead.")
     ] = None,
     netflow: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", help="Collect NetFlow and IPFIX instead.")

@@ -1,7 +1,5 @@
 """The DATA of `train`, `evaluate` and `study`: tables, label files and captures in any mix."""
 
-import gzip
-import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,16 +7,13 @@ from pathlib import Path
 
 from redshank.training.label_file import IGNORED, Captures, category_of, read_label_file
 from redshank_core.errors import InputError
+from sensors.files.listing import holds_traffic
 from trainer.data.rows import Part, Rows, collect
 from trainer.data.tables import read_table
 
 Notify = Callable[[str], None]
 # A file, and its rows, which are not read yet.
 File = tuple[Path, Iterator[Part]]
-
-# How pcap (in either byte order and precision), pcapng and Zeek's two formats begin.
-_TRAFFIC = (b"\xa1\xb2", b"\xd4\xc3\xb2\xa1", b"\x4d\x3c\xb2\xa1", b"\x0a\x0d\x0d\x0a", b"#separator", b"{")
-_ZIP = b"PK\x03\x04"
 
 
 def read_rows(
@@ -48,14 +43,13 @@ def read_rows(
 
 
 def _files(path: Path, category: int | None, notify: Notify) -> list[File]:
-    if not path.is_file():
+    if not (path.is_file() or path.is_dir()):
         raise InputError(f"{path}: {'is not a file' if path.exists() else 'no such file'}")
     if path.suffix.lower() == ".toml":
         return _labelled_captures(path, notify)
-    head = _head(path)
-    if head.startswith(_ZIP):
-        raise InputError(f"{path}: is a workbook or another zip file; save or unpack the table as CSV")
-    if not head.startswith(_TRAFFIC):
+    if not holds_traffic(path):
+        if path.is_dir():
+            raise InputError(f"{path}: is a folder without a capture or flow log; name each table")
         return [(path, read_table(path, notify, category))]
     if category is None:
         raise InputError(
@@ -84,19 +78,7 @@ def _naming(path: Path) -> Iterator[None]:
 
 
 def _capture(path: Path, entry: Captures, notify: Notify) -> Iterator[Part]:
-    # Imported late: tables need neither the sensor nor Numba.
+    # Imported late: tables do without Numba.
     from redshank.training.captures import capture_parts
 
     return capture_parts(path, entry, notify)
-
-
-def _head(path: Path) -> bytes:
-    with path.open("rb") as stream:
-        head = stream.read(16)
-    if not head.startswith(b"\x1f\x8b"):
-        return head
-    try:
-        with gzip.open(path) as inner:
-            return inner.read(16)
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(f"{path}: cut short or damaged: {error}") from error

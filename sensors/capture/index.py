@@ -7,13 +7,12 @@ import numpy as np
 from redshank_core.flows import SECOND
 from redshank_core.jit import Row, compiled, kernel
 from sensors.byte_layout import be32, le32
+from sensors.capture import SECTION_BLOCK
 from sensors.packet_layout import LATEST_TIME
 
 MAX_RECORD_BYTES = 16 * 2**20
-SECTION_BLOCK, INTERFACE_BLOCK = 0x0A0D0D0A, 1
+INTERFACE_BLOCK = 1
 _OLD_PACKET_BLOCK, _SIMPLE_PACKET_BLOCK, _ENHANCED_PACKET_BLOCK = 2, 3, 6
-# By magic number: the ticks in a second, and the bytes in a record's header.
-PCAP_VARIANTS = {0xA1B2C3D4: (10**6, 16), 0xA1B23C4D: (10**9, 16), 0xA1B2CD34: (10**6, 24)}
 _FILE_MAGICS = (SECTION_BLOCK, 0xA1B2C3D4, 0xA1B23C4D, 0xD4C3B2A1, 0x4D3CB2A1)
 _BYTE_ORDER_MAGICS = (0x1A2B3C4D, 0x4D3C2B1A)
 _PCAP_VERSIONS = (0x00040002, 0x02000400, 0x00020004, 0x04000200)

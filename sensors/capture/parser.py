@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sensors.capture import PCAP_VARIANTS, SECTION_BLOCK
 from sensors.capture.index import (
     INTERFACE,
     INTERFACE_BLOCK,
     MAX_RECORD_BYTES,
-    PCAP_VARIANTS,
-    SECTION_BLOCK,
     Stop,
     index_pcap,
     index_pcapng,
@@ -37,11 +36,6 @@ class Frames(NamedTuple):
 
     data: np.ndarray
     rows: np.ndarray
-
-
-def is_capture(start: bytes) -> bool:
-    magics = {int.from_bytes(start[:4], order) for order in ("big", "little")}
-    return not magics.isdisjoint({SECTION_BLOCK, *PCAP_VARIANTS})
 
 
 class CaptureParser:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from redshank_core.addresses import GROUP_ADDRESSES
-from redshank_core.flows import FLOW, Missing, Trait
+from redshank_core.flows import FLOW, Missing, TcpFlag, Trait
 from redshank_core.icmp import ICMP6_REPLIES, ICMP_REPLIES
 from redshank_core.jit import kernel
-from redshank_core.vocabulary import FlowState, Proto
-from sensors.port_layout import sender_serves, service_by_port
+from redshank_core.vocabulary import FlowState, Proto, Service
+from sensors.port_layout import MDNS_PORT, sender_serves, service_by_port
 
 # Of packets or bytes: the largest that a feature holds exactly.
 LARGEST_COUNT = 2**53
@@ -21,6 +21,7 @@ SIDES = (
     ("src_payload", "dst_payload"),
     ("src_flags", "dst_flags"),
 )
+_FIN, _SYN, _RST, _ACK = (flag.value for flag in (TcpFlag.FIN, TcpFlag.SYN, TcpFlag.RST, TcpFlag.ACK))
 
 
 def blank_flows(count: int) -> np.ndarray:
@@ -54,6 +55,24 @@ def orient(flows: np.ndarray, source_answers: np.ndarray) -> None:
     rows = np.flatnonzero((source_answers | from_group) & ~to_group)
     for ours, theirs in SIDES:
         flows[ours][rows], flows[theirs][rows] = flows[theirs][rows], flows[ours][rows]
+
+
+def tcp_states(flows: np.ndarray) -> np.ndarray:
+    """From the flags of all of each side's packets together."""
+    ours, theirs = flows["src_flags"], flows["dst_flags"]
+    both = ours | theirs
+    return np.select(
+        [both & _RST > 0, both & _FIN > 0, (ours & _ACK > 0) | (both & _SYN == 0), theirs & _SYN > 0],
+        [FlowState.RST, FlowState.FIN, FlowState.CON, FlowState.ACC],
+        FlowState.REQ,
+    )
+
+
+def name_seen_services(flows: np.ndarray, services: np.ndarray) -> None:
+    """Those that the flows' writer knew by their content."""
+    flows["service"] = services
+    flows["service"][(services == Service.DNS) & (flows["dport"] == MDNS_PORT)] = Service.MDNS
+    flows["traits"][services != Service.NONE] |= Trait.SERVICE_SEEN.value
 
 
 def complete(flows: np.ndarray) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from redshank_core.flows import FlowBatch
 from redshank_core.kafka.batches import MAX_FLOW_ROWS
-from sensors.inputs import STANDARD_INPUT
+from sensors.files.inputs import STANDARD_INPUT
 from sensors.replay import Replay
 from sensors.service.source import Condition
 from sensors.settings import SensorSettings
@@ -21,8 +21,8 @@ class FileSource:
         self.name = "stdin" if paths[0] == STANDARD_INPUT else Path(paths[0]).name
         self.condition = Condition(self.replay.tally)
         self.fingerprint: str | None = None
-        if STANDARD_INPUT not in paths and all(Path(path).is_file() for path in paths):
-            stats = [(Path(path).resolve(), Path(path).stat()) for path in paths]
+        if self.replay.files is not None:
+            stats = [(path.resolve(), path.stat()) for path in self.replay.files]
             files = [(str(path), stat.st_size, stat.st_mtime_ns) for path, stat in stats]
             content = repr((files, settings.model_dump_json(), version("redshank")))
             self.fingerprint = hashlib.sha256(content.encode()).hexdigest()[:16]

@@ -1,4 +1,4 @@
-"""A Zeek conn.log that is still being written, through its rotations, as a sensor's source."""
+"""A conn.log or eve.json that is still being written, through its rotations, as a sensor's source."""
 
 import hashlib
 import time
@@ -11,12 +11,13 @@ from redshank_core.errors import InputError
 from redshank_core.flows import FlowBatch, no_flows
 from redshank_core.service.stop import Stop
 from redshank_core.state import decode_state, encode_state
+from sensors.logs import LogError
+from sensors.logs.connections import Connections
 from sensors.records.arrivals import Arrivals
 from sensors.service.bookmark import Journal
 from sensors.service.log_walk import LogWalk
 from sensors.service.source import Condition
 from sensors.settings import SensorSettings
-from sensors.zeek.parser import LogError
 
 _POLL_SECONDS = 0.3
 
@@ -29,14 +30,14 @@ class FollowedLog:
 
     def __init__(self, path: Path, settings: SensorSettings, stop: Stop) -> None:
         if not path.parent.is_dir() or path.is_dir():
-            raise InputError(f"{path}: cannot be followed; give the conn.log in Zeek's current folder")
+            raise InputError(f"{path}: cannot be followed; give the current conn.log or eve.json")
         self.name = path.name
         self.condition = Condition()
         self._path, self._stop, self._spool_bytes = path, stop, settings.spool_bytes
         key = hashlib.sha256(f"{settings.segment} {path.absolute()}".encode()).hexdigest()[:16]
         self.journal = Journal(settings.state_folder / f"bookmark-{key}.json")
         self._walk = LogWalk(path, self.journal.bookmark, self.condition)
-        self._arrivals = Arrivals(self.condition.tally)
+        self._arrivals = Arrivals(self.condition.tally, Connections(self.condition.tally))
 
     def batches(self) -> Iterator[FlowBatch]:
         if held := self.journal.bookmark.held:

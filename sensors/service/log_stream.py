@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from sensors.inputs import Input, fill
+from sensors.files.inputs import Input, file_input
+from sensors.logs.parser import LogParser
 from sensors.tally import Tally
-from sensors.zeek.parser import LogParser
 
 HEAD_BYTES = 4096
 READ_BYTES = 2**20
@@ -47,7 +47,7 @@ class LogStream:
             self._packed: Input | None = None
             start = self._file.read(256)
             if not start.startswith(b"\0") and _BINARY.search(start):
-                self._packed = Input(str(path))
+                self._packed = file_input(path)
                 self._unpacked = files.enter_context(self._packed.opened())
             self._ending: Exception | None = None
             self._file.seek(0)
@@ -111,7 +111,7 @@ class LogStream:
         if self._ending:
             return b""
         space = memoryview(bytearray(READ_BYTES))
-        added, self._ending = fill(self._packed, self._unpacked, space)
+        added, self._ending = self._unpacked.fill(space)
         return bytes(space[:added])
 
     def _read_past_zeros(self) -> bytes:

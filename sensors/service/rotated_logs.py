@@ -13,9 +13,9 @@ import numpy as np
 
 from redshank_core.errors import InputError
 from redshank_core.flows import SECOND
+from sensors.logs import LogError
 from sensors.service.log_stream import CutShortError, LogStream
 from sensors.tally import Tally
-from sensors.zeek.parser import LogError
 
 _ARCHIVE_FOLDER = re.compile(r"\d{4}-?\d\d-?\d\d.*|archived?|archives|old|rotated|log-queue")
 # Files last changed this long before the bookmarked one are not opened.

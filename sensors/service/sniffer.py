@@ -15,7 +15,7 @@ from redshank_core.flows import FlowBatch
 from redshank_core.service.logs import log
 from redshank_core.service.stop import Stop
 from sensors.capture.parser import CaptureError, CaptureParser
-from sensors.inputs import STANDARD_INPUT
+from sensors.files.inputs import STANDARD_INPUT
 from sensors.service.metering import QUIET_SECONDS, TICK_DELAY, Metering
 from sensors.service.source import Condition
 from sensors.settings import SensorSettings

@@ -13,7 +13,7 @@ from contextlib import suppress
 import numpy as np
 
 from redshank_core.first_run import load_kernels
-from sensors.capture.index import SECTION_BLOCK
+from sensors.capture import SECTION_BLOCK
 from sensors.capture.parser import CaptureParser, Frames
 from sensors.decode.decoder import Decoder
 from sensors.meter.stage import FlowMeter

@@ -27,12 +27,13 @@ from redshank_core.model.bundle import Bundle, load_bundle
 from redshank_core.model.scoring import Scorer
 from sensors.capture.parser import CaptureError, CaptureParser, Frames
 from sensors.decode.decoder import Decoder
+from sensors.logs import LogError
+from sensors.logs.parser import LogParser
 from sensors.netflow.messages import ExportReader
 from sensors.netflow.pairing import Pairing
 from sensors.packet_layout import FRAME, PACKET
 from sensors.records.reorder import Reorder
 from sensors.tally import Tally
-from sensors.zeek.parser import LogError, LogParser
 from tests.fuzz.mutate import mutate
 from tests.sensors import test_decode, test_netflow, test_replay, test_services, test_zeek
 from tests.sensors.builders import CAMERA, CAMERA6, HUB, HUB6, T0, decode, meter

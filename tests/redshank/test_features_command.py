@@ -45,7 +45,7 @@ def test_a_missing_feature_is_an_empty_cell():
     assert (row["sttl"], row["spkts"]) == ("", "6")
 
 
-@pytest.mark.parametrize("content", [b"", b"just some text", None], ids=["empty", "no capture", "absent"])
+@pytest.mark.parametrize("content", [b"just some text", None], ids=["no capture", "absent"])
 @pytest.mark.parametrize("command", ["features", "scan"])
 def test_a_bad_file_gets_one_line_that_names_it(tmp_path, command, content):
     (tmp_path / "good.pcap").write_bytes(SMALL)

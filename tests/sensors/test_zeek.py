@@ -15,12 +15,12 @@ from redshank_core.errors import InputError
 from redshank_core.features import COLUMN, FeatureBatch
 from redshank_core.flows import END_OF_INPUT, FLOW, SECOND, Missing, TcpFlag, concat
 from redshank_core.vocabulary import FlowState, Proto, Service
-from sensors.inputs import Input, Problems
+from sensors.files.inputs import Problems, file_input
+from sensors.files.log_file import read_log
+from sensors.logs.parser import LogParser
 from sensors.records.arrivals import Arrivals
 from sensors.records.reorder import HORIZON_ROWS, Reorder
 from sensors.tally import Tally
-from sensors.zeek.log_file import read_log
-from sensors.zeek.parser import LogParser
 from tests.sensors.builders import CAMERA, HUB, T0, ZEEK_FIELDS, counts, ends, zeek_row, zeek_tsv
 
 ROWS = [
@@ -198,7 +198,7 @@ def test_a_torn_json_line_is_counted_and_the_rest_are_read(replay, place, lost):
 
 def test_many_joined_logs_are_put_in_order_as_one_batch(tmp_path):
     (tmp_path / "conn.log").write_text(TSV * 20)
-    assert list(map(len, read_log(Input(str(tmp_path / "conn.log")), Tally(), Problems()))) == [60]
+    assert list(map(len, read_log(file_input(tmp_path / "conn.log"), Tally(), Problems()))) == [60]
 
 
 @given(st.integers(1, 400), st.sampled_from(["\n", "\r\n", "\r"]))

@@ -1,14 +1,14 @@
 """CSV and Parquet files as blocks of named columns."""
 
 import csv
-import gzip
+import io
 import itertools
-import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TextIO
 
+from redshank_core.compression import DAMAGE, compression_of, is_zip
 from redshank_core.errors import InputError
 from redshank_core.features import COLUMN
 from trainer.data.columns import LABEL_COLUMNS, RAW_COLUMNS, column_name
@@ -29,17 +29,22 @@ class Block:
 
 def read_blocks(path: Path) -> Iterator[Block]:
     with path.open("rb") as stream:
-        magic = stream.read(4)
-    if magic == b"PAR1":
+        magic = stream.read(8)
+    if magic.startswith(b"PAR1"):
         yield from _parquet_blocks(path)
         return
-    opener: Any = gzip.open if magic.startswith(b"\x1f\x8b") else open
+    if is_zip(magic):
+        raise InputError(
+            "is a workbook, or another zip file without captures; save or unpack the table as CSV"
+        )
+    compression = compression_of(magic)
     try:
-        with opener(path, "rt", encoding="utf-8-sig", newline="") as text:
+        unpacked: Any = compression.open(path) if compression else path.open("rb")
+        with io.TextIOWrapper(unpacked, encoding="utf-8-sig", newline="") as text:
             yield from _csv_blocks(_lines(text))
     except UnicodeDecodeError as error:
         raise InputError("not text in UTF-8; save it as CSV UTF-8") from error
-    except (EOFError, zlib.error, gzip.BadGzipFile, csv.Error) as error:
+    except (EOFError, *DAMAGE, csv.Error) as error:
         raise InputError(f"cut short or damaged: {error}") from error
 
 

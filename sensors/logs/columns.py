@@ -1,0 +1,125 @@
+"""Columns of a log's rows, as text or numbers, to arrays.
+
+A bad value raises ValueError. Its text quotes the first row, as the parser reports it only for a lone one.
+"""
+
+import io
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.json
+
+from redshank_core.vocabulary import PROTO_NAMES, Proto
+from sensors.packet_layout import LATEST_TIME
+
+Columns = Mapping[str, pa.Array]
+
+UNKNOWN_PROTO = 255
+_PROTOS = {name: PROTO_NAMES.index(name) for name in PROTO_NAMES[:UNKNOWN_PROTO]} | {
+    "icmp6": Proto.ICMP6,
+    "icmpv6": Proto.ICMP6,
+    "unknown transport": UNKNOWN_PROTO,
+}
+_UNSET = pa.array(["-", "", "(empty)"])
+# As seconds this is the year 5138, so a larger time is in milliseconds, which Zeek's JSON can be set to.
+_MILLISECONDS_FROM = 1e11
+
+
+def matches(lines: pa.Array, pattern: str) -> np.ndarray:
+    return pc.match_substring_regex(lines, pattern).to_numpy(zero_copy_only=False)
+
+
+def read_json(lines: pa.Array, schema: pa.Schema) -> pa.Table:
+    """Keys that the schema lacks are passed over."""
+    if not pc.all(pc.starts_with(lines, "{")).as_py():
+        raise ValueError("not a JSON object")
+    text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer()
+    return pyarrow.json.read_json(
+        io.BytesIO(text),
+        pyarrow.json.ReadOptions(use_threads=False, block_size=len(text) + 1),
+        pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore"),
+    )
+
+
+def trimmed(column: pa.Array) -> pa.Array:
+    """Spaces round a value are no part of it."""
+    return pc.utf8_trim_whitespace(column) if pa.types.is_string(column.type) else column
+
+
+def require(columns: Columns, *names: str) -> None:
+    for name in names:
+        if name not in columns or columns[name].null_count:
+            raise ValueError(f"no {name}")
+
+
+def proto_number(text: str) -> int:
+    """From a name or a number. Several words may hide a known name, so they are refused."""
+    name = " ".join(text.lower().split())
+    if name.isdecimal() and int(name) <= UNKNOWN_PROTO:
+        return int(name)
+    if " " in name and name not in _PROTOS:
+        raise ValueError(f"proto is not a protocol's name: {text}")
+    return _PROTOS.get(name, UNKNOWN_PROTO)
+
+
+def _column(columns: Columns, name: str) -> pa.Array:
+    return columns[name] if name in columns else pa.nulls(len(next(iter(columns.values()))))
+
+
+def mac_number(text: str) -> int:
+    return int.from_bytes(bytes.fromhex(text.replace(":", "").replace("-", ""))[:8], "big")
+
+
+def each(columns: Columns, name: str, convert: Callable[[str], Any]) -> np.ndarray:
+    """Converts each distinct text once."""
+    column = _column(columns, name)
+    encoded = column.cast(pa.string()).fill_null("-").dictionary_encode()
+    return np.array(list(map(convert, encoded.dictionary.to_pylist())), np.uint64)[encoded.indices.to_numpy()]
+
+
+def numbers(columns: Columns, name: str, largest: float) -> np.ndarray:
+    """0 where unset."""
+    column = _column(columns, name)
+    if pa.types.is_string(column.type):
+        # A comma can only be a spreadsheet's decimal mark: Zeek groups no digits.
+        column = pc.if_else(pc.is_in(column, _UNSET), None, pc.replace_substring(column, ",", "."))
+    try:
+        values = column.cast(pa.float64(), safe=False).fill_null(0).to_numpy()
+    except pa.ArrowInvalid as error:
+        raise ValueError(f"{name} is not a number: {columns[name][0]}") from error
+    if not (np.isfinite(values) & (values >= 0) & (values <= largest)).all():
+        raise ValueError(f"{name} is out of range")
+    return values
+
+
+def whole_numbers(columns: Columns, name: str, largest: float) -> np.ndarray:
+    values, column = numbers(columns, name, largest), columns.get(name)
+    # "5,000" is five thousand in one country and five in the next.
+    is_text = column is not None and pa.types.is_string(column.type)
+    if (values != np.floor(values)).any() or (
+        is_text and any(pc.any(pc.ends_with(column, ending)).as_py() for ending in (",000", ".000"))
+    ):
+        raise ValueError(f"{name} is not a plain whole number: {columns[name][0]}")
+    return values
+
+
+def times(columns: Columns, name: str) -> np.ndarray:
+    column = columns[name]
+    if pa.types.is_string(column.type) and ":" in column[0].as_py():
+        # Zeek writes UTC, so a time without a zone is that.
+        column = pc.replace_substring_regex(column, r"(:\d\d:\d\d(\.\d+)?)$", r"\1Z").cast(
+            pa.timestamp("ns", "UTC")
+        )
+    if pa.types.is_timestamp(column.type):
+        microseconds = column.cast(pa.timestamp("us", "UTC"), safe=False).cast(pa.int64()).to_numpy()
+    else:
+        stamps = numbers(columns, name, LATEST_TIME / 1e6)
+        microseconds = np.rint(stamps * np.where(stamps >= _MILLISECONDS_FROM, 1e3, 1e6))
+        if pa.types.is_string(column.type) and pc.any(pc.is_in(column, _UNSET)).as_py():
+            raise ValueError(f"no {name}")
+    if microseconds.min() < 0 or microseconds.max() > LATEST_TIME // 1000:
+        raise ValueError(f"{name} is out of range")
+    return microseconds.astype(np.int64) * 1000
