@@ -40,7 +40,7 @@ def scan(
     for warning in run.replay.problems.warnings:
         warnings.warn(warning, stacklevel=2)
     run.replay.problems.raise_errors()
-    return run.incidents
+    return list(run.incidents)
 
 
 def alerts(

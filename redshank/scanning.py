@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from detector.stage import Detector
 from redshank.home_check import HomeCheck
+from redshank.incident_list import IncidentList
 from redshank.pipeline import features_of
 from redshank.settings import Settings
 from redshank_core.addresses import Networks
 from redshank_core.features import FeatureBatch
-from redshank_core.incident import Incident
 from redshank_core.model.bundle import load_bundle
 from redshank_core.model.verdicts import Verdicts
 from sensors.replay import Replay
@@ -22,7 +22,7 @@ class Scan:
         self.detector = Detector(load_bundle(settings.detector.model), settings.detector)
         self.segment = settings.sensor.segment
         self._home = Networks(settings.sensor.home_net)
-        self._latest: dict[str, Incident] = {}
+        self.incidents = IncidentList()
 
     def batches(self) -> Iterator[tuple[FeatureBatch, Verdicts]]:
         """Does the work."""
@@ -30,11 +30,7 @@ class Scan:
         for batch in features_of(self.replay):
             home_check.add(batch.flows)
             detection = self.detector.process(self.segment, self._home, batch)
-            self._latest.update((incident.id, incident) for incident in detection.incidents)
+            self.incidents.update(detection.incidents)
             yield batch, detection.verdicts
         warnings = home_check.warning(), self.detector.crowding(self.segment)
         self.replay.problems.warnings += filter(None, warnings)
-
-    @property
-    def incidents(self) -> list[Incident]:
-        return sorted(self._latest.values(), key=lambda incident: (incident.first_seen, incident.id))

@@ -9,6 +9,7 @@ import typer
 
 from detector.baselines_file import load_baselines, save_baselines
 from redshank.commands.options import Config, Files, HomeNet, Model, Segment, new_app, refuse_overwriting
+from redshank.incident_list import IncidentList
 from redshank.output import progress
 from redshank.output.formats import LINE_FORMATS, IncidentFormat
 from redshank.output.incident_table import print_incident_table
@@ -20,7 +21,6 @@ from redshank_core.features import FeatureBatch
 from redshank_core.feedback.file import read_feedback_file
 from redshank_core.feedback.suppression import Suppressor
 from redshank_core.files import clean_up_on_signals, write_whole
-from redshank_core.incident import Incident
 from redshank_core.model.verdicts import Verdicts
 from redshank_core.phrases import count
 
@@ -78,23 +78,34 @@ def scan(
         # Opened first, so that a bad path does not cost a whole scan.
         page = outputs.enter_context(write_whole(report)) if report else None
         _consume(progress.with_progress(run.batches(), run.replay), verdicts)
-        found = [feedback.apply(incident) for incident in run.incidents]
-        shown = [incident for incident in found if show_suppressed or not incident.suppressed_by]
-        last.callback(_print, shown, form)
+        found = len(run.incidents)
+        hidden = _suppress(run.incidents, feedback, show_suppressed) if feedback_file else 0
+        last.callback(_print, run.incidents, form)
         if baselines_out:
             save_baselines(run.detector, run.segment, baselines_out)
         if page:
-            from redshank.console.report import render_report
+            from redshank.console.report import write_report
 
-            page.write(render_report(run, files, shown, feedback).encode())
+            write_report(page, run, files, feedback)
     if note := run.detector.learning(run.segment):
         say(f"{note}.")
-    hidden = sum(bool(incident.suppressed_by) for incident in found)
     suppressed = [f"{hidden:,} suppressed"] if hidden else []
-    progress.close(run.replay, count(len(found) - hidden, "incident"), *suppressed)
+    progress.close(run.replay, count(found - hidden, "incident"), *suppressed)
 
 
-def _print(incidents: list[Incident], form: IncidentFormat) -> None:
+def _suppress(incidents: IncidentList, feedback: Suppressor, keep: bool) -> int:
+    """Marks or removes those that the feedback hides, and counts them."""
+    hidden = 0
+    for incident in map(feedback.apply, incidents):
+        hidden += bool(incident.suppressed_by)
+        if incident.suppressed_by and not keep:
+            incidents.remove(incident.id)
+        else:
+            incidents.update([incident])
+    return hidden
+
+
+def _print(incidents: IncidentList, form: IncidentFormat) -> None:
     if form is IncidentFormat.TABLE:
         print_incident_table(incidents)
         return

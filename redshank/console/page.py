@@ -18,21 +18,35 @@ _SCRIPTS = (
     "incidents", "incident", "devices", "fleet", "models", "log", "app",
 )  # fmt: skip
 _STYLES = ("base", "parts", "views")
+_SNAPSHOT = "the place of a report's data"
 
 
-def render_page(snapshot: dict[str, Any] | None = None) -> str:
-    """With a `snapshot` it is a report, and connects to nothing."""
+def render_page() -> str:
+    return _render(None, content_policy() + "; connect-src 'self'")
+
+
+def report_frame() -> tuple[bytes, bytes]:
+    """What comes before and after a report's data. A report connects to nothing."""
+    before, after = _render(_SNAPSHOT, content_policy()).encode().split(embed(_SNAPSHOT))
+    return before, after
+
+
+def embed(value: Any) -> bytes:
+    """As JSON without a "<", so that no text from the network can end the element that holds it."""
+    return json.dumps(value, separators=(",", ":")).replace("<", "\\u003c").encode()
+
+
+def _render(snapshot: str | None, policy: str) -> str:
     data = {
         "titles": TITLES,
         "categories": [name for name in CATEGORIES if name != CATEGORIES[NORMAL]],
         "snapshot": snapshot,
     }
     return Template(_read("index.html")).substitute(
-        policy=content_policy() + ("" if snapshot else "; connect-src 'self'"),
+        policy=policy,
         style=_joined(_STYLES, "css"),
         script=_joined(_SCRIPTS, "js"),
-        # Without a "<", no text from the network can end the element that holds it.
-        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
+        data=embed(data).decode(),
     )
 
 

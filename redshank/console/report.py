@@ -1,42 +1,137 @@
-"""`redshank scan --report`: the console's incident and device views, as one file."""
+"""`redshank scan --report`: the console's incident and device views, as one file.
 
-from collections.abc import Sequence
+Every incident and device has a short row. Evidence and habits fill the room that is left, the worst first.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
+from typing import Any, BinaryIO
 
-from redshank.console.devices import list_devices
-from redshank.console.page import render_page
-from redshank.console.rows import PAGE_SIZE, TIMELINE_BARS, TIMELINE_STEPS, row_of
+from redshank.console.devices import Json, device_key, list_devices
+from redshank.console.page import embed, report_frame
+from redshank.console.rows import PAGE_SIZE, TIMELINE_BARS, TIMELINE_STEPS, review_of, search_words
+from redshank.incident_list import IncidentList
 from redshank.scanning import Scan
 from redshank_core.feedback.suppression import Suppressor
-from redshank_core.incident import Incident
+from redshank_core.incident import Device, Incident, Severity, Status
+
+# Small enough to mail. Only the rows of very many incidents take a report past it.
+MAX_BYTES = 14_000_000
+_DEVICE_COLUMNS = (*Device.model_fields, "incidents")
 
 
-def render_report(
-    scan: Scan, files: Sequence[str], incidents: Sequence[Incident], feedback: Suppressor
-) -> str:
-    profiles = scan.detector.profiles(scan.segment)
-    described = ((scan.segment, asdict(each) | {"device": each.device.model_dump()}) for each in profiles)
-    involved = (
-        (each.segment, each.device, each.severity.rank, int(not each.suppressed_by))
-        for each in reversed(incidents)
-        if each.device
-    )
+def write_report(stream: BinaryIO, scan: Scan, files: Sequence[str], feedback: Suppressor) -> None:
     problems = scan.replay.problems
-    return render_page(
-        {
-            # The folders would tell the reader about the sender's machine.
-            "files": ["standard input" if name == "-" else Path(name).name for name in files],
-            "flows": scan.replay.tally.flows,
-            "warnings": [_without_folders(text, files) for text in (*problems.errors, *problems.warnings)],
-            "incidents": [
-                {"row": row_of(each, feedback), "incident": each.model_dump(mode="json")}
-                for each in incidents
-            ],
-            "devices": list_devices(described, involved),
-            "paging": {"size": PAGE_SIZE, "bars": TIMELINE_BARS, "steps": TIMELINE_STEPS},
-        }
+    facts = {
+        # The folders would tell the reader about the sender's machine.
+        "files": ["standard input" if name == "-" else Path(name).name for name in files],
+        "flows": scan.replay.tally.flows,
+        "segment": scan.segment,
+        "warnings": [_without_folders(text, files) for text in (*problems.errors, *problems.warnings)],
+    }
+    profiles = (
+        asdict(each) | {"device": each.device.model_dump()} for each in scan.detector.profiles(scan.segment)
     )
+    stream.writelines(report_parts(facts, scan.incidents, profiles, feedback))
+
+
+def report_parts(
+    facts: Json,
+    incidents: IncidentList,
+    profiles: Iterable[Json],
+    feedback: Suppressor,
+    room: int = MAX_BYTES,
+) -> Iterator[bytes]:
+    """The file, piece by piece. web/snapshot.js reads its data."""
+    segment = facts["segment"]
+    devices = list_devices(((segment, each) for each in profiles), _involved(incidents))
+    places = {device["key"]: place for place, device in enumerate(devices)}
+    rows, severities = [], []
+    for incident in incidents:
+        rows.append(embed(_row(incident, places.get(device_key(segment, incident.device)), feedback)))
+        severities.append((incident.severity.rank, incident.id))
+    before, after = report_frame()
+    general = facts | {
+        "paging": {"size": PAGE_SIZE, "bars": TIMELINE_BARS, "steps": TIMELINE_STEPS},
+        "device_columns": _DEVICE_COLUMNS,
+        "profiled": [int(device["profile"] is not None) for device in devices],
+    }
+    lists = {
+        "incidents": rows,
+        "devices": [embed([device[name] for name in _DEVICE_COLUMNS]) for device in devices],
+    }
+    opening = before + embed(general)[:-1]
+    room -= len(opening) + len(after) + sum(map(_size, lists.values()))
+    # Habits get up to a third of the room, and evidence the rest.
+    habits = (embed([place, each["profile"]]) for place, each in enumerate(devices) if each["profile"])
+    lists["profiles"] = list(_fitting(habits, room // 3))
+    worst_first = (incidents[name] for _, name in sorted(severities, key=lambda each: -each[0]))
+    details = (embed(each.model_dump(mode="json")) for each in worst_first)
+    yield opening
+    for name, items in chain(
+        lists.items(), [("details", _fitting(details, room - _size(lists["profiles"])))]
+    ):
+        yield f',"{name}":['.encode()
+        yield from (b"," * bool(number) + item for number, item in enumerate(items))
+        yield b"]"
+    yield b"}" + after
+
+
+def _involved(incidents: IncidentList) -> Iterator[tuple[str, Device, int, int]]:
+    """A device is described as in its latest incident."""
+    latest: dict[str | None, tuple[str, Device]] = {}
+    counts: dict[str | None, list[int]] = {}
+    for incident in incidents:
+        if incident.device:
+            key = device_key(incident.segment, incident.device)
+            latest[key] = incident.segment, incident.device
+            counts.setdefault(key, [0] * len(Severity))[incident.severity.rank] += not incident.suppressed_by
+    return ((*latest[key], rank, count) for key in latest for rank, count in enumerate(counts[key]))
+
+
+def _row(incident: Incident, device: int | None, feedback: Suppressor) -> list[Any]:
+    """What the list shows and searches, in the order of `briefIncident` in web/snapshot.js."""
+    ours = incident.device or Device()
+    shown = (
+        incident.summary,
+        incident.id,
+        incident.src_ip,
+        incident.dest_ip,
+        ours.name,
+        ours.mac,
+        ours.owner,
+    )
+    return [
+        incident.id,
+        incident.first_seen.timestamp(),
+        round((incident.last_seen - incident.first_seen).total_seconds(), 3),
+        incident.severity.rank,
+        incident.kind,
+        int(incident.status is not Status.CLOSED),
+        review_of(incident, feedback),
+        device,
+        incident.src_ip,
+        int(incident.src_verified),
+        incident.dest_ip,
+        incident.flow_count,
+        incident.summary,
+        " ".join(word for word in search_words(incident) if word not in shown),
+    ]
+
+
+def _fitting(items: Iterable[bytes], room: int) -> Iterator[bytes]:
+    for item in items:
+        room -= len(item) + 1
+        if room < 0:
+            return
+        yield item
+
+
+def _size(items: list[bytes]) -> int:
+    """With commas, brackets and a name."""
+    return sum(map(len, items)) + len(items) + 32
 
 
 def _without_folders(text: str, files: Sequence[str]) -> str:

@@ -32,9 +32,14 @@ def review_of(incident: Incident, feedback: Suppressor) -> str:
     return "suppressed" if hidden else "new"
 
 
-def row_of(incident: Incident, feedback: Suppressor) -> dict[str, Any]:
+def search_words(incident: Incident) -> list[str]:
+    """What the console and a report find it by."""
     device = incident.device or Device()
     words = (incident.summary, incident.id, incident.src_ip, incident.dest_ip, incident.category)
+    return list(filter(None, (*words, device.name, device.mac, device.owner)))
+
+
+def row_of(incident: Incident, feedback: Suppressor) -> dict[str, Any]:
     return {
         "id": incident.id,
         "began": incident.first_seen.timestamp(),
@@ -45,5 +50,5 @@ def row_of(incident: Incident, feedback: Suppressor) -> dict[str, Any]:
         "review": review_of(incident, feedback),
         "device": device_key(incident.segment, incident.device),
         "source": incident.src_ip,
-        "words": " ".join(filter(None, (*words, device.name, device.mac, device.owner))).lower(),
+        "words": " ".join(search_words(incident)).lower(),
     }

@@ -3,7 +3,7 @@
 import shutil
 import sys
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from redshank_core.incident import Incident, Severity
 from redshank_core.phrases import duration, printable
@@ -20,9 +20,9 @@ _STYLES = {
 }
 
 
-def print_incident_table(incidents: Sequence[Incident], *, heading: bool = True) -> None:
-    rows = [_cells(incident) for incident in incidents]
-    widths = [max(map(len, column)) for column in zip(_HEADINGS, *rows, strict=True)]
+def print_incident_table(incidents: Iterable[Incident], *, heading: bool = True) -> None:
+    rows = [(_cells(incident), _sentence(incident), _STYLES[incident.severity]) for incident in incidents]
+    widths = [max(map(len, column)) for column in zip(_HEADINGS, *(row[0] for row in rows), strict=True)]
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
     # A narrow terminal loses the last columns, whose facts the sentence has too.
     while len(widths) > _ALWAYS_SHOWN and sum(widths) + 2 * (len(widths) - 1) > width:
@@ -33,9 +33,9 @@ def print_incident_table(incidents: Sequence[Incident], *, heading: bool = True)
 
     if heading and rows:
         _print(line(_HEADINGS), "bold")
-    for incident, cells in zip(incidents, rows, strict=True):
-        _print(line(cells), _STYLES[incident.severity])
-        _print(textwrap.fill(_sentence(incident), width, initial_indent="  ", subsequent_indent="  "))
+    for cells, sentence, style in rows:
+        _print(line(cells), style)
+        _print(textwrap.fill(sentence, width, initial_indent="  ", subsequent_indent="  "))
 
 
 def _sentence(incident: Incident) -> str:

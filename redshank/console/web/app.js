@@ -163,7 +163,7 @@ async function start() {
   byId("skip").addEventListener("click", () => byId("main").focus());
   if (REPORT) {
     byId("session").append(el("span", `${REPORT.files.join(", ")} · ${counted(REPORT.flows, "flow")}`));
-    showBanner("warning", REPORT.warnings.map((text) => el("span", capital(text))));
+    showBanner("warning", [...REPORT.warnings, ...omissions(REPORT)].map((text) => el("span", capital(text))));
     return showView();
   }
   takeTokenFromLink();

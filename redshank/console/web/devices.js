@@ -13,7 +13,8 @@ function incidentCounts(counts) {
   return badges.length ? el("span.tags", badges) : muted("None");
 }
 
-function habits(profile) {
+function habits({ profile, leftOut }) {
+  if (leftOut) return note("Its habits are left out, to keep this report small.");
   if (!profile) return note("It has no baseline: it has not been seen to open a connection of its own.");
   return facts({
     "On the internet": serviceTags(profile.services),
@@ -39,7 +40,7 @@ const devicesView = {
     const columns = {
       Device: (each) => stacked(el("a.row", { href: deviceLink(each.key) }, deviceName(each)), [each.segment, each.owner].filter(Boolean).join(" · ")),
       Address: (each) => stacked(mono(each.ip), each.mac && mono(each.mac)),
-      "Normally uses": ({ profile }) => (profile ? serviceTags([...new Set([...profile.services, ...profile.local_services])], 4) : muted("No baseline")),
+      "Normally uses": ({ profile, leftOut }) => (profile ? serviceTags([...new Set([...profile.services, ...profile.local_services])], 4) : muted(leftOut ? "Left out" : "No baseline")),
       "Active hours": ({ profile }) => (profile ? hoursChart(profile.active_hours_utc) : NONE),
       Incidents: (each) => incidentCounts(each.incidents),
     };
@@ -64,7 +65,7 @@ const deviceView = {
       heading(deviceName(device)),
       el(
         "div.columns",
-        card("What it normally does", habits(device.profile)),
+        card("What it normally does", habits(device)),
         card("Facts", facts({ Address: mono(device.ip), MAC: mono(device.mac), Segment: segment, VLAN: vlan, Owner: owner, Criticality: criticality })),
       ),
       card("Its incidents", incidents.total ? incidentTable(incidents) : note("None.")),

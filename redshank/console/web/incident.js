@@ -7,17 +7,17 @@ function incidentFacts(incident) {
   const address = (ip) => (ip ? el("a.mono", { href: href("incidents", { q: ip, show: REPORT ? null : "all" }), title: "All incidents with this address" }, ip) : "Many");
   return facts({
     Source: [address(from), !incident.src_verified && el("div.detail", "May be forged: do not block it")],
-    Target: [address(to), evidence.proto && el("div.detail", [evidence.proto.toUpperCase(), evidence.dest_port && `port ${evidence.dest_port}`].filter(Boolean).join(" "))],
-    "Our device": device && stacked(el("a", { href: deviceLink(`${incident.segment}/${device.mac || device.ip}`) }, deviceName(device)), device.owner ?? device.mac),
+    Target: [address(to), evidence?.proto && el("div.detail", [evidence.proto.toUpperCase(), evidence.dest_port && `port ${evidence.dest_port}`].filter(Boolean).join(" "))],
+    "Our device": device && stacked(el("a", { href: deviceLink(deviceKey(incident.segment, device)) }, deviceName(device)), device.owner ?? device.mac),
     Segment: incident.segment,
     Began: `${stamp(incident.first_seen)} UTC`,
     "Last seen": `${stamp(incident.last_seen)} UTC`,
     Flows: number(incident.flow_count),
-    Confidence: `${Math.round(incident.confidence * 100)}%`,
-    "Found by": capital(evidence.layers.map((layer) => LAYERS[layer]).join(" and ")),
+    Confidence: evidence && `${Math.round(incident.confidence * 100)}%`,
+    "Found by": evidence && capital(evidence.layers.map((layer) => LAYERS[layer]).join(" and ")),
     Category: incident.category,
-    "ATT&CK": evidence.technique && `${evidence.technique.id} ${evidence.technique.name}`,
-    Model: mono(incident.model_version),
+    "ATT&CK": evidence?.technique && `${evidence.technique.id} ${evidence.technique.name}`,
+    Model: evidence && mono(incident.model_version),
     Id: mono(incident.id),
   });
 }
@@ -68,7 +68,7 @@ const incidentView = {
 
   render(incident) {
     if (!incident) return [backLink("incidents"), card(null, emptyState("No such incident", "It may have passed the retention limit, or the link is cut short."))];
-    const { observations, features, sample_flows: flows, wireshark_filter: filter } = incident.evidence;
+    const { observations = [], features = [], sample_flows: flows = [], wireshark_filter: filter } = incident.evidence ?? {};
     const compared = observations.some((each) => each.usual != null);
     return [
       backLink("incidents"),
@@ -78,6 +78,7 @@ const incidentView = {
         "div.columns",
         el(
           "div",
+          !incident.evidence && card("Evidence", note("Its measures, sample flows and Wireshark filter are left out, to keep this report small. ", el("code", "redshank scan --format json"), " prints them.")),
           observations.length > 0 && card(
             "Observed against usual",
             el("div.measures", observations.map((each) => observationChart(each, incident.severity))),

@@ -1,8 +1,38 @@
 // In a report this takes the server's place, and gives the answers of queries.py from the data in the page.
 
-function snapshotSource({ incidents, devices, paging }) {
+// A row of report.py. Without `evidence` it is all that the report has of an incident.
+function briefIncident([id, began, lasted, rank, kind, ongoing, review, place, src_ip, verified, dest_ip, flow_count, summary, more], segment, devices) {
+  const device = devices[place] ?? null;
+  const words = [summary, id, src_ip, dest_ip, more, device?.name, device?.mac, device?.owner].join(" ").toLowerCase();
+  const state = { status: ongoing ? "open" : "closed", severity: SEVERITIES[rank], first_seen: began, last_seen: began + lasted };
+  return {
+    row: { id, began, rank, kind, segment, review, device: device?.key, words },
+    incident: { id, kind, segment, device, src_ip, src_verified: Boolean(verified), dest_ip, flow_count, summary, ...state },
+  };
+}
+
+function reportedDevices({ segment, device_columns: columns, devices, profiled, profiles }) {
+  const habits = new Map(profiles);
+  return devices.map((row, place) => {
+    const device = Object.fromEntries(columns.map((name, column) => [name, row[column]]));
+    const profile = habits.get(place) ?? null;
+    return { ...device, segment, key: deviceKey(segment, device), profile, leftOut: Boolean(profiled[place]) && !profile };
+  });
+}
+
+function omissions({ incidents, details, profiled, profiles }) {
+  const [evidence, habits] = [incidents.length - details.length, sum(profiled) - profiles.length];
+  const parts = [evidence > 0 && `the evidence of the ${counted(evidence, "least severe incident")}`, habits > 0 && `the habits of ${counted(habits, "device")}`].filter(Boolean);
+  return parts.length ? [`Every incident and device is listed, but to stay small this report leaves out ${parts.join(" and ")}.`] : [];
+}
+
+function snapshotSource(report) {
+  const { segment, paging } = report;
+  const devices = reportedDevices(report);
+  const incidents = report.incidents.map((row) => briefIncident(row, segment, devices));
+  const details = new Map(report.details.map((incident) => [incident.id, incident]));
   const mentions = (words, query = "") => query.toLowerCase().split(/\s+/).every((word) => words.includes(word));
-  const reviewed = ({ row, incident }) => ({ ...incident, review: row.review, actions: [] });
+  const reviewed = ({ row, incident }) => ({ ...(details.get(row.id) ?? incident), review: row.review, actions: [] });
 
   function paged(items, wanted) {
     const page = Math.max(1, Math.min(Number(wanted.page) || 1, Math.ceil(items.length / paging.size)));
@@ -31,7 +61,8 @@ function snapshotSource({ incidents, devices, paging }) {
       const listed = found.filter(({ incident }) => !wanted.severity || incident.severity === wanted.severity);
       if (wanted.sort === "severity") listed.sort((a, b) => b.row.rank - a.row.rank);
       const counts = SEVERITIES.map((_, rank) => rows.filter((row) => row.rank === rank).length);
-      return { ...paged(listed.map(reviewed), wanted), counts, timeline: timeline(rows), segments: [] };
+      const page = paged(listed, wanted);
+      return { ...page, items: page.items.map(reviewed), counts, timeline: timeline(rows), segments: [] };
     },
     incident: ({ q }) => incidents.filter(({ row }) => row.id === q).map(reviewed)[0] ?? null,
     devices(wanted) {

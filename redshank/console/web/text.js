@@ -12,6 +12,7 @@ const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "
 const percent = (share) => (share == null ? NONE : `${(share * 100).toFixed(1)}%`);
 const epoch = (time) => (typeof time === "number" ? time : Date.parse(time) / 1000);
 const stamp = (time) => new Date(epoch(time) * 1000).toISOString().slice(0, 19).replace("T", " ");
+const deviceKey = (segment, device) => `${segment}/${device.mac || device.ip}`;
 const deviceName = (device) => device.name || device.ip || device.mac || "Unknown";
 
 function duration(seconds) {

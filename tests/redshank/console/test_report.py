@@ -4,10 +4,12 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
-from redshank.console.page import render_page
 from redshank.console.queries import Filter, find_incidents
-from redshank.console.rows import PAGE_SIZE, TIMELINE_BARS, TIMELINE_STEPS, row_of
+from redshank.console.report import MAX_BYTES, report_parts
 from redshank.console.store import Store
+from redshank.incident_list import IncidentList
+from redshank_core.feedback.actions import Suppression
+from redshank_core.feedback.suppression import Suppressor
 from redshank_core.incident import Kind, Severity
 from tests.browser import fits_a_phone, open_page
 from tests.command import redshank
@@ -20,6 +22,15 @@ def page():
         yield page
 
 
+def open_report(page, folder, incidents, profiles=(), room=MAX_BYTES, actions=()):
+    facts, path = {"files": [], "flows": 0, "segment": "hall", "warnings": []}, folder / "report.html"
+    path.write_bytes(
+        b"".join(report_parts(facts, IncidentList(incidents), profiles, Suppressor(actions), room))
+    )
+    page.goto(path.as_uri())
+    return path
+
+
 def test_a_report_is_one_file_in_which_names_stay_text(page, tmp_path):
     report = tmp_path / "report.html"
     result = redshank("scan", hostile_capture(tmp_path / "home.pcap"), "--report", report, "--format", "eve")
@@ -27,6 +38,7 @@ def test_a_report_is_one_file_in_which_names_stay_text(page, tmp_path):
     assert str(tmp_path) not in report.read_text()
     page.goto(report.as_uri())
     expect(page.locator("a.row")).to_have_text(["Flood", "Scan"])
+    expect(page.locator("#banner")).to_be_empty()
     assert fits_a_phone(page)
     page.get_by_role("link", name="Scan", exact=True).click()
     expect(page.locator(".summary")).to_contain_text(HOSTILE)
@@ -44,26 +56,17 @@ def test_a_report_and_the_console_answer_alike(page, tmp_path):
     incidents = [incident(f"n{n}", 977 * n, kind=kinds[n % 3], severity=severities[n % 4]) for n in range(90)]
     since = START.timestamp() + 5000
     questions = [{}, {"page": 2, "sort": "severity"}, {"page": 99}, {"severity": "low", "kind": "flood"}]
-    questions += [{"q": "CAMERA n1"}, {"q": "%"}, {"since": since, "until": since + 3000}]
+    questions += [
+        {"q": "CAMERA n1"},
+        {"q": "%"},
+        {"q": "reconnaissance"},
+        {"since": since, "until": since + 3000},
+    ]
     with closing(Store(tmp_path / "db")) as store, store.reading() as db:
         store.add_incidents((each, 0) for each in incidents)
-        entries = [
-            {"row": row_of(each, store.feedback), "incident": each.model_dump(mode="json")}
-            for each in incidents
-        ]
-        # As with --show-suppressed: a report lists all that it was given.
-        entries[0]["row"]["review"] = "suppressed"
-        paging = {"size": PAGE_SIZE, "bars": TIMELINE_BARS, "steps": TIMELINE_STEPS}
-        snapshot = {
-            "files": [],
-            "flows": 0,
-            "warnings": [],
-            "incidents": entries,
-            "devices": [],
-            "paging": paging,
-        }
-        (tmp_path / "report.html").write_text(render_page(snapshot))
-        page.goto((tmp_path / "report.html").as_uri())
+        # As with --show-suppressed, a report lists all that it was given: here only some with their evidence.
+        open_report(page, tmp_path, incidents, room=120_000, actions=[Suppression(by="ada", kinds=["scan"])])
+        assert 0 < page.evaluate("REPORT.details.length") < len(incidents)
         for question in questions:
             theirs = page.evaluate("question => source.get('incidents', question)", question)
             ours = find_incidents(db, Filter(**question))
@@ -73,3 +76,45 @@ def test_a_report_and_the_console_answer_alike(page, tmp_path):
     expect(page.locator(".pager")).to_contain_text("26\N{EN DASH}50 of 90")
     page.locator(".bars a").first.click()
     expect(page.locator("a.row")).to_have_count(2)
+
+
+def test_thirty_thousand_incidents_are_all_found_in_a_small_report_that_says_what_it_lacks(page, tmp_path):
+    def device(number):
+        mac = number.to_bytes(6, "big").hex(":")
+        return {"ip": f"10.1.{number // 250}.{number % 250}", "mac": mac, "name": f"camera-{number}"}
+
+    def scan(number):
+        scanner = device(number)
+        summary = (
+            f"{scanner['name']} ({scanner['ip']}) tried 253 hosts on tcp/23 in 12 s, and 4 answered. "
+            + "." * 40
+        )
+        severity = "critical" if number == 29_998 else "low"
+        fields = {"device": scanner, "src_ip": scanner["ip"], "summary": summary, "severity": severity}
+        return incident(f"{number:016x}", number + 0.123456, **fields)
+
+    habits = {"hours_watched": 30, "services": ["tcp/443"], "local_services": [], "peers": 2}
+    habits |= {"peak_upload_bytes": 0, "active_hours_utc": list(range(24))}
+    profiles = (habits | {"device": device(number)} for number in range(16_384))
+    path = open_report(page, tmp_path, map(scan, range(30_000)), profiles)
+    assert MAX_BYTES - 10_000 < path.stat().st_size <= MAX_BYTES < 15_000_000
+    expect(page.locator(".pager")).to_contain_text("of 30,000")
+    lacking, lacking_habits = page.evaluate("[30000 - REPORT.details.length, 16384 - REPORT.profiles.length]")
+    expect(page.locator("#banner")).to_contain_text(
+        f"the evidence of the {lacking:,} least severe incidents and the habits of {lacking_habits:,} devices"
+    )
+
+    page.get_by_label("Search").fill("camera-29998")
+    expect(page.locator("a.row")).to_have_count(1)
+    page.locator("a.row").click()
+    expect(page.get_by_role("heading", name="Sample flows")).to_be_visible()
+
+    page.goto(f"{path.as_uri()}#/incidents?q=10.1.119.249")
+    page.locator("a.row").click()
+    expect(page.locator(".summary")).to_have_text(scan(29_999).summary)
+    expect(page.locator(".facts")).to_contain_text("2026-01-01 20:19:59")
+    expect(page.get_by_text("sample flows and Wireshark filter are left out")).to_be_visible()
+    page.get_by_role("link", name="camera-29999").click()
+    expect(page.locator("a.row")).to_have_count(1)
+    page.goto(f"{path.as_uri()}#/device?device=hall/{device(9999)['mac']}")
+    expect(page.get_by_text("Its habits are left out")).to_be_visible()
