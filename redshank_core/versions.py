@@ -11,16 +11,24 @@ def version_problem(found: object, newest: int) -> str | None:
     """Why a format's version cannot be read, to follow the thing's name. None from 1 to `newest`."""
     if type(found) is not int or not 0 < found < 2**31:
         return "has no valid format version"
-    return f"has format version {found}; this release reads {newest}" if found > newest else None
+    readable = f"1 to {newest}" if newest > 1 else "1"
+    return f"has format version {found}; this release reads {readable}" if found > newest else None
 
 
-def later_version(document: str | bytes, newest: int = 1, key: str = "version") -> str | None:
-    """The same for a JSON document that could not be read, if a later version is the reason."""
+def later_version(document: str | bytes | None, newest: int = 1, key: str = "version") -> str | None:
+    """The same for a JSON document, and None unless it states a later version."""
     try:
-        found = json.loads(document)[key]
+        found = json.loads(document or "")[key]
     except (ValueError, LookupError, TypeError, RecursionError):
         return None
     return version_problem(found, newest) if type(found) is int and found > newest else None
+
+
+def later_format(
+    document: str | bytes | None, error: "ValidationError", newest: int = 1, key: str = "version"
+) -> str | None:
+    """Why a document failed validation, if that points to a later release and not to damage."""
+    return later_version(document, newest, key) or unknown_part(error)
 
 
 def unknown_part(error: "ValidationError") -> str | None:

@@ -11,6 +11,7 @@ from redshank_core.errors import InputError
 from redshank_core.feedback.actions import Action, Mark, Suppression, Undo, read_action
 from redshank_core.feedback.suppression import Suppressor
 from redshank_core.incident import Incident
+from redshank_core.versions import version_problem
 
 VERSION = 2
 # SQLite's integers have 64 bits.
@@ -69,7 +70,8 @@ class Store:
             self._db = sqlite3.connect(path, check_same_thread=False)
             (version,) = self._db.execute("PRAGMA user_version").fetchone()
             if version > VERSION:
-                raise InputError(f"{path} is from a later release of Redshank")
+                self._db.close()
+                raise InputError(f"{path} is from a later release: it {version_problem(version, VERSION)}")
             self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON;")
             self._db.executescript(_SCHEMA)
             self.actions = [

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 from redshank_core.errors import InputError
 from redshank_core.files import write_whole
 from redshank_core.service.logs import log
+from redshank_core.versions import later_format
 
 FIRST_NAME = "operator"
 
@@ -92,7 +93,8 @@ def _read(path: Path) -> Holder:
     try:
         return Holder.model_validate_json(path.read_bytes())
     except ValidationError as error:
-        raise InputError(f"{path} is damaged; delete it, and add the token again") from error
+        problem = later_format(path.read_bytes(), error) or "is damaged; delete it, and add the token again"
+        raise InputError(f"{path} {problem}") from error
 
 
 def _hash(token: str) -> str:

@@ -5,17 +5,19 @@ write, and deletes them with the topic, so the status topic keeps a copy.
 """
 
 import re
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import Any, Literal
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 from pydantic import BaseModel, ValidationError
 
+from redshank_core.errors import InputError
 from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.producer import Producer
 from redshank_core.kafka.reader import Reader
 from redshank_core.kafka.records import Outgoing
 from redshank_core.kafka.topics import Topic
+from redshank_core.versions import later_format
 
 _REQUEST_SECONDS = 3
 _METADATA = re.compile(r"v[12] recall (?P<recall>\d+)( topic (?P<topic_id>\S+))?")
@@ -83,12 +85,16 @@ class Bookmark:
         return places if places.partitions else None
 
     def _read_copy(self) -> Places | None:
-        places = None
+        places, problem = None, None
         with closing(Reader(self._connection, Topic.STATUS)) as reader:
             for record in reader.read_all(self._cluster):
-                if record.key == self._key:
-                    with suppress(ValidationError):
-                        places = Places.model_validate_json(record.value or b"")
+                try:
+                    if record.key == self._key:
+                        places, problem = Places.model_validate_json(record.value or b""), None
+                except ValidationError as error:
+                    problem = later_format(record.value, error)
+        if problem:
+            raise InputError(f"the bookmark of {self._group} {problem}")
         return places
 
     def _committed(self, error: KafkaError | None, _: Any) -> None:

@@ -13,6 +13,7 @@ from redshank_core.addresses import Networks
 from redshank_core.errors import InputError
 from redshank_core.flows import SECOND
 from redshank_core.settings import Section
+from redshank_core.versions import version_problem
 from redshank_core.vocabulary import CATEGORIES, PROTO_NAMES
 from trainer.data.columns import BLANK, UNNAMED_ATTACK, label_code
 
@@ -144,13 +145,16 @@ class Captures(Section):
 
 
 class LabelFile(Section):
-    format_version: int = Field(FORMAT_VERSION, ge=1, le=FORMAT_VERSION)
+    format_version: int = FORMAT_VERSION
     capture: Annotated[tuple[Captures, ...], BeforeValidator(_listed)] = ()
 
 
 def read_label_file(path: Path) -> LabelFile:
     try:
-        labels = LabelFile.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        if unreadable := version_problem(document.get("format_version", FORMAT_VERSION), FORMAT_VERSION):
+            raise InputError(unreadable)
+        labels = LabelFile.model_validate(document)
     except ValidationError as error:
         problems = error.errors()
         problem = next(

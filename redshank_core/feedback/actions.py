@@ -21,6 +21,7 @@ from redshank_core.errors import InputError, first_problem
 from redshank_core.features import FEATURE_NAMES
 from redshank_core.feedback.weekly import Weekly
 from redshank_core.incident import Kind, Severity, Time
+from redshank_core.versions import later_format
 from redshank_core.vocabulary import CATEGORIES, NORMAL
 
 MAX_EXAMPLES = 200
@@ -165,6 +166,8 @@ def read_action(text: str | bytes) -> Action:
     try:
         return _ANY_ACTION.validate_json(text)
     except ValidationError as error:
+        if problem := later_format(text, error):
+            raise InputError(f"the action {problem}") from error
         raise InputError(f"not a feedback action: {first_problem(error)}") from error
 
 

@@ -10,6 +10,7 @@ from redshank_core.errors import first_problem
 from redshank_core.incident import Incident
 from redshank_core.kafka.records import Outgoing, Record, UnreadableError
 from redshank_core.kafka.topics import Topic
+from redshank_core.versions import later_format
 
 # A Kafka header that is the same when a detector repeats a message after a crash, and only then.
 ORIGIN = "origin"
@@ -34,6 +35,8 @@ def read_incident(record: Record) -> Incident:
     try:
         return Incident.model_validate_json(record.value or b"")
     except ValidationError as error:
+        if problem := later_format(record.value, error, key="schema_version"):
+            raise UnreadableError(f"the incident {problem}") from error
         raise UnreadableError(f"not an incident: {first_problem(error)}") from error
 
 

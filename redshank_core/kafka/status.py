@@ -12,7 +12,9 @@ from redshank_core.kafka.batches import SensorCounters
 from redshank_core.kafka.records import Outgoing, Record
 from redshank_core.kafka.topics import Topic
 from redshank_core.rollout.reports import Drift, Trial
+from redshank_core.service.logs import log
 from redshank_core.service.running import Service
+from redshank_core.versions import later_version
 
 REMEMBERED_GAPS = 10
 # The share of a topic's retention from which lag is reported.
@@ -217,6 +219,9 @@ def note_status(statuses: dict[bytes | None, Status], record: Record) -> None:
     try:
         status = _ANY_STATUS.validate_json(record.value or b"")
     except ValidationError:
+        # Other kinds are no news: the topic holds the forwarder's bookmarks too.
+        if problem := later_version(record.value):
+            log.warning("a status is left out", key=record.key, reason=f"it {problem}")
         statuses.pop(record.key, None)
         return
     if not _is_stale(status, statuses.get(record.key)):

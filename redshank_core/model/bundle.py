@@ -16,6 +16,7 @@ from redshank_core.model.entropy import entropy
 from redshank_core.model.manifest import FileEntry, Manifest, Reference, Vectors
 from redshank_core.model.preprocessing import Preprocessor, Scaling
 from redshank_core.model.runtime import Graph
+from redshank_core.versions import unknown_part, version_problem
 from redshank_core.vocabulary import CATEGORIES
 
 SHIPPED = Path(__file__).parent.parent / "bundles"
@@ -99,8 +100,8 @@ def _read_manifest(files: Mapping[str, bytes]) -> Manifest:
         version = json.loads(files[layout.MANIFEST])["format_version"]
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(f"{layout.MANIFEST} is missing or damaged") from error
-    if version != layout.FORMAT_VERSION:
-        raise InputError(f"has format version {version!r:.20}; this release reads {layout.FORMAT_VERSION}")
+    if problem := version_problem(version, layout.FORMAT_VERSION):
+        raise InputError(problem)
     manifest = _parse(Manifest, files, layout.MANIFEST)
     if manifest.features != FEATURE_NAMES or manifest.classes != CATEGORIES:
         raise InputError("was made for other features or classes than this release has")
@@ -124,7 +125,8 @@ def _parse(model: type[Model], files: Mapping[str, bytes], name: str) -> Model:
     try:
         return model.model_validate_json(files[name])
     except ValidationError as error:
-        raise InputError(f"{name} is not valid: {first_problem(error)}") from error
+        problem = unknown_part(error) or f"is not valid: {first_problem(error)}"
+        raise InputError(f"{name} {problem}") from error
 
 
 def _training_histogram(reference: Reference, features: int) -> np.ndarray:

@@ -19,6 +19,7 @@ from redshank_core.rollout.reports import Stage
 from redshank_core.rollout.settings import Limits
 from redshank_core.settings import Name
 from redshank_core.state import decode_state, encode_state
+from redshank_core.versions import unknown_part
 
 # The files, their manifest, and the archive around them.
 MAX_PACKED_BYTES = MAX_BUNDLE_BYTES + 2**20
@@ -90,7 +91,8 @@ def read_message(body: str) -> Release | Order:
     try:
         return _ANY.validate_json(body)
     except ValidationError as error:
-        raise UnreadableError(first_problem(error)) from error
+        problem = unknown_part(error)
+        raise UnreadableError(f"it {problem}" if problem else first_problem(error)) from error
 
 
 def pack(files: Mapping[str, bytes], version: str, **fields: Any) -> tuple[Release, list[bytes]]:

@@ -8,11 +8,12 @@ from typing import Literal
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from redshank_core.errors import InputError
 from redshank_core.kafka.records import UnreadableError
 from redshank_core.rollout.settings import ModelSettings
+from redshank_core.versions import later_format
 
 # Signed with every body, so that nothing else which the key has signed can pass for one.
 _PURPOSE = b"redshank.models.v1\0"
@@ -78,6 +79,8 @@ def verify(value: bytes, trusted: set[bytes] | None) -> str:
         key = bytes.fromhex(envelope.key)
         signature = bytes.fromhex(envelope.signature)
         Ed25519PublicKey.from_public_bytes(key).verify(signature, _PURPOSE + envelope.body.encode())
+    except ValidationError as error:
+        raise UnreadableError(f"it {later_format(value, error) or 'is not signed'}") from error
     except ValueError as error:
         raise UnreadableError("it is not signed") from error
     except InvalidSignature as error:

@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from redshank_core.errors import InputError
+from redshank_core.versions import later_format
 from sensors.service.outbox import Outbox
 from sensors.service.rotated_logs import Opening
 from sensors.service.spool import Spool, write_durably
@@ -113,10 +114,8 @@ def _load(path: Path) -> Bookmark:
     except FileNotFoundError:
         return Bookmark()
     except ValidationError as error:
-        if (first := error.errors()[0])["loc"] == ("version",):
-            raise InputError(
-                f"{path} has format version {first['input']!r:.20}; this release reads 1 to {FORMAT_VERSION}"
-            ) from error
+        if problem := later_format(path.read_bytes(), error, FORMAT_VERSION):
+            raise InputError(f"{path} {problem}") from error
         raise InputError(f"{path} is damaged; delete it to read the log from its start") from error
     bookmark.modified = bookmark.modified or path.stat().st_mtime
     return bookmark

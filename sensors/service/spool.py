@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from redshank_core.errors import InputError
 from redshank_core.service.logs import log
+from redshank_core.versions import version_problem
 
 FORMAT_VERSION = 1
 # Its place in the order, its batches, their flows, and the format's version.
@@ -129,8 +130,8 @@ def take_over(folder: Path, abandoned: Path) -> None:
 def _listed(folder: Path) -> list[re.Match[str]]:
     names = [name for path in sorted(folder.iterdir()) if (name := _NAME.fullmatch(path.name))]
     for name in names:
-        if int(name[4]) != FORMAT_VERSION:
-            raise InputError(f"{folder} has format version {name[4]}; this release reads {FORMAT_VERSION}")
+        if problem := version_problem(int(name[4]), FORMAT_VERSION):
+            raise InputError(f"{folder} {problem}")
     return names
 
 

@@ -10,6 +10,7 @@ from redshank_core.errors import InputError
 from redshank_core.feedback.actions import Action, Retrain
 from redshank_core.files import write_whole
 from redshank_core.kafka.status import SegmentStatus
+from redshank_core.versions import later_format
 from trainer.service.settings import RetrainerSettings
 
 _DAY = 86_400
@@ -31,7 +32,8 @@ class Schedule(BaseModel):
                 Schedule.model_validate_json(path.read_bytes()) if path.exists() else Schedule(last_run=now)
             )
         except ValidationError as error:
-            raise InputError(f"{path}: is damaged, or of a later release; delete it to go on") from error
+            problem = later_format(path.read_bytes(), error) or "is damaged; delete it to go on"
+            raise InputError(f"{path} {problem}") from error
 
     def save(self, path: Path) -> None:
         with write_whole(path) as stream:

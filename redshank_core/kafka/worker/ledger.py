@@ -13,6 +13,7 @@ from redshank_core.kafka.topics import Topic
 from redshank_core.kafka.worker.entries import Blob, Checkpoint, Claim, Entry, Home, Want, Writing
 from redshank_core.kafka.worker.guard import TopicGuard
 from redshank_core.service.logs import log
+from redshank_core.versions import later_format
 
 LEDGER = 0
 _KINDS: dict[str, type[Entry]] = {
@@ -98,7 +99,7 @@ class Ledger:
         try:
             entry = _KINDS[kind].model_validate_json(record.value)
         except ValidationError as error:
-            self.unreadable(key, "it is damaged, or of a later release", error)
+            self.unreadable(key, f"it {later_format(record.value, error) or 'is damaged'}", error)
             return
         if isinstance(entry, Checkpoint | Writing):
             self.of_epochs[key] = entry
