@@ -10,6 +10,7 @@ from redshank.console.tokens import Role, Tokens
 from redshank.output.terminal import print_columns
 from redshank.settings import load_settings
 from redshank_core.kafka.readiness import run_kafka_service
+from redshank_core.phrases import utc
 
 app, token_app = new_app(), new_app()
 app.add_typer(token_app, name="token", help="Add, list and revoke tokens. A running console notices at once.")
@@ -49,16 +50,23 @@ def add(
     role: Annotated[
         Role, typer.Option(case_sensitive=False, help="An operator may give feedback.")
     ] = Role.VIEWER,
+    days: Annotated[float | None, typer.Option(help="How long it lasts. Default: 90.")] = None,
     config: Config = None,
 ) -> None:
     """Print a new token. Only its hash is kept."""
-    print(_tokens(context, config).add(name, role))
+    print(_tokens(context, config, days).add(name, role))
 
 
 @token_app.command("list")
 def list_tokens(context: typer.Context, config: Config = None) -> None:
-    """Show each token's name and role."""
-    print_columns(("NAME", "ROLE"), [(each.name, each.role) for each in _tokens(context, config).holders()])
+    """Show each token's name, role and expiry."""
+    tokens = _tokens(context, config)
+    tokens.date_undated()
+    rows = [
+        (each.name, each.role, utc(each.expires.timestamp()), "expired" if each.expired else "valid")
+        for each in tokens.holders()
+    ]
+    print_columns(("NAME", "ROLE", "EXPIRES", "STATE"), rows)
 
 
 @token_app.command()
@@ -67,5 +75,6 @@ def revoke(context: typer.Context, name: Name, config: Config = None) -> None:
     _tokens(context, config).revoke(name)
 
 
-def _tokens(context: typer.Context, config: Config) -> Tokens:
-    return Tokens(load_settings(config or context.obj).console.folder)
+def _tokens(context: typer.Context, config: Config, days: float | None = None) -> Tokens:
+    settings = load_settings(config or context.obj, console={"token_days": days}).console
+    return Tokens(settings.folder, settings.token_days)

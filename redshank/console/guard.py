@@ -7,6 +7,7 @@ from aiohttp import web
 from redshank.console.settings import ConsoleSettings
 from redshank.console.tokens import Holder, Role, Tokens
 from redshank_core.kafka.settings import is_loopback
+from redshank_core.phrases import utc
 
 
 class Guard:
@@ -33,10 +34,13 @@ class Guard:
 
     def admit(self, request: web.Request) -> Holder:
         holder = self._tokens.holder_of(request.headers.get("Authorization", "").removeprefix("Bearer "))
-        if holder is None:
-            raise web.HTTPUnauthorized(
-                text="That token is not valid.", headers={"WWW-Authenticate": "Bearer"}
+        if holder is None or holder.expired:
+            text = (
+                f"That token expired at {utc(holder.expires.timestamp())}."
+                if holder
+                else "That token is not valid."
             )
+            raise web.HTTPUnauthorized(text=text, headers={"WWW-Authenticate": "Bearer"})
         if request.method == "POST" and holder.role is not Role.OPERATOR:
             raise web.HTTPForbidden(text="This needs an operator's token.")
         return holder

@@ -29,7 +29,8 @@ def run_console(service: Service, settings: Settings) -> None:
         closing(FleetWatch(service, settings.kafka)) as watch,
         closing(Store(own.folder / f"{settings.kafka.topic_prefix}.sqlite")) as store,
     ):
-        tokens, feed = Tokens(own.folder), Feed(service, store, own, settings.models)
+        tokens, feed = Tokens(own.folder, own.token_days), Feed(service, store, own, settings.models)
+        tokens.date_undated()
         views, threads = Views(store, feed), Threads(service.stop)
         server = Server(Guard(own, tokens), views, store, settings.kafka)
         host = f"[{own.host}]" if ":" in own.host else own.host

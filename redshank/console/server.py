@@ -3,23 +3,28 @@
 import asyncio
 import socket
 import ssl
+from datetime import timedelta
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic import ValidationError
 
 from redshank.console.actions import REQUEST, as_csv, perform
+from redshank.console.devices import Json
 from redshank.console.guard import Guard
 from redshank.console.page import content_policy, render_page
 from redshank.console.queries import Filter
 from redshank.console.store import Store
+from redshank.console.tokens import Holder
 from redshank.console.views import Views
 from redshank_core.errors import InputError, first_problem
 from redshank_core.kafka.settings import KafkaSettings
+from redshank_core.phrases import utc
 from redshank_core.service.logs import log
 from redshank_core.service.running import Service
 
 _MAX_REQUEST_BYTES = 16 * 1024
+_WARN_OF_EXPIRY = timedelta(days=14)
 
 
 class Server:
@@ -74,9 +79,7 @@ class Server:
     async def _show_view(self, request: web.Request) -> web.Response:
         holder, name = self._guard.admit(request), request.match_info["view"]
         data = await asyncio.to_thread(getattr(self._views, name), Filter.model_validate(dict(request.query)))
-        return web.json_response(
-            data | {"name": holder.name, "role": holder.role} if name == "pulse" else data
-        )
+        return web.json_response(data | _session(holder) if name == "pulse" else data)
 
     async def _export(self, request: web.Request) -> web.Response:
         self._guard.admit(request)
@@ -87,8 +90,16 @@ class Server:
         return web.Response(text=lines, content_type="application/jsonl")
 
     async def _act(self, request: web.Request) -> web.Response:
-        holder = self._guard.admit(request)
+        self._guard.admit(request)
         asked = REQUEST.validate_json(await request.read())
+        # Again, as the body may have been held back until the token's end.
+        holder = self._guard.admit(request)
         action = await asyncio.to_thread(perform, asked, holder.name, self._store, self._kafka)
         log.info("action", by=action.by, id=action.id, what=action.describe())
         return web.json_response({"id": action.id, "text": action.describe()})
+
+
+def _session(holder: Holder) -> Json:
+    soon = holder.time_left < _WARN_OF_EXPIRY
+    notice = f"Your token expires at {utc(holder.expires.timestamp())}." if soon else None
+    return holder.model_dump(mode="json", include={"name", "role", "expires"}) | {"notice": notice}

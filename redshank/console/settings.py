@@ -21,6 +21,7 @@ class ConsoleSettings(Section):
     state_dir: Path | None = Field(
         None, description="Holds the database and tokens. Default: redshank/console in $XDG_STATE_HOME."
     )
+    token_days: float = Field(90, gt=0, le=3650, description="How long a new token lasts.")
     retention_days: float = Field(90, gt=0, description="How long an incident is kept after its last news.")
     max_incidents: int = Field(250_000, ge=1, description="Beyond these, the oldest go sooner.")
 

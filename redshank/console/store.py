@@ -13,7 +13,7 @@ from redshank_core.feedback.suppression import Suppressor
 from redshank_core.incident import Incident
 from redshank_core.versions import version_problem
 
-VERSION = 2
+VERSION = 1
 # SQLite's integers have 64 bits.
 _LAST_REVISION = 2**62
 # Lists read through every row of `incidents`, so the JSON lies in a table of its own.
@@ -37,7 +37,7 @@ CREATE TABLE IF NOT EXISTS actions (id TEXT PRIMARY KEY, json TEXT);
 CREATE TABLE IF NOT EXISTS places (
     topic TEXT, topic_id TEXT, part INTEGER, position INTEGER, PRIMARY KEY (topic, part)
 );
--- Version 1 kept offsets without the topic's id. Reading the topics once more is the safe way to get it.
+-- The first release kept offsets without the topic's id. Reading the topics once more is safer.
 DROP TABLE IF EXISTS positions;
 PRAGMA user_version = {VERSION};
 COMMIT;

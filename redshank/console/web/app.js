@@ -81,7 +81,7 @@ function showPulse(before) {
   const { problems } = pulse;
   const first = problems.find((each) => each.blinding) ?? problems[0];
   const more = problems.length > 1 ? `${counted(problems.length - 1, "more problem")} in the fleet` : "See the fleet";
-  showBanner(first?.blinding ? "alarm" : "warning", first && [el("span", el("b", capital(first.subject)), `: ${first.text}`), el("a", { href: href("fleet") }, more)]);
+  showBanner(first?.blinding ? "alarm" : "warning", first && [el("span", el("b", capital(first.subject)), `: ${first.text}`), el("a", { href: href("fleet") }, more)], pulse.notice && el("span", pulse.notice));
   if (problems.length !== before?.problems.length) showNavigation();
   if (before) return;
   const signOut = el("button.quiet", { onclick: () => showSignIn() }, "Sign out");

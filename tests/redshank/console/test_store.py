@@ -101,20 +101,20 @@ def test_the_exported_log_holds_no_formula():
 
 
 def test_the_first_token_is_private_and_does_not_come_back(tmp_path):
-    tokens = Tokens(tmp_path)
+    tokens = Tokens(tmp_path, 90)
     token = tokens.add_first()
     assert tokens.holder_of(token).role is Role.OPERATOR
     assert stat.S_IMODE(tokens.first_token_file.stat().st_mode) == 0o600
     assert token not in (tmp_path / "tokens" / "operator.json").read_text()
     tokens.revoke("Operator")
     assert tokens.holder_of(token) is None
-    assert Tokens(tmp_path).add_first() is None
+    assert Tokens(tmp_path, 90).add_first() is None
     with pytest.raises(InputError, match="name"):
         tokens.add("../elsewhere", Role.VIEWER)
 
 
 def test_a_damaged_token_locks_nobody_else_out(tmp_path):
-    tokens = Tokens(tmp_path)
+    tokens = Tokens(tmp_path, 90)
     token = tokens.add("kim", Role.VIEWER)
     (tmp_path / "tokens" / "damaged.json").write_text("{")
     assert tokens.holder_of(token).name == "kim"

@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 from benchmarks.deployment import free_port
 from redshank.console.tokens import Role, Tokens
 from redshank_core.feedback.topic import read_feedback
+from redshank_core.files import write_whole
 from redshank_core.kafka.overview import read_statuses
 from redshank_core.kafka.status import status_message
 from tests.browser import fits_a_phone, open_page
@@ -71,9 +72,20 @@ def test_an_operators_day(system, login, tmp_path):  # noqa: F811
         expect(page.locator("#banner")).to_contain_text("not heard for")
         page.goto(f"{url}#/incidents?segment=home&show=confirmed")
         expect(page.locator("a.row")).to_have_text(["Flood"])
-        Tokens(tmp_path / "console").revoke("operator")
+        Tokens(tmp_path / "console", 90).revoke("operator")
         expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+        _outlive_a_token(page, tmp_path / "console")
     assert token not in console.log.read_text()
+
+
+def _outlive_a_token(page, folder):
+    page.get_by_label("Token").fill(Tokens(folder, 1).add("kim", Role.VIEWER))
+    page.keyboard.press("Enter")
+    expect(page.locator("#banner")).to_contain_text("Your token expires at")
+    path = folder / "tokens" / "kim.json"
+    with write_whole(path) as stream:
+        stream.write(json.dumps(json.loads(path.read_text()) | {"expires": "2026-01-01T00:00:00Z"}).encode())
+    expect(page.get_by_text("That token expired at 2026-01-01")).to_be_visible()
 
 
 def _triage(page):
@@ -139,7 +151,7 @@ def _notice_a_silent_sensor(page, system):
 def test_the_guards_over_tls_while_kafka_is_away(system, tmp_path):
     authority = Authority("test")
     (tmp_path / "tls.pem").write_bytes(b"".join(authority.issue("console")))
-    tokens = Tokens(tmp_path / "console")
+    tokens = Tokens(tmp_path / "console", 90)
     viewer, operator = ({"Authorization": f"Bearer {tokens.add(role, role)}"} for role in Role)
     settings = dict.fromkeys(("CONSOLE__CERTIFICATE_FILE", "CONSOLE__KEY_FILE"), tmp_path / "tls.pem")
     settings |= {"KAFKA__BROKERS": f"127.0.0.1:{free_port()}", "KAFKA__TIMEOUT_SECONDS": 1}
