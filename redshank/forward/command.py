@@ -41,6 +41,11 @@ def forward(
         ),
     ] = None,
     secret_file: Annotated[Path | None, typer.Option(metavar="FILE", help="A webhook's signing key.")] = None,
+    ca_file: Annotated[Path | None, typer.Option(metavar="FILE", help="PEM certificates to trust.")] = None,
+    certificate_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A PEM client certificate, for mutual TLS.")
+    ] = None,
+    key_file: Annotated[Path | None, typer.Option(metavar="FILE", help="That certificate's key.")] = None,
     allow_plaintext: Annotated[
         bool | None, typer.Option("--allow-plaintext", help="Send without TLS beyond loopback.")
     ] = None,
@@ -57,6 +62,9 @@ def forward(
         "every_revision": every_revision,
         "history": history,
         "secret_file": secret_file,
+        "ca_file": ca_file,
+        "certificate_file": certificate_file,
+        "key_file": key_file,
         "allow_plaintext": allow_plaintext,
     }
     given = {name: value for name, value in flags.items() if value is not None}

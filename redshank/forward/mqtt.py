@@ -7,7 +7,7 @@ from paho.mqtt.client import Client, MQTTv5
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from redshank.forward.sender import RefusedError, trust
+from redshank.forward.sender import RefusedError, tls_context
 from redshank.forward.settings import Destination
 from redshank.output.events import Event, HealthEvent
 from redshank_core.errors import InputError
@@ -21,7 +21,7 @@ class MqttSender:
         if set("+#") & set(self._topic) or "#" in destination.url.get_secret_value():
             raise InputError("an MQTT topic to publish to has no + or #")
         self._password = read_secret(destination.secret_file) if destination.secret_file else None
-        self._trust = trust(destination) if destination.scheme == "mqtts" else None
+        self._tls = tls_context(destination) if destination.scheme == "mqtts" else None
 
     def send(self, event: Event, line: bytes) -> None:
         client = Client(CallbackAPIVersion.VERSION2, protocol=MQTTv5, reconnect_on_failure=False)
@@ -29,8 +29,8 @@ class MqttSender:
         client.on_connect = client.on_publish = lambda *arguments: answers.append(arguments[3])
         client.connect_timeout = self._destination.timeout_seconds
         client.username_pw_set(self._destination.username, self._password)
-        if self._trust:
-            client.tls_set_context(self._trust)
+        if self._tls:
+            client.tls_set_context(self._tls)
         client.connect(*self._destination.host_and_port)
         try:
             self._await(client, answers)

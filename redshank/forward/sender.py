@@ -5,7 +5,7 @@ from typing import Protocol
 
 from redshank.forward.settings import Destination
 from redshank.output.events import Event
-from redshank_core.errors import InputError
+from redshank_core.tls import client_context
 
 
 class RefusedError(OSError):
@@ -27,8 +27,5 @@ class Sender(Protocol):
         """Returns when the destination has the line. Otherwise it raises OSError."""
 
 
-def trust(destination: Destination) -> ssl.SSLContext:
-    try:
-        return ssl.create_default_context(cafile=destination.ca_file)
-    except OSError as error:
-        raise InputError(f"ca_file {destination.ca_file}: {error.strerror}") from error
+def tls_context(destination: Destination) -> ssl.SSLContext:
+    return client_context("", destination.ca_file, destination.certificate_file, destination.key_file)

@@ -38,6 +38,8 @@ class Destination(Section):
     secret_file: Path | None = Field(None, description="Holds a webhook's signing key or an MQTT password.")
     username: str | None = Field(None, description="The MQTT user.")
     ca_file: Path | None = Field(None, description="PEM certificates to trust. Default: the system's.")
+    certificate_file: Path | None = Field(None, description="A PEM client certificate, for mutual TLS.")
+    key_file: Path | None = Field(None, description="That certificate's unencrypted PEM key.")
     allow_plaintext: bool = Field(False, description="Send without TLS to a host that is not on loopback.")
     timeout_seconds: float = Field(10, gt=0, le=300, description="How long one step of an attempt may take.")
     max_file_mib: float = Field(64, gt=0, description="A file of this size is renamed to `FILE.1`.")
@@ -58,6 +60,12 @@ class Destination(Section):
     @property
     def host_and_port(self) -> tuple[str, int]:
         return self.address.hostname or "", self.address.port or PORTS[self.scheme]
+
+    @model_validator(mode="after")
+    def _check_certificate(self) -> Self:
+        if bool(self.certificate_file) != bool(self.key_file):
+            raise ValueError("give both certificate_file and key_file, or neither")
+        return self
 
     @model_validator(mode="after")
     def _check_address(self) -> Self:

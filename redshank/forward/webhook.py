@@ -9,7 +9,7 @@ from http.client import HTTPException
 from typing import Any
 from urllib.error import HTTPError
 
-from redshank.forward.sender import ContentRefusedError, RefusedError, trust
+from redshank.forward.sender import ContentRefusedError, RefusedError, tls_context
 from redshank.forward.settings import Destination
 from redshank.output.events import Event
 from redshank_core.errors import InputError
@@ -40,7 +40,7 @@ class WebhookSender:
             )
         self._opener = urllib.request.build_opener(
             _NoRedirects,
-            urllib.request.HTTPSHandler(context=trust(destination)),
+            urllib.request.HTTPSHandler(context=tls_context(destination)),
             urllib.request.ProxyHandler({} if is_loopback(destination.host_and_port[0]) else None),
         )
 

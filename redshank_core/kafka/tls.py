@@ -2,18 +2,9 @@
 
 import ssl
 
-from redshank_core.errors import InputError
 from redshank_core.kafka.settings import KafkaSettings
+from redshank_core.tls import client_context
 
 
 def tls_context(settings: KafkaSettings) -> ssl.SSLContext:
-    try:
-        context = ssl.create_default_context(cafile=settings.ca_file)
-    except OSError as error:
-        raise InputError(f"kafka.ca_file {settings.ca_file}: {error.strerror}") from error
-    if settings.certificate_file:
-        try:
-            context.load_cert_chain(settings.certificate_file, settings.key_file, password="")
-        except OSError as error:
-            raise InputError(f"kafka.certificate_file and key_file: {error.strerror}") from error
-    return context
+    return client_context("kafka.", settings.ca_file, settings.certificate_file, settings.key_file)

@@ -5,6 +5,7 @@ import socket
 import ssl
 import stat
 import threading
+from contextlib import suppress
 
 import pytest
 from prometheus_client import REGISTRY
@@ -13,6 +14,7 @@ from benchmarks.deployment import free_port
 from redshank.forward.courier import SENDERS, Courier
 from redshank.forward.settings import Destination
 from redshank.forward.webhook import retry_after_seconds
+from redshank_core.errors import InputError
 from redshank_core.incident import Incident
 from redshank_core.service.health import Health
 from redshank_core.service.running import Service
@@ -33,6 +35,8 @@ def files(tmp_path):
     authority = Authority("test")
     (tmp_path / "ca.pem").write_bytes(authority.pem)
     (tmp_path / "server.pem").write_bytes(b"".join(authority.issue("server")))
+    for name, issuer in (("client", authority), ("other", authority), ("stranger", Authority("another"))):
+        (tmp_path / f"{name}.pem").write_bytes(b"".join(issuer.issue(name)))
     (tmp_path / "secret").write_bytes(KEY + b"\r\n")
     return tmp_path
 
@@ -45,6 +49,19 @@ def send(url, event=EVENT, **settings):
 def server_context(files):
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     context.load_cert_chain(files / "server.pem")
+    return context
+
+
+def as_client(files, name):
+    return {"ca_file": files / "ca.pem"} | dict.fromkeys(
+        ("certificate_file", "key_file"), name and files / f"{name}.pem"
+    )
+
+
+def mutual_context(files):
+    context = server_context(files)
+    context.load_verify_locations(files / "ca.pem")
+    context.verify_mode = ssl.CERT_REQUIRED
     return context
 
 
@@ -94,6 +111,94 @@ def test_syslog_over_tls_counts_its_octets(files):
     length, _, message = b"".join(received).partition(b" ")
     assert int(length) == len(message)
     assert message.endswith(LINE)
+
+
+@pytest.mark.parametrize(
+    ("driver", "options"),
+    [("gtls", ""), ("gtls", 'gnutlsPriorityString="NORMAL:-VERS-TLS1.3"'), ("ossl", "")],
+    ids=["gnutls", "gnutls-1.2", "openssl"],
+)
+def test_rsyslog_gets_what_a_permitted_client_sends_and_its_refusals_are_failures(files, driver, options):
+    port, received = free_port(), files / "received"
+    (files / "conf").write_text(f"""
+        global(defaultNetstreamDriverCAFile="{files}/ca.pem"
+            defaultNetstreamDriverCertFile="{files}/server.pem"
+            defaultNetstreamDriverKeyFile="{files}/server.pem")
+        module(load="imtcp" streamDriver.name="{driver}" streamDriver.mode="1"
+            streamDriver.authMode="x509/name" permittedPeer="client" {options})
+        input(type="imtcp" address="127.0.0.1" port="{port}")
+        template(name="t" type="string" string="%msg%\\n")
+        if $app-name == "redshank" then action(type="omfile" file="{received}" template="t")
+    """)
+    url = f"syslog+tls://127.0.0.1:{port}"
+
+    def is_delivered(name):
+        with suppress(OSError):
+            send(url, incident(name), **as_client(files, name))
+            return True
+        return False
+
+    with serving([tool("rsyslogd"), "-n", "-iNONE", "-f", files / "conf"], files / "log", port):
+        for name in (None, "stranger"):
+            with pytest.raises(OSError, match=r"certificate|alert"):
+                send(url, **as_client(files, name))
+        # Its OpenSSL driver sometimes takes a message before it looks at the name, which is not permitted.
+        taken = sum(is_delivered("other") for _ in range(10))
+        eventually(lambda: is_delivered("client"))
+        eventually(lambda: received.exists() and b'"id":"client"' in received.read_bytes())
+    assert received.read_bytes().count(b'"id":"other"') >= taken
+    assert LINE not in received.read_bytes()
+
+
+def test_a_tls_alert_is_a_failure_also_from_a_receiver_that_reads_on(files):
+    def refuse():
+        with listener.accept()[0] as stream:
+            with pytest.raises(ssl.SSLError):
+                mutual_context(files).wrap_socket(stream.dup(), server_side=True)
+            while stream.recv(65536):
+                pass
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=refuse, daemon=True).start()
+        with pytest.raises(OSError, match="certificate required"):
+            send(f"syslog+tls://127.0.0.1:{listener.getsockname()[1]}", **as_client(files, None))
+
+
+def test_a_receiver_that_hangs_up_before_the_event_comes_is_a_failure(monkeypatch):
+    def connect_and_be_dropped(*arguments, connect=socket.create_connection):
+        stream = connect(*arguments)
+        listener.accept()[0].close()
+        return stream
+
+    monkeypatch.setattr(socket, "create_connection", connect_and_be_dropped)
+    with socket.create_server(("127.0.0.1", 0)) as listener, pytest.raises(OSError, match="without reading"):
+        send(f"syslog+tcp://127.0.0.1:{listener.getsockname()[1]}")
+
+
+def test_a_webhook_and_an_mqtt_broker_may_want_a_client_certificate(files):
+    port = free_port()
+    (files / "conf").write_text(
+        f"user {getpass.getuser()}\nallow_anonymous true\nlistener {port} 127.0.0.1\n"
+        "require_certificate true\n"
+        f"cafile {files}/ca.pem\ncertfile {files}/server.pem\nkeyfile {files}/server.pem\n"
+    )
+    with (
+        serving([tool("mosquitto"), "-c", files / "conf"], files / "log", port),
+        Webhook(tls=mutual_context(files)) as hook,
+    ):
+        for url, own in ((hook.url, {"secret_file": files / "secret"}), (f"mqtts://127.0.0.1:{port}", {})):
+            for name in (None, "stranger"):
+                with pytest.raises(OSError):
+                    send(url, **own, **as_client(files, name))
+            send(url, **own, **as_client(files, "client"))
+    assert [body for _, body in hook.accepted] == [LINE]
+
+
+def test_a_bad_client_certificate_is_refused_at_the_start(files):
+    with pytest.raises(ValueError, match="both certificate_file and key_file"):
+        Destination(url="syslog+tls://127.0.0.1", certificate_file=files / "client.pem")
+    with pytest.raises(InputError, match="certificate_file and key_file"):
+        send(f"syslog+tls://127.0.0.1:{free_port()}", **as_client(files, "ca"))
 
 
 @pytest.mark.parametrize("scheme", ["syslog+udp", "syslog+tcp", "syslog+tls", "mqtt", "http"])

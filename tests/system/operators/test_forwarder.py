@@ -1,4 +1,5 @@
 import json
+import shutil
 
 from benchmarks.deployment import free_port
 from redshank_core.kafka.alerts import alert_message
@@ -90,3 +91,31 @@ def test_it_tells_when_kafka_is_away(system, tmp_path):
     (event,) = system.until(lambda: events(tmp_path / "alerts.json"))
     assert (event["kind"], event["problem"], event["severity"]) == ("health", "no_kafka", "high")
     assert forwarder.stop() == 0
+
+
+def test_a_destination_without_history_misses_nothing_whatever_kafka_forgets(system, tmp_path):
+    system.create_topics()
+    system.settings["FORWARD__HEALTH_AFTER_SECONDS"] = 9999
+    file = tmp_path / "alerts.json"
+
+    def forward_until(name, *sent):
+        forwarder = system.start("alerts", "forward", "--to", file, "--no-history")
+        (started,) = system.until(lambda: forwarder.events("forwarding"))
+        system.send(*sent)
+        system.until(lambda: name in names(events(file)))
+        assert forwarder.stop() == 0
+        return f"{system.prefix}.forwarder.{started['destination']}"
+
+    system.send(alert("old"))
+    group = forward_until("a1", alert("a"))
+    # As Kafka does after a week. The forwarder has moved to another machine too.
+    system.cluster.admin.delete_consumer_groups([group])[group].result()
+    shutil.rmtree(system.settings["FORWARD__STATE_DIR"])
+    system.send(alert("a", 2), alert("b"))
+    forward_until("b1")
+
+    system.delete_topics(*Topic)
+    system.create_topics()
+    system.send(*map(alert, "cdefg"))
+    forward_until("g1")
+    assert names(events(file)) == [f"{name}1" for name in "abcdefg"]
