@@ -102,7 +102,7 @@ services:
       <<: *settings
       REDSHANK_FORWARD__TO__EVE__URL: /var/log/redshank/eve.json
       REDSHANK_FORWARD__TO__EVE__FORMAT: eve
-    volumes: ["alerts:/var/log/redshank"]
+    volumes: ["alerts:/var/log/redshank", "forwarder:/var/lib/redshank"]
 
   console:
     <<: *service
@@ -120,6 +120,7 @@ volumes:
   detector:
   example:
   extractor:
+  forwarder:
   kafka:
   retrainer:
   trust:

@@ -57,7 +57,7 @@ def refuses(folder, read, reason=TRUTH):
     [
         ("feedback.jsonl", read_feedback_file),
         ("bundle/manifest.json", lambda path: load_bundle(path.parent)),
-        ("console/tokens/ada.json", lambda path: Tokens(path.parent.parent).holders()),
+        ("console/tokens/ada.json", lambda path: Tokens(path.parent.parent, 90).holders()),
         ("schedule.json", lambda path: Schedule.load(path, 0)),
         ("bookmark.json", Journal),
     ],
