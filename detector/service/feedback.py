@@ -34,9 +34,9 @@ class Feedback:
             self._suppressor = Suppressor(self._log.actions(before=offset))
 
     def advance(self, topic_id: str | None, offset: int, lineup: Lineup) -> None:
-        before, (former_id, _) = self._accepted(), self.place
+        before, (former_id, former_offset) = self._accepted(), self.place
         self.restore(topic_id, offset)
-        if not former_id == self.place[0] == self._log.topic_id:
+        if offset < former_offset or not former_id == self.place[0] == self._log.topic_id:
             # Losing the log undoes nothing: what was accepted stays learnt.
             before = set()
         for segment, incident_id in sorted(before - self._accepted()):

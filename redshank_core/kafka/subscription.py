@@ -51,8 +51,11 @@ class Subscription:
 
     def poll(self, seconds: float) -> Record | None:
         """Does not wait for a broker that is away, nor for a topic that is missing."""
-        reader, record = self._reader, self._reader.poll(seconds)
-        if time.monotonic() - self._checked_at > (TRUSTED_SECONDS if record else _IDLE_CHECK_SECONDS):
+        reader, before = self._reader, dict(self.positions)
+        record = reader.poll(seconds)
+        # A position also moves without a record, when the client finds the topic shorter than it was.
+        trusted_seconds = _IDLE_CHECK_SECONDS if self.positions == before else TRUSTED_SECONDS
+        if time.monotonic() - self._checked_at > trusted_seconds:
             with suppress(KafkaException):
                 if identity := self._cluster.identify_once(self._topic):
                     self._follow(identity)

@@ -91,6 +91,10 @@ class System(Deployment):
         producer.send_all(messages)
         producer.flush()
 
+    def remake(self, *topics):
+        self.delete_topics(*topics)
+        self.create_topics()
+
     def configure(self, topic, key, value):
         entry = ConfigEntry(key, value, incremental_operation=AlterConfigOpType.SET)
         resource = ConfigResource("topic", self.cluster.connection.name(topic), incremental_configs=[entry])

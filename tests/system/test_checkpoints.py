@@ -161,11 +161,6 @@ def published(system):
     return [int(record.value) for record in system.records(Topic.ALERTS)]
 
 
-def remake(system, *topics):
-    system.delete_topics(*topics)
-    system.create_topics()
-
-
 def test_no_change_is_made_in_a_replay_however_slow_but_a_backlog_does_not_put_it_off(
     system, owner, monkeypatch
 ):
@@ -192,7 +187,7 @@ def test_an_input_that_was_made_anew_is_read_from_its_beginning(system, owner, c
     worker, _ = owner()
     work(system, worker, messages(system, 12, 12))
     worker.close()
-    remake(system, Topic.FLOWS)
+    system.remake(Topic.FLOWS)
     records = messages(system, *[1] * count)
     successor, stage = owner()
     work(system, successor, records)
@@ -207,7 +202,7 @@ def test_a_checkpoint_without_topic_ids_is_believed_and_gets_them(system, owner)
     old = {key: value for key, value in json.loads(last.value).items() if not key.endswith("_id")}
     system.send(Outgoing(Topic.STATE, last.key, json.dumps(old).encode(), 0))
     assert owner()[0].positions == {0: 2}
-    remake(system, Topic.FLOWS)
+    system.remake(Topic.FLOWS)
     messages(system, 1, 1, 1)
     assert owner()[0].positions == {0: 0}
 
@@ -218,7 +213,7 @@ def test_a_segment_outlives_the_partition_that_held_it(system, owner):
     worker, _ = owner(1)
     worker.deliver(*system.records(Topic.FLOWS))
     worker.close()
-    remake(system, Topic.FLOWS, Topic.FEATURES)
+    system.remake(Topic.FLOWS, Topic.FEATURES)
     heir, stage = owner()
     work(system, heir, messages(system, 1))
     heir.close()
@@ -234,7 +229,7 @@ def test_deleted_state_is_learnt_again_and_no_output_is_repeated(system, owner):
     request = ConsumerGroupTopicPartitions(worker.context.connection.group, [done])
     for future in system.cluster.admin.alter_consumer_group_offsets([request]).values():
         future.result()
-    remake(system, Topic.STATE)
+    system.remake(Topic.STATE)
     records = messages(system, 1)
     interrupted, _ = owner()
     assert interrupted.revoke([0]) == {0: 3}
@@ -246,7 +241,7 @@ def test_deleted_state_is_learnt_again_and_no_output_is_repeated(system, owner):
 
 def test_the_same_offset_of_a_new_topic_is_another_reject(system, owner):
     for _ in range(2):
-        remake(system, Topic.FLOWS)
+        system.remake(Topic.FLOWS)
         worker, _ = owner()
         work(system, worker, messages(system, 0))
         worker.close()

@@ -58,8 +58,7 @@ def test_while_the_services_are_stopped(system, traffic):
     assert [each.stop() for each in services] == [0] * 4
 
     # Each new topic grows past the old offset before its reader is back.
-    system.delete_topics(Topic.FLOWS, Topic.FEATURES, Topic.ALERTS)
-    system.create_topics()
+    system.remake(Topic.FLOWS, Topic.FEATURES, Topic.ALERTS)
     system.read("hall", traffic.path)
     flows = scan("hall", traffic.path)[1]
     extractor = system.start("extractor")
@@ -73,8 +72,7 @@ def test_while_the_services_are_stopped(system, traffic):
 
     assert extractor.stop() == detector.stop() == 0
     told = system.revisions("hall")
-    system.delete_topics(Topic.STATE)
-    system.create_topics()
+    system.remake(Topic.STATE)
     workers = system.start_workers()
     system.read("yard", traffic.short)
     system.agrees_with_scan("yard", traffic.short, same_window=False)
@@ -115,8 +113,7 @@ def _survive(system, broker, traffic):
     system.create_topics()
     settle(0.5)
 
-    system.delete_topics(Topic.STATE)
-    system.create_topics()
+    system.remake(Topic.STATE)
     settle(0.75)
 
     broker.process.kill()

@@ -114,8 +114,7 @@ def test_a_destination_without_history_misses_nothing_whatever_kafka_forgets(sys
     system.send(alert("a", 2), alert("b"))
     forward_until("b1")
 
-    system.delete_topics(*Topic)
-    system.create_topics()
+    system.remake(*Topic)
     system.send(*map(alert, "cdefg"))
     forward_until("g1")
     assert names(events(file)) == [f"{name}1" for name in "abcdefg"]
