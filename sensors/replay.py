@@ -6,7 +6,8 @@ import numpy as np
 
 from redshank_core.errors import InputError
 from redshank_core.flows import END_OF_INPUT, FlowBatch, no_flows
-from sensors.decode.decoder import Decoder, unknown_links
+from sensors.decode.decoder import Decoder
+from sensors.decode.unread import unknown_links, unread_warning
 from sensors.files.capture_file import PACKET_ORDER, capture_content, capture_opening, read_frames
 from sensors.files.copies import Content, Opening, find_copies
 from sensors.files.directions import in_time_order
@@ -58,6 +59,7 @@ class Replay:
         for batch in streams[0] if len(streams) == 1 else _interleave(streams):
             if batch.watermark == END_OF_INPUT:
                 self._refuse_empty_success()
+                self.problems.warnings += filter(None, [unread_warning(self.tally)])
             yield batch
 
     def _metered(self) -> Iterator[FlowBatch]:

@@ -26,7 +26,8 @@ class SensorSettings(Section):
         description="Flows tracked at once. A full table emits its oldest flows early.",
     )
     open_tunnels: bool = Field(
-        True, description="Read the packets inside GRE, ERSPAN, VXLAN, Geneve and IP in IP, not the tunnel."
+        True,
+        description="Read the packets inside a tunnel, such as GRE, ERSPAN, VXLAN or TZSP, not the tunnel.",
     )
     name: Name | None = Field(
         None, description="Its name in `status`. Default: the host's and the interface's."
@@ -37,7 +38,8 @@ class SensorSettings(Section):
     follow: Path | None = Field(None, description="A Zeek conn.log to follow, instead of capturing.")
     netflow: str | None = Field(None, description="HOST:PORT to collect NetFlow and IPFIX on, instead.")
     netflow_exporters: tuple[str, ...] = Field(
-        (*PRIVATE_NETWORKS, "127.0.0.0/8", "::1/128"), description="Exports from other addresses are refused."
+        ("127.0.0.0/8", "::1/128"),
+        description="Your exporters' addresses. Exports from any other are refused.",
     )
     capture_filter: str = Field("", description="Capture only what this pcap filter accepts.")
     capture_buffer_mib: int = Field(

@@ -11,6 +11,8 @@ class Tally:
     records: int = 0
     flows: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
+    # Packets that are in a tunnel's own flow, as what they carry could not be read.
+    unread_tunnels: int = 0
     clock_steps: int = 0
     evicted: int = 0
 

@@ -12,7 +12,8 @@ from sensors.capture.parser import Frames
 from sensors.decode.frames import decode_frames
 from sensors.decode.http import OPEN_HEADER_SLOTS
 from sensors.decode.layers import SKIP_REASONS, Layer
-from sensors.packet_layout import FRAME, PACKET
+from sensors.decode.unread import UNKNOWN_LINK
+from sensors.packet_layout import FRAME, PACKET, Mark
 from sensors.tally import Tally
 
 if TYPE_CHECKING:
@@ -21,12 +22,6 @@ if TYPE_CHECKING:
 # Each takes a tshark process of its own.
 MAX_DISSECTED_LINK_TYPES = 4
 _RAW_IP = 101
-_UNKNOWN_LINK = "unknown link type"
-
-
-def unknown_links(tally: Tally) -> str:
-    """Names those whose frames were skipped, if there are any."""
-    return ", ".join(reason for reason in tally.skipped if reason.startswith(_UNKNOWN_LINK))
 
 
 class Decoder:
@@ -43,6 +38,7 @@ class Decoder:
     def decode(self, frames: Frames) -> np.ndarray:
         packets, outcomes = self._decode(frames)
         self._tally.packets += len(outcomes)
+        self._tally.unread_tunnels += int(np.count_nonzero(packets["marks"] & Mark.UNREAD_TUNNEL.value))
         if len(packets) == len(outcomes):
             return packets
         totals = np.bincount(outcomes, minlength=len(Layer))
@@ -78,7 +74,7 @@ class Decoder:
             parts += [row for _, row in understood if row is not None]
             places += [chosen[index] for index, row in understood if row is not None]
             advice = "" if shutil.which("tshark") else " (install tshark to read it)"
-            self._tally.skip(f"{_UNKNOWN_LINK} {link_type}{advice}", len(chosen) - len(understood))
+            self._tally.skip(f"{UNKNOWN_LINK} {link_type}{advice}", len(chosen) - len(understood))
         return concat(parts).take(np.argsort(places))
 
     def _dissector(self, link_type: int) -> "Dissector | None":

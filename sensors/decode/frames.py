@@ -6,6 +6,7 @@ from redshank_core.home import is_home
 from redshank_core.jit import Row, compiled, kernel
 from sensors.decode import link, network
 from sensors.decode.layers import FIRST_HEADER, Layer, Step
+from sensors.decode.switch_tags import switch_tag
 from sensors.decode.transport import transport
 from sensors.decode.tunnels import tunnel
 from sensors.packet_layout import Mark
@@ -30,14 +31,16 @@ def decode_frames(
     """Fills `packets` from the front and returns how many. `outcomes` gets each frame's final `Layer`."""
     count = 0
     for index in range(len(frames)):
-        to_open = MAX_LAYERS if open_tunnels else 0
+        to_open, is_unread = MAX_LAYERS if open_tunnels else 0, False
         while True:
             packets[count] = blank[0]
             outcome, opened = _decode(data, frames[index], to_open, home, open_headers, packets[count])
             if opened == 0 or outcome == Layer.DONE or outcome == Layer.TOO_DEEP:
                 break
             # Nothing usable inside, so the tunnel itself is the flow.
-            to_open = opened - 1
+            to_open, is_unread = opened - 1, outcome != Layer.NOT_IP
+        if is_unread:
+            packets[count]["marks"] |= Mark.UNREAD_TUNNEL
         outcomes[index] = outcome.value
         count += outcome == Layer.DONE
     return count
@@ -50,7 +53,7 @@ def _decode(
     """The outcome, and the number of tunnels that were opened."""
     end, wire_end = frame["offset"] + frame["captured"], frame["offset"] + frame["wire"]
     packet["time"] = frame["time"]
-    layer, at = link.first_layer(data, frame["offset"], end, frame["link_type"], packet)
+    layer, at = link.first_layer(data, frame["offset"], end, wire_end, frame["link_type"], packet)
     opened, leaves_home = 0, False
     for _ in range(MAX_LAYERS):
         if layer.value < FIRST_HEADER:
@@ -99,6 +102,8 @@ def _read_header(data: np.ndarray, at: int, end: int, wire_end: int, layer: Laye
         return network.arp(data, at, end, packet)
     if layer == Layer.VLAN:
         return link.vlan(data, at, end, packet)
+    if layer == Layer.SWITCH_TAG:
+        return switch_tag(data, at, end, packet)
     if layer == Layer.LLC:
         return link.llc(data, at, end)
     if layer == Layer.MPLS:

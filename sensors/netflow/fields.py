@@ -8,6 +8,7 @@ import numpy as np
 from redshank_core.addresses import IPV4_PREFIX
 from redshank_core.flows import SECOND, Missing
 from redshank_core.vocabulary import Proto
+from sensors.netflow.repeats import NO_DIRECTION, ORIGIN
 from sensors.netflow.templates import REVERSE, Template
 from sensors.packet_layout import LATEST_TIME
 from sensors.records.normalise import LARGEST_COUNT, blank_flows
@@ -21,8 +22,10 @@ class Element(IntEnum):
     TCP_FLAGS = 6
     SRC_PORT = 7
     SRC_IPV4 = 8
+    IN_INTERFACE = 10
     DST_PORT = 11
     DST_IPV4 = 12
+    OUT_INTERFACE = 14
     END_UPTIME = 21
     START_UPTIME = 22
     OUT_BYTES = 23
@@ -34,6 +37,7 @@ class Element(IntEnum):
     SAMPLER_INTERVAL = 50
     SRC_MAC = 56
     VLAN = 58
+    DIRECTION = 61
     DST_MAC = 80
     TOTAL_BYTES = 85
     TOTAL_PACKETS = 86
@@ -64,7 +68,8 @@ class Element(IntEnum):
 
 V5 = Template(
     (
-        *((Element.SRC_IPV4, 4), (Element.DST_IPV4, 4), (Element.UNUSED, 8), (Element.PACKETS, 4)),
+        *((Element.SRC_IPV4, 4), (Element.DST_IPV4, 4), (Element.UNUSED, 4)),
+        *((Element.IN_INTERFACE, 2), (Element.OUT_INTERFACE, 2), (Element.PACKETS, 4)),
         *((Element.BYTES, 4), (Element.START_UPTIME, 4), (Element.END_UPTIME, 4), (Element.SRC_PORT, 2)),
         *((Element.DST_PORT, 2), (Element.UNUSED, 1), (Element.TCP_FLAGS, 1), (Element.PROTO, 1)),
         (Element.UNUSED, 9),
@@ -72,11 +77,23 @@ V5 = Template(
 )
 _MILLISECOND = SECOND // 1000
 _NTP_TO_UNIX = 2_208_988_800
+_DELTAS = {
+    "spkts": (Element.PACKETS, Element.INITIATOR_PACKETS, Element.OUT_PACKETS),
+    "sbytes": (Element.BYTES, Element.INITIATOR_BYTES, Element.OUT_BYTES),
+    "dpkts": (REVERSE + Element.PACKETS, Element.RESPONDER_PACKETS),
+    "dbytes": (REVERSE + Element.BYTES, Element.RESPONDER_BYTES),
+}
+_TOTALS = {
+    "spkts": (Element.TOTAL_PACKETS,),
+    "sbytes": (Element.TOTAL_BYTES,),
+    "dpkts": (REVERSE + Element.TOTAL_PACKETS,),
+    "dbytes": (REVERSE + Element.TOTAL_BYTES,),
+}
+_STARTS = (
+    *(Element.START_NANOSECONDS, Element.START_MICROSECONDS, Element.START_MILLISECONDS),
+    *(Element.START_SECONDS, Element.START_UPTIME),
+)
 _FIRST_OF = {
-    "spkts": (Element.PACKETS, Element.INITIATOR_PACKETS, Element.TOTAL_PACKETS, Element.OUT_PACKETS),
-    "sbytes": (Element.BYTES, Element.INITIATOR_BYTES, Element.TOTAL_BYTES, Element.OUT_BYTES),
-    "dpkts": (REVERSE + Element.PACKETS, Element.RESPONDER_PACKETS, REVERSE + Element.TOTAL_PACKETS),
-    "dbytes": (REVERSE + Element.BYTES, Element.RESPONDER_BYTES, REVERSE + Element.TOTAL_BYTES),
     "proto": (Element.PROTO,),
     "sport": (Element.SRC_PORT,),
     # The source before NAT and the destination after it: both ways, that is the device's own address.
@@ -87,7 +104,6 @@ _FIRST_OF = {
     "dst_mac": (Element.DST_MAC,),
     "vlan": (Element.DOT1Q_VLAN, Element.VLAN),
 }
-COUNTS = (*_FIRST_OF["spkts"], *_FIRST_OF["sbytes"])
 _FULL_PACKET_BYTES = 1500
 
 
@@ -98,15 +114,23 @@ class Context(NamedTuple):
     # Milliseconds since the exporter started, or -1 where it has not said.
     uptime: int
     sampling: int
+    # A number that stands for the exporter's address.
+    exporter: int
 
 
 class Records:
     def __init__(self, template: Template, records: bytes) -> None:
         self._columns = template.columns(records)
+        self.is_v9 = template.is_v9
         self.count = len(records) // template.size
 
     def has(self, *elements: int) -> bool:
         return any(element in self._columns for element in elements)
+
+    @property
+    def has_totals(self) -> bool:
+        """Its counts run from the flow's start, not from its last record."""
+        return not self.has(*_DELTAS["spkts"], *_DELTAS["sbytes"])
 
     def number(self, *elements: int, part: slice = slice(-8, None)) -> np.ndarray:
         """For each record, the first of these elements that is not 0."""
@@ -131,15 +155,12 @@ class Records:
 
 def one_way_flows(records: Records, context: np.ndarray) -> np.ndarray:
     """`context` has a row per record, and a column per field of `Context`."""
-    exported, uptime, sampling = context.T
+    exported, uptime, sampling, _ = context.T
     flows = blank_flows(records.count)
     flows["missing"] |= Missing.PAYLOAD.value
     for name, elements in _FIRST_OF.items():
         flows[name] = records.bounded(*elements)
-    if not records.has(*_FIRST_OF["spkts"]):
-        # Some firewalls count only bytes. Without packets, every flow would seem unanswered.
-        flows["spkts"] = np.maximum(-(-flows["sbytes"] // _FULL_PACKET_BYTES), 1)
-        flows["dpkts"] = -(-flows["dbytes"] // _FULL_PACKET_BYTES)
+    _read_counts(records, flows)
     flows["proto"] &= 0xFF
     flows["vlan"] &= 0xFFF
     _read_address(records, flows, "src", (Element.SRC_IPV4,), (Element.SRC_IPV6,))
@@ -157,6 +178,41 @@ def one_way_flows(records: Records, context: np.ndarray) -> np.ndarray:
     flows["start"], flows["end"] = np.minimum(first, last), np.maximum(first, last)
     flows["sampling"] = np.where(records.sampling() > 0, records.sampling(), np.maximum(sampling, 1))
     return flows
+
+
+def origins(records: Records, context: np.ndarray) -> np.ndarray:
+    rows = np.zeros(records.count, ORIGIN)
+    rows["exporter"] = context[:, Context._fields.index("exporter")]
+    rows["interfaces"] = records.number(Element.IN_INTERFACE) << 32 ^ records.number(Element.OUT_INTERFACE)
+    rows["direction"] = (
+        records.bounded(Element.DIRECTION, limit=1) if records.has(Element.DIRECTION) else NO_DIRECTION
+    )
+    rows["began"], rows["has_totals"] = records.number(*_STARTS), records.has_totals
+    return rows
+
+
+def _read_counts(records: Records, flows: np.ndarray) -> None:
+    counts = _TOTALS if records.has_totals else _DELTAS
+    for name, elements in counts.items():
+        flows[name] = records.bounded(*elements)
+    if records.is_v9 and records.has(Element.OUT_PACKETS, Element.OUT_BYTES):
+        _read_way_back(records, flows)
+    # Some firewalls count only bytes. Without packets, every flow would seem unanswered.
+    for packets, size in (("spkts", "sbytes"), ("dpkts", "dbytes")):
+        flows[packets] = np.where(flows[packets] > 0, flows[packets], -(-flows[size] // _FULL_PACKET_BYTES))
+    if not records.has(*counts["spkts"]):
+        flows["spkts"] = np.maximum(flows["spkts"], flows["dpkts"] > 0)
+
+
+def _read_way_back(records: Records, flows: np.ndarray) -> None:
+    """Version 9's "out" counts are the opposite direction's, unless they only repeat the "in" counts.
+
+    In IPFIX the same elements are always this direction's, as it left the exporter.
+    """
+    packets, size = records.bounded(Element.OUT_PACKETS), records.bounded(Element.OUT_BYTES)
+    differs = ((packets > 0) & (packets != flows["spkts"])) | ((size > 0) & (size != flows["sbytes"]))
+    back = differs & (flows["dpkts"] + flows["dbytes"] == 0)
+    flows["dpkts"][back], flows["dbytes"][back] = packets[back], size[back]
 
 
 def _read_address(

@@ -25,6 +25,7 @@ class Template:
 
     fields: tuple[tuple[int, int], ...]
     is_options: bool = False
+    is_v9: bool = False
 
     @cached_property
     def size(self) -> int:
@@ -88,7 +89,4 @@ def read_templates(body: bytes, *, ipfix: bool, is_options: bool) -> Iterator[tu
                 element = REVERSE + (element & 0x7FFF) if enterprise == _REVERSE_ENTERPRISE else _IGNORED
             if length:
                 fields.append((_IGNORED if place < scopes else element, length))
-        template = Template(tuple(fields), is_options)
-        if template.size == 0:
-            raise ExportError("malformed export")
-        yield identifier, template
+        yield identifier, Template(tuple(fields), is_options, is_v9=not ipfix)

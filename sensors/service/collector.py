@@ -46,6 +46,9 @@ class Collector:
         except (OSError, ValueError) as error:
             raise InputError(f"cannot listen for flow exports on {address}: {error}") from error
         self.name = f"netflow-{port}"
+        is_local = ipaddress.ip_address(place[0]).is_loopback
+        if not is_local and all(network.is_loopback for network in self._exporters):
+            log.warning("only this host may send flow exports: name your routers in sensor.netflow_exporters")
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, settings.capture_buffer_mib * 2**20 - 1)
         if sys.platform == "linux":
             self._socket.setsockopt(socket.SOL_SOCKET, _REPORT_DROPS, 1)
@@ -68,7 +71,7 @@ class Collector:
     def _receive(self, until: float) -> None:
         while time.monotonic() < until and self._reader.waiting < MAX_WAITING // 8:
             try:
-                datagram, notes, _, (sender, *_) = self._socket.recvmsg(
+                datagram, notes, _, (sender, port, *_) = self._socket.recvmsg(
                     _LARGEST_DATAGRAM, socket.CMSG_SPACE(4)
                 )
             except TimeoutError:
@@ -76,7 +79,7 @@ class Collector:
             for _, _, dropped in notes:
                 self.condition.kernel_drops = int.from_bytes(dropped, sys.byteorder)
             if self._is_exporter(sender):
-                self._reader.add(sender, datagram)
+                self._reader.add(sender, datagram, port)
             else:
                 self._refuse(sender)
 

@@ -8,7 +8,8 @@ from redshank_core.flows import SECOND, FlowBatch
 from redshank_core.kafka.batches import MAX_FLOW_ROWS
 from redshank_core.service.logs import log
 from sensors.capture.parser import Frames
-from sensors.decode.decoder import Decoder, unknown_links
+from sensors.decode.decoder import Decoder
+from sensors.decode.unread import mostly_unread, unknown_links
 from sensors.meter.stage import FlowMeter
 from sensors.packet_layout import PACKET
 from sensors.service.source import Condition
@@ -20,6 +21,7 @@ QUIET_SECONDS = 0.35
 TICK_DELAY = SECOND
 # Files keep the larger default, so that their flows come in the very order that `scan` has them.
 _OUTBOX_ROWS = 2 * MAX_FLOW_ROWS
+_FRAMES_TO_JUDGE = 1000
 
 
 class Metering:
@@ -37,7 +39,10 @@ class Metering:
     def add(self, frames: Frames) -> Iterator[FlowBatch]:
         packets = self._decoder.decode(frames)
         self._understood |= len(packets) > 0
-        problem = "" if self._understood else unknown_links(self._condition.tally)
+        tally = self._condition.tally
+        problem = "" if self._understood else unknown_links(tally)
+        if not problem and tally.packets >= _FRAMES_TO_JUDGE and (unread := mostly_unread(tally)):
+            problem = f"most frames are not understood: {', '.join(unread)}"
         if problem and problem != self._condition.problem:
             log.warning("the frames cannot be read", reason=problem)
         self._condition.problem = problem

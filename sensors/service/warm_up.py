@@ -13,11 +13,13 @@ from contextlib import suppress
 import numpy as np
 
 from redshank_core.first_run import load_kernels
+from redshank_core.flows import no_flows
 from sensors.capture import SECTION_BLOCK
 from sensors.capture.parser import CaptureParser, Frames
 from sensors.decode.decoder import Decoder
 from sensors.meter.stage import FlowMeter
 from sensors.netflow.pairing import Pairing
+from sensors.netflow.repeats import ORIGIN, Repeats
 from sensors.packet_layout import FRAME, PACKET
 from sensors.tally import Tally
 
@@ -36,6 +38,7 @@ def _meter() -> None:
 
 
 def _records() -> None:
+    Repeats().count_once(no_flows(), np.zeros(0, ORIGIN))
     Pairing().finish()
 
 

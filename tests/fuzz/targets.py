@@ -15,7 +15,7 @@ from detector.stage import Detector
 from feature_extractor.stage import FeatureExtractor
 from redshank.output.flow_table import flow_table
 from redshank.synthetic.conversations import Connection, arp_lookup, datagrams, ping
-from redshank.synthetic.packets import Packet, pcap
+from redshank.synthetic.packets import Packet, advertisement_frame, pcap, solicitation_frame
 from redshank_core.addresses import PRIVATE_NETWORKS, Networks
 from redshank_core.errors import InputError
 from redshank_core.features import FeatureBatch
@@ -81,12 +81,15 @@ def detect_records(parts):
 @functools.cache
 def frame_seeds():
     packets = arp_lookup(T0, CAMERA, HUB)
+    packets += [Packet(T0, build(CAMERA6, HUB6)) for build in (solicitation_frame, advertisement_frame)]
     for client, server in ((CAMERA, HUB), (CAMERA6, HUB6)):
         packets += ping(T0, client, server) + [Packet(T0, frame[:120]) for frame in fragments(client, server)]
         talk = Connection(T0, client, 50_000, server, 23).open()
         for _, payload in test_services.STREAMS:
             talk.client("PA", payload)
         talk.server("PA", b"HTTP/1.1 401 No\r\n\r\nx").server("PA", b"227 (1,2,3,4,5,6)\r\n")
+        talk.server("PA", b":irc.example 372 a :b\r\n").client("PA", b"PONG a.b :c\r\n")
+        talk.client("PA", b"PRIVMSG #a :b\r\n")
         packets += talk.server("PA", b"Login incorrect").close().packets
         for _, payload in test_services.DATAGRAMS:
             packets += datagrams(T0, client, 50_000, server, 53, payload)
@@ -153,6 +156,7 @@ def flow_exports(chance):
     varied = {82: b"\x04eth0", 152: bytes(8), 155: b"\xee" * 8, 305: b"\1", 306: b"\7", 0x10002: b"\3"}
     seeds = [export(version, record(), test_netflow.REPLY) for version in (9, 10)]
     seeds += [export(10, varied | record(CAMERA6, dst=HUB6)), b"\0\5\0\2" + bytes(range(116))]
+    seeds += [export(9, test_netflow.seen(1) | {24: b"\7"}), export(10, test_netflow.totals(9, 91_000))]
     seeds.append(
         export(9, record())[:20]
         + bytes.fromhex("00010012012c000400040001000400220004012c000c0000000100000080")

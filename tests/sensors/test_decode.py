@@ -27,6 +27,15 @@ def vxlan(frame):
     return carried(Proto.UDP, udp(40_000, 4789, b"\x08" + bytes(7) + frame))
 
 
+def tzsp(rest):
+    return carried(Proto.UDP, udp(40_000, 37_008, b"\1\0\0" + rest))
+
+
+def tagged(tag):
+    return FRAME[:12] + bytes.fromhex(tag) + FRAME[12:]
+
+
+BACKBONE = ethernet(SWITCH, COLLECTOR, 0x88A8, bytes.fromhex("0064 88e7 00f78d20") + FRAME)
 WRAPPED = {
     "raw": (101, PACKET),
     "cooked": (113, struct.pack("!HHH8sH", 0, 1, 6, CAMERA.hardware, 0x0800) + PACKET),
@@ -54,6 +63,29 @@ WRAPPED = {
     "erspan 3 of ip": (1, carried(47, b"\x10\0\x22\xeb" + bytes(14) + b"\x08\0" + PACKET)),
     "vxlan": (1, vxlan(FRAME)),
     "geneve": (1, carried(Proto.UDP, udp(40_000, 6081, b"\x01\0\x65\x58" + bytes(8) + FRAME))),
+    "tzsp": (1, tzsp(b"\1\1" + FRAME)),
+    "tzsp with tags": (1, tzsp(b"\1\0\x0a\1\1\x29\2\0\1\1" + FRAME)),
+    "tzsp of wifi": (1, tzsp(b"\x12\1" + WIFI)),
+    "hp erm": (1, carried(Proto.UDP, udp(40_000, 7932, bytes(12) + FRAME))),
+    "erspan with a time tag": (1, carried(47, b"\x10\0\x88\xbe" + bytes(12) + tagged("8988 010203040506"))),
+    "vn-tag": (1, tagged("8926 00000009 8100 001e")),
+    "cisco metadata": (1, tagged("8100 001e 8909 01010001000a")),
+    "port extender": (1, tagged("893f 000000050000")),
+    "arista time": (1, tagged("d28b 00010010 0102030405060708")),
+    "arista short time": (1, tagged("d28b 00010120 010203040506")),
+    "hsr": (1, tagged("892f 00340001")),
+    "802.1ah": (1, BACKBONE),
+    "broadcom": (281, tagged("00002001")),
+    "broadcom prepended": (282, b"\0\0\x20\1" + FRAME),
+    "marvell": (284, tagged("e008001e")),
+    "marvell with an ethertype": (285, tagged("22e3 0000 e008001e")),
+    "marvell as ethernet": (1, tagged("dada 0000 e008001e")),
+    "realtek": (1, tagged("8899 040000000001")),
+    "short realtek": (1, tagged("8899 a001")),
+    "pktmon's wifi": (1, WIFI),
+    "pktmon's decrypted wifi": (1, b"\x88\x41" + WIFI[2:]),
+    "pktmon's raw ip": (1, PACKET),
+    "wifi with its cipher's header": (105, b"\x88\x41" + WIFI[2:26] + bytes(8) + WIFI[26:]),
 }
 
 
@@ -65,6 +97,18 @@ def test_each_link_and_tunnel_gives_the_inner_flow(name):
     assert flow["src_mac"] == (
         0 if flow["missing"] & Missing.MACS else int.from_bytes(CAMERA.hardware, "big")
     )
+
+
+def test_the_vlan_is_the_sites_own():
+    frames = [WRAPPED[name] for name in ("vn-tag", "marvell", "marvell with an ethertype", "802.1ah")]
+    frames.append((284, tagged("c008001e")))
+    vlans = [one_flow([Packet(T0, frame)], link_type=link_type)["vlan"] for link_type, frame in frames]
+    assert vlans == [30, 30, 30, 0, 0]
+
+
+def test_an_ethernet_frame_that_could_pass_for_wifi_is_ethernet():
+    frame = b"\x08\x00\x27" + udp_frame(Host("3.0.0.0"), 5000, HUB, 6000)[3:]
+    assert ends(one_flow([Packet(T0, frame[:24] + b"\xaa\xaa" + frame[26:])]))[0] == "3.0.0.0"
 
 
 def test_ethernet_padding_is_not_counted():

@@ -179,3 +179,116 @@ def test_a_firewalls_event_is_no_flow_and_its_bytes_alone_show_an_answer():
     teardown = event | {231: number(300, 4), 232: number(4000, 4)}
     (flow,) = collect(export(9, event), export(9, teardown, template=257), tally=tally)
     assert (counts(flow), tally.skipped) == ((1, 3), {"record without counts": 1})
+
+
+def without(fields, *elements):
+    return {element: value for element, value in fields.items() if element not in elements}
+
+
+def totals(packets, until, **fields):
+    return without(record(**fields), 1, 2) | {
+        86: number(packets, 8),
+        85: number(100 * packets, 8),
+        21: number(until, 4),
+    }
+
+
+@pytest.mark.parametrize(
+    ("version", "forth", "back", "expected"),
+    [
+        (9, 10, 20, (10, 20)),
+        (9, 10, 10, (10, 0)),
+        (9, 10, 0, (10, 0)),
+        (9, 0, 20, (20, 0)),
+        (10, 10, 9, (10, 0)),
+    ],
+    ids=["the way back", "repeated", "unanswered", "egress only", "ipfix"],
+)
+def test_the_out_counts_of_version_9_are_the_way_back_unless_they_repeat(version, forth, back, expected):
+    (flow,) = collect(
+        export(version, record(packets=forth) | {24: number(back, 4), 23: number(100 * back, 4)})
+    )
+    assert (counts(flow), flow["dbytes"]) == (expected, 100 * expected[1])
+
+
+def test_running_totals_count_each_packet_once():
+    flows = collect(*(export(10, totals(100 * n, 90_000 + 2000 * n)) for n in (1, 2, 4, 3, 4, 5)))
+    assert (flows["spkts"].tolist(), flows["sbytes"].sum()) == ([100, 100, 200, 100], 50_000)
+    assert (flows["traits"] & Trait.CONTINUES).tolist() == [0, 1, 1, 1]
+
+
+def test_running_totals_are_remembered_between_rounds_and_for_both_directions():
+    reader, taken = ExportReader(Tally()), []
+    for n in (1, 2, 3):
+        reader.add("10.0.0.1", export(10, totals(100 * n, 90_000 + n) | {0x10000 + 86: number(n * n, 8)}))
+        taken += map(counts, reader.take())
+    assert taken == [(100, 1), (100, 3), (100, 5)]
+
+
+def test_totals_begin_again_with_a_new_flow_and_give_way_to_deltas():
+    flows = collect(export(10, totals(100, 91_000), totals(150, 96_000, start=5000)))
+    assert flows["spkts"].tolist() == [100, 150]
+    both = [totals(total, 91_000) | record(packets=delta) for total, delta in ((5, 5), (5, 0), (12, 7))]
+    assert collect(export(10, *both))["spkts"].tolist() == [5, 7]
+
+
+def seen(direction, start=0, **fields):
+    return record(start=start, **fields) | {61: number(direction, 1), 21: number(91_000 + start, 4)}
+
+
+@pytest.mark.parametrize("version", [9, 10])
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (1, 0, 2, 3), (0, 2, 1, 3), (0, 3, 1, 2)])
+def test_a_flow_exported_at_ingress_and_at_egress_counts_once(version, order):
+    tally, records = Tally(), [seen(0), seen(1, 3), seen(0, 5000), seen(1, 5003)]
+    flows = collect(*(export(version, records[index]) for index in order), tally=tally)
+    assert (flows["spkts"].sum(), tally.skipped) == (10, {"exported twice": 2})
+
+
+def test_a_flow_seen_only_at_egress_counts():
+    answer = seen(1, 20, src=CLOUD, sport=443, dst=CAMERA, dport=50_000)
+    assert [counts(flow) for flow in collect(export(9, seen(0), answer, seen(1, dport=53)))] == [
+        (5, 5),
+        (5, 0),
+    ]
+
+
+def test_without_a_direction_equal_records_that_name_interfaces_count_once():
+    interfaces = {10: number(1, 2), 14: number(2, 2)}
+    records = [record() | interfaces, record(start=2) | interfaces, record(start=600) | interfaces]
+    assert collect(export(9, *records))["spkts"].sum() == 10
+
+
+def test_a_record_with_zero_counts_is_no_flow():
+    tally = Tally()
+    firewall = without(record(), 1, 2) | {231: bytes(4), 232: bytes(4)}
+    assert len(collect(export(10, record(packets=0)), export(9, firewall), tally=tally)) == 0
+    assert tally.skipped == {"record without counts": 2}
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        flow_set(2, struct.pack("!4H", 300, 1, 82, 0xFFFF)),
+        flow_set(3, struct.pack("!5H", 300, 1, 1, 82, 0xFFFF)),
+    ],
+)
+def test_a_template_of_only_variable_fields_costs_no_other_record(template):
+    sets = template + flow_set(300, b"\x04eth0") + export(10, record())[16:]
+    assert len(collect(struct.pack("!HHIII", 10, 16 + len(sets), NOW, 1, 0) + sets)) == 1
+
+
+@pytest.mark.parametrize("version", [9, 10])
+def test_two_exporters_on_one_host_keep_their_own_templates(version):
+    reader, layouts = ExportReader(Tally()), (record(), dict(reversed(record().items())))
+    for described in (True, False):
+        for port, fields in enumerate(layouts, 40_000):
+            reader.add("10.0.0.1", export(version, fields, described=described), port)
+    assert [ends(flow) for flow in reader.take()] == [(CAMERA.ip, 50_000, CLOUD.ip, 443)] * 4
+
+
+@pytest.mark.parametrize(("version", "flows"), [(9, 2), (10, 1)])
+def test_only_version_9_may_change_its_port_between_template_and_data(version, flows):
+    reader = ExportReader(Tally())
+    reader.add("10.0.0.1", export(version, record()), 40_000)
+    reader.add("10.0.0.1", export(version, record(), described=False), 40_001)
+    assert len(reader.take()) == flows

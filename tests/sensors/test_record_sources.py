@@ -150,6 +150,10 @@ def test_exports_from_other_addresses_are_refused(data, tmp_path):
     )
 
 
+def test_by_default_only_loopback_may_export():
+    assert SensorSettings().netflow_exporters == ("127.0.0.0/8", "::1/128")
+
+
 def test_each_refused_exporter_is_named_once(caplog):
     port = free_udp_port()
     with closing(
