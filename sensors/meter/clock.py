@@ -23,6 +23,8 @@ FEW_ROWS = 8
 MAX_WAITING_ROWS = 65_536
 # A clock that nobody has set counts from 1970.
 UNSET_BEFORE = 10 * 365 * 86_400 * SECOND
+# The year 2100.
+_GARBLED_AFTER = 130 * 365 * 86_400 * SECOND
 # At either end of the input, no neighbour can show a stamp to be wrong. These distances do.
 _ABSURD_FOR_ONE, _ABSURD_FOR_FEW = 2 * 86_400 * SECOND, 30 * 86_400 * SECOND
 UNDECIDED = -1
@@ -65,6 +67,8 @@ def steady_time(clock: Row, rows: np.ndarray, index: int, is_last_batch: bool) -
 def _judge(clock: Row, rows: np.ndarray, index: int, jump: int, is_last_batch: bool) -> tuple[_Verdict, int]:
     """Also gives the time at which the stamps are back, if they come back."""
     is_far, trial = abs(jump) > FAR, _trial_time(jump)
+    if is_far and rows[index]["time"] > _GARBLED_AFTER:
+        return _Verdict.STRAY, LATEST_TIME
     may_be_silence = jump > 0 and not is_far
     agreeing, previous = 0, jump
     for row in rows[index : index + MAX_WAITING_ROWS]:
@@ -95,7 +99,8 @@ def _trial_time(jump: int) -> int:
 def _is_back(jump: int, previous: int, ahead: int) -> bool:
     """All three are distances from the clock: the first row's, the row before's and this row's."""
     if jump > 0:
-        return abs(ahead) < jump // 2 and jump - ahead > REORDER_TOLERANCE
+        earliest = -jump // 2 if jump > FAR else -REORDER_TOLERANCE
+        return earliest <= ahead < jump // 2 and jump - ahead > REORDER_TOLERANCE
     if jump < -FAR:
         return ahead > jump // 2
     # After a real step back the stamps reach the old time too, but little by little.

@@ -27,9 +27,20 @@ def count_wrong(rows: np.ndarray, is_last_batch: bool) -> int | None:
         return 0
     if can_wait:
         return None
-    usual = np.sort(times[is_set])[(is_set.sum() - 1) // 2]
-    off = np.abs(times[:FEW_ROWS] - usual)
-    return next((count for count in jumps if off[0] - off[count] > absurd_distance(count)), 0)
+    # The stamps nearby and those of the whole must agree, as either may hold a wrong run of their own.
+    believable = times[is_set]
+    usual = [np.sort(part)[(len(part) - 1) // 2] for part in (believable[: 2 * FEW_ROWS], believable)]
+    for count in jumps:
+        nearer_by = min(abs(times[0] - time) - abs(times[count] - time) for time in usual)
+        if nearer_by > absurd_distance(count):
+            return 0 if _is_earlier_capture(rows[:count], rows[count : len(times)]) else count
+    return 0
+
+
+def _is_earlier_capture(first: np.ndarray, rest: np.ndarray) -> bool:
+    """A short exchange between other hosts, with which a file of joined captures may well begin."""
+    ours, theirs = (np.concatenate([rows["src_lo"], rows["dst_lo"]]) for rows in (first, rest))
+    return len(first) > 1 and first["time"][-1] < rest["time"][0] and not np.isin(ours, theirs).any()
 
 
 def set_before_the_rest(rows: np.ndarray, wrong: int) -> np.ndarray:

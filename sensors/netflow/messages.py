@@ -114,8 +114,8 @@ class ExportReader:
         flows = one_way_flows(records, contexts)
         outcomes = self._repeats.count_once(flows, origins(records, contexts))
         # A firewall's or NAT's note of an event, or a flow that has been idle since its last record.
-        self._tally.skip("record without counts", np.count_nonzero(outcomes == Outcome.EMPTY))
-        self._tally.skip("exported twice", np.count_nonzero(outcomes == Outcome.REPEATED))
+        self._tally.skip("record without counts", (outcomes == Outcome.EMPTY).sum())
+        self._tally.skip("exported twice", (outcomes == Outcome.REPEATED).sum())
         return flows[outcomes == Outcome.COUNTED]
 
     def _read_v5(self, sender: str, datagram: bytes) -> None:

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from redshank.synthetic.conversations import Connection, datagrams
-from redshank.synthetic.packets import Packet, pcap, udp_frame
+from redshank.synthetic.packets import Host, Packet, pcap, udp_frame
 from redshank_core.flows import SECOND, Trait, concat
 from sensors.meter.clock import MAX_WAITING_ROWS
 from sensors.meter.stage import FlowMeter
@@ -67,6 +67,16 @@ def test_stray_stamps_at_either_end_change_nothing(traffic, which, by):
 @pytest.mark.parametrize("which", [slice(200), slice(0, 200, 2), slice(-200, None), slice(500, 1800)])
 def test_an_unset_clock_dates_no_flow(traffic, which):
     assert_as_if_right(moved(traffic, which, TO_1970), traffic)
+
+
+def test_garbled_stamps_date_no_flow_however_many_they_are(traffic):
+    wrong = moved(moved(traffic, [1], YEARS), slice(100, None), 85 * 365 * DAY)
+    assert_as_if_right(wrong, traffic)
+
+
+def test_a_short_earlier_capture_of_other_hosts_keeps_its_time(traffic):
+    earlier = datagrams(T0 - 4e7, Host("10.0.0.1"), 5000, Host("10.0.0.2"), 53, b"q", b"a")
+    assert meter(concat([decode(pcap(earlier)), traffic]))["start"][0] == START - 40_000_000 * SECOND
 
 
 def test_two_kinds_of_wrong_stamp_at_once_change_nothing(traffic):
