@@ -55,9 +55,9 @@ class Process:
         events = (json.loads(line) for line in lines if line.startswith("{"))
         return [event for event in events if event.get("event") == name]
 
-    def get(self, path: str) -> tuple[int, str]:
+    def get(self, path: str, port: int | None = None) -> tuple[int, str]:
         """From its monitoring port."""
-        url = f"http://127.0.0.1:{self.events('started')[0]['monitoring_port']}{path}"
+        url = f"http://127.0.0.1:{port or self.events('started')[0]['monitoring_port']}{path}"
         try:
             with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as answer:
                 return answer.status, answer.read().decode()

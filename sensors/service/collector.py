@@ -2,6 +2,7 @@
 
 import ipaddress
 import socket
+import struct
 import sys
 import time
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from redshank_core.service.stop import Stop
 from sensors.netflow.messages import ExportReader
 from sensors.netflow.pairing import MAX_WAITING, Pairing
 from sensors.records.arrivals import Arrivals
+from sensors.service.backlog import Backlog
 from sensors.service.source import Condition
 from sensors.settings import SensorSettings
 
@@ -23,6 +25,7 @@ _LARGEST_DATAGRAM = 65_535
 _NAMED_SENDERS = 16
 # Linux's SO_RXQ_OVFL: each datagram comes with the count of those that the socket has dropped.
 _REPORT_DROPS = 40
+_SENDER = struct.Struct("64sH")
 
 
 class Collector:
@@ -32,6 +35,7 @@ class Collector:
     def __init__(self, address: str, settings: SensorSettings, stop: Stop) -> None:
         self.condition = Condition()
         self._stop = stop
+        self._backlog = Backlog(settings)
         self._exporters = [ipaddress.ip_network(cidr) for cidr in settings.netflow_exporters]
         self._reader = ExportReader(self.condition.tally)
         self._refused: set[str] = set()
@@ -54,34 +58,47 @@ class Collector:
             self._socket.setsockopt(socket.SOL_SOCKET, _REPORT_DROPS, 1)
         self._socket.settimeout(_ROUND_SECONDS / 4)
 
+    def hold_input(self) -> None:
+        self._backlog.start(lambda _: self._next_datagram())
+
     def batches(self) -> Iterator[FlowBatch]:
         pairing, arrivals = Pairing(), Arrivals(self.condition.tally)
         stopping = False
         while not stopping:
             # One more round after the request, for what the socket still holds.
-            stopping = self._stop.requested
+            stopping = self._stop.requested and not self._backlog.pending
             self._receive(time.monotonic() + _ROUND_SECONDS)
             yield arrivals.add(pairing.add(self._reader.take(), time.monotonic_ns()), time.time_ns())
         yield arrivals.add(pairing.finish(), time.time_ns())
         yield arrivals.finish()
 
     def close(self) -> None:
+        self._backlog.close()
         self._socket.close()
 
     def _receive(self, until: float) -> None:
         while time.monotonic() < until and self._reader.waiting < MAX_WAITING // 8:
-            try:
-                datagram, notes, _, (sender, port, *_) = self._socket.recvmsg(
-                    _LARGEST_DATAGRAM, socket.CMSG_SPACE(4)
-                )
-            except TimeoutError:
+            held = self._backlog.take()
+            if (received := held.data if held else self._next_datagram()) is None:
                 continue
-            for _, _, dropped in notes:
-                self.condition.kernel_drops = int.from_bytes(dropped, sys.byteorder)
+            address, port = _SENDER.unpack_from(received)
+            sender, datagram = address.rstrip(b"\0").decode(), received[_SENDER.size :]
             if self._is_exporter(sender):
                 self._reader.add(sender, datagram, port)
             else:
                 self._refuse(sender)
+
+    def _next_datagram(self) -> bytes | None:
+        """With its sender in front."""
+        try:
+            datagram, notes, _, (sender, port, *_) = self._socket.recvmsg(
+                _LARGEST_DATAGRAM, socket.CMSG_SPACE(4)
+            )
+        except TimeoutError:
+            return None
+        for _, _, dropped in notes:
+            self.condition.kernel_drops = int.from_bytes(dropped, sys.byteorder)
+        return _SENDER.pack(sender.encode(), port) + datagram
 
     def _refuse(self, sender: str) -> None:
         self.condition.tally.skip("export from outside netflow_exporters")

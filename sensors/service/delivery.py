@@ -5,7 +5,7 @@ import time
 from functools import partial
 from typing import Any
 
-from confluent_kafka import KafkaException, Producer
+from confluent_kafka import KafkaError, KafkaException, Producer
 
 from redshank_core.errors import InputError
 from redshank_core.kafka.batches import MOVED_FROM, SENT_MS
@@ -24,6 +24,10 @@ DELIVERY = "delivery to Kafka"
 _REFRESH_SECONDS = 5
 # Long enough for the largest message on a slow uplink.
 _TIMEOUT_MS = 30_000
+
+
+class _TopicDeletedError(InputError):
+    """Any sensor waits for it to be made again."""
 
 
 class Delivery:
@@ -66,7 +70,7 @@ class Delivery:
                 self._deliver_oldest()
             except InputError as error:
                 # A live sensor goes on spooling until somebody has put it right.
-                if not self._outbox.spool:
+                if not (self._outbox.spool or isinstance(error, _TopicDeletedError)):
                     self.failure = error
                     return
                 log.warning("flows cannot be delivered", reason=str(error))
@@ -95,6 +99,14 @@ class Delivery:
         self._own.learn(self._cluster.brokers)
         if described is None:
             return False
+        if (
+            self._partitions
+            and described.error
+            and described.error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART
+        ):
+            raise _TopicDeletedError(
+                f"the topic {self._topic} has been deleted: run `redshank topics create`"
+            )
         if described.error:
             raise InputError(f"the topic {self._topic} cannot be used: {described.error.str()}")
         if 0 < self._partitions < len(described.partitions):

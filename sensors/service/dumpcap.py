@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import cast
 
 from redshank_core.errors import InputError
-from sensors.capture.parser import CaptureError, CaptureParser, Frames
+from sensors.capture.parser import READ_BYTES, CaptureError, CaptureParser, Frames
+from sensors.service.backlog import Backlog
 from sensors.settings import SensorSettings
 
 _START_SECONDS = 30
@@ -44,6 +45,7 @@ class Dumpcap:
             fcntl.fcntl(self._output, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         self._interface = interface
         self._parser = CaptureParser()
+        self.backlog = Backlog(settings)
         self.ended = False
         self.bytes_read = 0
         # The file header comes once the interface is open and the filter is set.
@@ -51,10 +53,16 @@ class Dumpcap:
         if not self._first:
             raise InputError(self.close()[1])
 
+    def hold_input(self) -> None:
+        self.backlog.start(lambda seconds: self._output.read(READ_BYTES) if self._readable(seconds) else None)
+
     def read(self, seconds: float) -> Iterator[Frames] | None:
         """The frames that have come, or None if nothing came for so long."""
         added, self._first = self._first, 0
-        if not added:
+        if not added and (held := self.backlog.take()):
+            added = len(held.data)
+            self._parser.space()[:added] = held.data
+        elif not added:
             if not self._readable(seconds):
                 return None
             added = self._output.readinto(self._parser.space())
@@ -72,6 +80,7 @@ class Dumpcap:
 
     def close(self) -> tuple[int, str]:
         """The packets that it lost, which it tells only as it ends, and its reason if it ended by itself."""
+        self.backlog.close()
         with suppress(PermissionError):
             self._process.send_signal(signal.SIGINT)
         try:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from functools import cached_property
 
 from redshank_core.errors import InputError
 from redshank_core.flows import SECOND, FlowBatch
@@ -29,12 +30,19 @@ class LiveCapture:
         self.condition = Condition()
         self._settings = settings
         self._stop = stop
-        self._meter = Metering(settings, self.condition)
         self._dumpcap: Dumpcap | None = Dumpcap(interface, settings)
         self._started = time.monotonic()
         self._fell_behind = False
         # Packets before this time came from the dumpcap before.
         self._since = 0
+
+    @cached_property
+    def _meter(self) -> Metering:
+        return Metering(self._settings, self.condition)
+
+    def hold_input(self) -> None:
+        if self._dumpcap:
+            self._dumpcap.hold_input()
 
     def batches(self) -> Iterator[FlowBatch]:
         while not self._stop.requested:
@@ -75,6 +83,9 @@ class LiveCapture:
             yield from self._meter.add(frames)
 
     def _may_have_dropped(self, dumpcap: Dumpcap) -> bool:
+        if dumpcap.backlog.pending:
+            # A second dumpcap would go unread for as long as that takes.
+            return False
         busy = dumpcap.bytes_read > self._settings.capture_buffer_mib * 2**20 // 4
         return (busy or self._fell_behind) and time.monotonic() - self._started > _COUNT_DROPS_SECONDS
 

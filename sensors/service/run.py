@@ -42,9 +42,14 @@ def run_live_sensor(service: Service, connection: Connection, settings: SensorSe
         return not service.stop.requested
 
     place = getattr(settings, kind)
-    if warm_up(captures=kind == "interface", carry_on=carry_on):
-        with closing(_source_type(kind, place)(place, settings, service.stop)) as source:
-            run_sensor(service, connection, settings, source, source.journal if kind == "follow" else None)
+    with closing(_source_type(kind, place)(place, settings, service.stop)) as source:
+        follows = kind == "follow"
+        if not follows:
+            source.hold_input()
+        if warm_up(captures=kind == "interface", carry_on=carry_on):
+            run_sensor(service, connection, settings, source, source.journal if follows else None)
+        elif not follows:
+            log.warning("stopped while compiling; what has been captured so far is not sent")
 
 
 def _source_type(kind: str, place: str) -> Any:

@@ -5,6 +5,7 @@ import select
 import sys
 import time
 from collections.abc import Iterator
+from functools import cached_property
 from io import FileIO
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from redshank_core.service.logs import log
 from redshank_core.service.stop import Stop
 from sensors.capture.parser import CaptureError, CaptureParser
 from sensors.files.inputs import STANDARD_INPUT
+from sensors.service.backlog import Backlog
 from sensors.service.metering import QUIET_SECONDS, TICK_DELAY, Metering
 from sensors.service.source import Condition
 from sensors.settings import SensorSettings
@@ -65,14 +67,21 @@ class Sniffer:
             raise InputError("a capture filter does not apply to a pipe; give it to the sniffer")
         self.name = self._path.name if self._path else "stdin"
         self.condition = Condition()
-        self._stop = stop
-        self._meter = Metering(settings, self.condition)
+        self._settings, self._stop = settings, stop
+        self._backlog = Backlog(settings)
         self._clock = SnifferClock(time.time_ns())
         self._pipe, self._parser = self._open(), CaptureParser()
 
+    @cached_property
+    def _meter(self) -> Metering:
+        return Metering(self._settings, self.condition)
+
+    def hold_input(self) -> None:
+        self._backlog.start(self._receive)
+
     def batches(self) -> Iterator[FlowBatch]:
         try:
-            while not self._stop.requested and not self._pipe.closed:
+            while (self._backlog.pending or not self._stop.requested) and not self._pipe.closed:
                 yield from self._step()
             deadline = time.monotonic() + _DRAIN_SECONDS
             while not self._pipe.closed and self._readable(0) and time.monotonic() < deadline:
@@ -83,6 +92,7 @@ class Sniffer:
         yield from self._meter.finish()
 
     def close(self) -> None:
+        self._backlog.close()
         self._pipe.close()
 
     def _open(self) -> FileIO:
@@ -94,17 +104,21 @@ class Sniffer:
     def _readable(self, seconds: float) -> bool:
         return bool(select.select([self._pipe], [], [], seconds)[0])
 
+    def _receive(self, seconds: float) -> bytes | None:
+        return self._pipe.read(_READ_BYTES) if self._readable(seconds) else None
+
     def _step(self) -> Iterator[FlowBatch]:
-        before = time.time_ns()
-        ready = self._readable(QUIET_SECONDS)
-        added = self._pipe.readinto(self._parser.space()[:_READ_BYTES]) if ready else None
-        if added is None:
+        before, held = time.time_ns(), self._backlog.take()
+        data = held.data if held else self._receive(QUIET_SECONDS)
+        if data is None:
             yield from self._meter.tick(self._clock.tick(before))
-        elif added == 0:
+        elif not data:
             self._hang_up()
         else:
-            for frames in self._parser.parse(added):
-                frames.rows["time"] = self._clock.correct(frames.rows["time"], time.time_ns())
+            self._parser.space()[: len(data)] = data
+            for frames in self._parser.parse(len(data)):
+                came = held.time if held else time.time_ns()
+                frames.rows["time"] = self._clock.correct(frames.rows["time"], came)
                 yield from self._meter.add(frames)
 
     def _hang_up(self) -> None:

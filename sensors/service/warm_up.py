@@ -1,7 +1,7 @@
-"""Has a live sensor's kernels ready before it captures: `python -m sensors.service.warm_up STEP` compiles.
+"""Has a live sensor's kernels ready before it needs them: `python -m sensors.service.warm_up STEP` compiles.
 
-Compiling takes half a minute, in which packets would be lost, and 200 MB that a process never gives back.
-So on a first run, each step is compiled by a child process of its own.
+Compiling takes half a minute, during which the input waits in a backlog, and 200 MB that a process never
+gives back. So on a first run, each step is compiled by a child process of its own.
 """
 
 import struct

@@ -64,7 +64,7 @@ class Network:
     def run(self, host, *command):
         subprocess.run([*self._inside(host), *map(str, command)], env=self._environment, check=True)
 
-    def start_sensor(self, *arguments):
+    def start_sensor(self, *arguments, **options):
         """The sensor stays where the broker is, and the real dumpcap runs inside the segment."""
         folder = self._system.folder / f"{self.name}-bin"
         folder.mkdir(exist_ok=True)
@@ -74,7 +74,7 @@ class Network:
         (folder / "dumpcap").chmod(0o755)
         environment = self._system.environment() | {"PATH": f"{folder}:{_PATH}"}
         return self._system.start(
-            "sensor", "--interface", "eth0", "--segment", self.name, *arguments, env=environment
+            "sensor", "--interface", "eth0", "--segment", self.name, *arguments, env=environment, **options
         )
 
     def start_capturing_sensor(self, *arguments):

@@ -11,6 +11,7 @@ from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 from redshank_core.kafka.connection import Connection
 from redshank_core.kafka.records import Outgoing
 from redshank_core.kafka.settings import WorkerSettings
+from redshank_core.kafka.status import DevicesStatus
 from redshank_core.kafka.topics import Topic
 from redshank_core.kafka.worker import partition
 from redshank_core.kafka.worker.context import Context
@@ -124,6 +125,16 @@ def test_a_former_owner_can_neither_save_nor_apply_a_change(system, owner):
     assert stale.factor == 1
     successor, fresh = owner()
     assert (successor.positions, fresh.factor) == ({0: 0}, 1)
+
+
+def test_a_former_owner_publishes_no_status(system, owner):
+    (record,) = messages(system, 12)
+    zombie, stale = owner()
+    stale.statuses = lambda segment: [DevicesStatus(name=segment, last_seen=0, page=0, pages=1, profiles=())]
+    zombie.deliver(record)
+    owner()
+    zombie.close()
+    assert b"devices/home/0" not in [record.key for record in system.records(Topic.STATUS)]
 
 
 def test_a_message_on_which_the_stage_fails_is_rejected_and_leaves_no_trace(system, owner):
