@@ -13,6 +13,7 @@ from redshank.output.events import HealthEvent
 from redshank_core.kafka.alerts import read_incident, without_repeats
 from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.connection import Connection
+from redshank_core.kafka.losses import noted_losses
 from redshank_core.kafka.records import Record, UnreadableError
 from redshank_core.kafka.replacement import is_replaced, report_replaced
 from redshank_core.kafka.subscription import Subscription
@@ -79,6 +80,8 @@ class Route:
             offsets = {number: place.offset for number, place in saved.partitions.items()}
             replaced = is_replaced(saved.topic_id, offsets, topic_id, ends)
             places = {} if replaced else saved.partitions
+            for number, start in cluster.starts(Topic.ALERTS, places).items():
+                noted_losses["expired"] += max(start - places[number].offset, 0)
         else:
             replaced, skip = ran_before, not (self._destination.history or ran_before)
             places = {number: Place(offset=end) for number, end in ends.items()} if skip else {}
@@ -118,6 +121,7 @@ class Route:
         try:
             incident = read_incident(record)
         except UnreadableError as error:
+            noted_losses["skipped"] += 1
             log.warning("skipped a message", offset=record.offset, reason=str(error))
             return True
         wanted = self._selection.wants(incident, number, record.offset)

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from pydantic import BaseModel, Field
 
+from redshank_core.kafka.losses import LOSSES
 from redshank_core.kafka.status import (
     RETENTION_WARNING,
-    WORKER_LOSSES,
     Acknowledgement,
     Gap,
     LossStatus,
@@ -24,14 +24,6 @@ NO_PACKETS_AFTER_SECONDS = 300
 ONE_WAY_FROM_SHARE = 0.8
 SKEW_FROM_SECONDS = 10
 BEHIND_FROM_SECONDS = 60
-_LOSSES = {
-    "kernel_drops": "the kernel dropped {:,} packets",
-    "spool_drops": "a full spool dropped {:,} flows",
-    "lost_logs": "{:,} files of its log were gone or damaged before their last rows were read",
-    "gap": "a gap in the sequence: {:,} batches never came",
-    "rejected": "{:,} messages rejected; see `redshank rejects list`",
-    "expired": "{:,} messages expired; they were never read",
-}
 
 
 class Problem(BaseModel):
@@ -111,7 +103,7 @@ def worker_problems(worker: WorkerStatus, now: float) -> Iterator[Problem]:
         yield Problem(kind="stalled", subject=subject, text=f"no progress in {', '.join(worker.stalled)}")
     if (refusal := worker.notes.get(MODEL_REFUSED)) and not (worker.ended or is_silent(worker, now)):
         yield Problem(kind="model_refused", subject=subject, text=f"refused {refusal}")
-    yield from _losses(subject, None, {kind: worker.counters.get(kind, 0) for kind in WORKER_LOSSES})
+    yield from _losses(subject, None, worker.losses)
 
 
 def lag_problems(role: str, lags: Sequence[Lag]) -> Iterator[Problem]:
@@ -153,7 +145,7 @@ def _losses(
 ) -> Iterator[Problem]:
     for kind, count in counts.items():
         if count > 0:
-            text = _LOSSES.get(kind, "{:,} were lost").format(count)
+            text = LOSSES.get(kind, "{:,} were lost").format(count)
             text += _latest(gaps[-1]) if gaps and kind == "gap" else ""
             yield Problem(kind=kind, subject=subject, text=text, segment=segment, lost=count)
 

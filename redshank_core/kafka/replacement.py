@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from prometheus_client import Counter
 
+from redshank_core.kafka.losses import noted_losses
 from redshank_core.service.logs import log
 
 # Deleting a topic, making it again and filling it takes longer, so an id this fresh vouches for a message.
@@ -21,4 +22,5 @@ def is_replaced(
 
 def report_replaced(topic: str, **fields: object) -> None:
     _REPLACED.labels(topic).inc()
+    noted_losses["topic_replaced"] += 1
     log.error("the topic was made anew; reading it from its beginning", topic=topic, **fields)

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from redshank_core.kafka.batches import SensorCounters
+from redshank_core.kafka.losses import LOSSES, noted_losses
 from redshank_core.kafka.records import Outgoing, Record
 from redshank_core.kafka.topics import Topic
 from redshank_core.rollout.reports import Drift, Trial
@@ -19,8 +20,6 @@ from redshank_core.versions import later_version
 REMEMBERED_GAPS = 10
 # The share of a topic's retention from which lag is reported.
 RETENTION_WARNING = 0.5
-# What a worker counts that means that something was not judged, or not told.
-WORKER_LOSSES = ("rejected", "expired")
 # A worker that has lost its partition writes no more than a status or two before it knows.
 _COMPARED_RECORDS = 3
 _THIS_RUN = secrets.token_hex(8)
@@ -151,6 +150,10 @@ class WorkerStatus(_Report):
     def subject(self) -> str:
         return f"{self.role} {self.name}"
 
+    @property
+    def losses(self) -> dict[str, int]:
+        return {kind: count for kind, count in self.counters.items() if count and kind in LOSSES}
+
 
 class LossStatus(_Report):
     """What one run of a sensor or a worker has lost. Its key is its own, so a restart hides nothing."""
@@ -200,6 +203,7 @@ def status_message(status: Status) -> Outgoing:
 
 def worker_messages(service: Service, **fields: Any) -> list[Outgoing]:
     """This process's status as of now, and its losses if it has had any."""
+    fields["counters"] = {**fields.get("counters", {}), **noted_losses}
     status = WorkerStatus(
         role=service.role,
         name=service.name,
@@ -207,7 +211,7 @@ def worker_messages(service: Service, **fields: Any) -> list[Outgoing]:
         interval_seconds=service.settings.status_seconds,
         **fields,
     )
-    counts = {kind: status.counters[kind] for kind in WORKER_LOSSES if status.counters.get(kind)}
+    counts = status.losses
     loss = LossStatus(
         name=status.name, last_seen=status.last_seen, subject=status.subject, run=_THIS_RUN, counts=counts
     )

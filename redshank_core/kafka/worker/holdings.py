@@ -5,6 +5,7 @@ from typing import Any
 
 from redshank_core.errors import InputError
 from redshank_core.kafka.batches import MOVED_FROM
+from redshank_core.kafka.losses import noted_losses
 from redshank_core.kafka.records import Record, UnreadableError
 from redshank_core.kafka.worker.context import Context
 from redshank_core.kafka.worker.entries import Blob, Checkpoint, Home, SavedSegment, Want
@@ -139,6 +140,7 @@ class Holdings:
         if published > context.cluster.ends(context.source, [number])[number]:
             published = 0
         if published:
+            noted_losses["state_lost"] += 1
             log.error(
                 "the saved state has been deleted; learning it again from the input, and repeating no output",
                 partition=number,

@@ -6,6 +6,7 @@ from pydantic import ValidationError
 
 from redshank_core.errors import InputError
 from redshank_core.kafka.cluster import Cluster
+from redshank_core.kafka.losses import noted_losses
 from redshank_core.kafka.producer import Producer
 from redshank_core.kafka.reader import Reader
 from redshank_core.kafka.records import Outgoing, Record
@@ -122,4 +123,5 @@ class Ledger:
                 f"the saved state {name!r} cannot be read: {reason}. "
                 "Set worker.discard_unreadable_state = true to go on without it"
             ) from error
+        noted_losses["state_lost"] += 1
         log.error("saved state discarded", name=name, reason=reason)

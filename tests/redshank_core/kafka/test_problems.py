@@ -3,7 +3,6 @@ import pytest
 from redshank_core.kafka.batches import SensorCounters
 from redshank_core.kafka.problems import Lag, as_acknowledged, over_all_runs, sensor_problems, worker_problems
 from redshank_core.kafka.status import (
-    WORKER_LOSSES,
     Acknowledgement,
     LossStatus,
     SensorStatus,
@@ -69,7 +68,7 @@ def test_the_last_word_of_a_key_counts():
         sensor(lost_messages=3),
         *(
             WorkerStatus(role="detector", name="a", last_seen=NOW, counters={kind: 3})
-            for kind in WORKER_LOSSES
+            for kind in ("rejected", "expired", "skipped", "topic_replaced", "state_lost")
         ),
     ],
 )
