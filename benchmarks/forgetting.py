@@ -17,9 +17,9 @@ from redshank_core.model.scoring import Scorer
 from redshank_core.vocabulary import CATEGORIES, NORMAL
 from trainer.data.split import split_rows
 from trainer.service.candidate import Candidates
-from trainer.service.lessons import gather
+from trainer.service.datasets import gather
+from trainer.service.reservoir import Reservoir
 from trainer.service.settings import RetrainerSettings
-from trainer.service.store import Store
 from trainer.settings import TrainerSettings
 
 LEARNT_SECONDS = 3 * 86_400
@@ -35,12 +35,12 @@ def main() -> None:
     held = split_rows(table, trainer.validation_share, trainer.seed).validation
     bundles = []
     with tempfile.TemporaryDirectory() as folder, progress_bar() as progress:
-        store = Store(Path(folder, "samples.parquet"), settings.max_rows, np.inf)
-        store.add("home", Networks(PRIVATE_NETWORKS), week.flows[early], week.values[early], 0)
-        lessons = gather(read_rows([], notify, generated=True), store.rows(), [], settings)
+        reservoir = Reservoir(Path(folder, "samples.parquet"), settings.max_rows, np.inf)
+        reservoir.add("home", Networks(PRIVATE_NETWORKS), week.flows[early], week.values[early], 0)
+        datasets = gather(read_rows([], notify, generated=True), reservoir.rows(), [], settings)
         candidates = Candidates(trainer, settings.epochs, Path(folder))
         for parent in map(load_bundle, ("field", "paper")):
-            bundles += [parent, candidates.train(lessons.training, parent, progress)]
+            bundles += [parent, candidates.train(datasets.training, parent, progress)]
     groups = {name: table.values[held[table.category[held] == code]] for code, name in enumerate(CATEGORIES)}
     groups["The rest of the home's week"] = week.values[~early]
     print("| Class | Rows | `field` | Retrained | `paper` | Retrained |\n|---|---|---|---|---|---|")

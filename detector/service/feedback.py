@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from detector.rollout.lineup import Lineup
+from detector.rollout.router import ModelRouter
 from redshank_core.feedback.suppression import Suppressor
 from redshank_core.feedback.topic import FeedbackLog
 from redshank_core.incident import Incident, Status
@@ -33,18 +33,18 @@ class Feedback:
             self.place = self._log.topic_id, offset
             self._suppressor = Suppressor(self._log.actions(before=offset))
 
-    def advance(self, topic_id: str | None, offset: int, lineup: Lineup) -> None:
+    def advance(self, topic_id: str | None, offset: int, router: ModelRouter) -> None:
         before, (former_id, former_offset) = self._accepted(), self.place
         self.restore(topic_id, offset)
         if offset < former_offset or not former_id == self.place[0] == self._log.topic_id:
             # Losing the log undoes nothing: what was accepted stays learnt.
             before = set()
         for segment, incident_id in sorted(before - self._accepted()):
-            detector = lineup.detector_of(segment)
+            detector = router.detector_of(segment)
             if segment in detector.segments and not detector.retract(segment, incident_id):
                 log.warning("nothing accepted was left to undo", segment=segment, incident=incident_id)
         for segment, incident_id in sorted(self._accepted() - before):
-            detector = lineup.detector_of(segment)
+            detector = router.detector_of(segment)
             if segment in detector.segments and not detector.accept(segment, incident_id):
                 log.warning("not accepted, as it is no longer open", segment=segment, incident=incident_id)
 

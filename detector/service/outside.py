@@ -4,8 +4,8 @@ import time
 from dataclasses import dataclass
 
 from detector.overload import Overload
-from detector.rollout.lineup import Lineup
-from detector.rollout.supply import Supply
+from detector.rollout.loader import ModelLoader
+from detector.rollout.router import ModelRouter
 from redshank_core.feedback.topic import FeedbackLog
 from redshank_core.kafka.records import Record
 from redshank_core.rollout.messages import Order
@@ -16,12 +16,12 @@ from redshank_core.state import State
 class Outside:
     """What the partitions of one process share."""
 
-    supply: Supply
+    loader: ModelLoader
     feedback: FeedbackLog
     overload_seconds: float
 
     def poll(self) -> None:
-        self.supply.poll()
+        self.loader.poll()
         self.feedback.read_arrived()
 
 
@@ -33,16 +33,16 @@ class Changes:
     def note(self, record: Record) -> None:
         self._overload.note(time.time(), record.time)
 
-    def due(self, lineup: Lineup, feedback_place: tuple[str, int], *, idle: bool) -> list[State]:
+    def due(self, router: ModelRouter, feedback_place: tuple[str, int], *, idle: bool) -> list[State]:
         changes: list[State] = []
-        order = self._outside.supply.order
-        if order and _extent(order) > _extent(lineup.order):
+        order = self._outside.loader.order
+        if order and _extent(order) > _extent(router.order):
             changes.append({"order": order.model_dump(mode="json")})
         feedback = self._outside.feedback
         if (feedback.topic_id, feedback.position) != feedback_place:
             changes.append({"feedback": feedback.position, "topic_id": feedback.topic_id})
-        if self._overload.calls_for_student(lineup.student_only, idle=idle) != lineup.student_only:
-            changes.append({"student_only": not lineup.student_only})
+        if self._overload.calls_for_student(router.student_only, idle=idle) != router.student_only:
+            changes.append({"student_only": not router.student_only})
         return changes
 
 

@@ -1,6 +1,6 @@
 """The detector's process."""
 
-from detector.rollout.supply import Supply
+from detector.rollout.loader import ModelLoader
 from detector.service.outside import Outside
 from detector.service.stage import DetectorStage
 from detector.settings import DetectorSettings
@@ -46,6 +46,6 @@ def run_detector(
     cluster = Cluster(connection)
     cluster.partitions(Topic.SUPPRESSED)
     feedback = FeedbackLog(cluster, examples=False)
-    supply = Supply(cluster, trusted, bundle, context.notes)
+    loader = ModelLoader(cluster, trusted, bundle, context.notes)
     service.announce(name=service.name, model_version=bundle.version)
-    consume(_Worker(context, settings, Outside(supply, feedback, models.overload_seconds)))
+    consume(_Worker(context, settings, Outside(loader, feedback, models.overload_seconds)))

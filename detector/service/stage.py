@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 
 from detector.drift import DriftWatch
-from detector.rollout.lineup import Lineup
+from detector.rollout.router import ModelRouter
 from detector.service import metrics
 from detector.service.device_reports import DeviceReports
 from detector.service.feedback import Feedback
@@ -44,8 +44,8 @@ class DetectorStage:
 
     def __init__(self, settings: DetectorSettings, partition: int, outside: Outside) -> None:
         self._partition = partition
-        self._lineup = Lineup(settings, outside.supply.bundle)
-        self._lineup.follow(outside.supply.order)
+        self._router = ModelRouter(settings, outside.loader.bundle)
+        self._router.follow(outside.loader.order)
         self._feedback = Feedback(outside.feedback)
         self._changes = Changes(outside)
         self._inputs: dict[str, _Input] = {}
@@ -55,7 +55,7 @@ class DetectorStage:
 
     @property
     def model_version(self) -> str:
-        return ", ".join(sorted(self._lineup.versions))
+        return ", ".join(sorted(self._router.versions))
 
     def decode(self, value: bytes | None) -> Batch[FeatureHeader]:
         return decode_features(value)
@@ -88,21 +88,21 @@ class DetectorStage:
             yield from self._feedback.route(incident, seen.announced, origin, record)
 
     def changes_due(self, idle_seconds: float) -> list[State]:
-        return self._changes.due(self._lineup, self._feedback.place, idle=idle_seconds > 0)
+        return self._changes.due(self._router, self._feedback.place, idle=idle_seconds > 0)
 
     def apply(self, change: State) -> Iterable[Outgoing]:
         match change:
             case {"order": fields}:
-                self._lineup.follow(order := Order.model_validate(fields))
+                self._router.follow(order := Order.model_validate(fields))
                 log.info("order applied", partition=self._partition, order=order.describe(), by=order.by)
             case {"feedback": offset}:
-                self._feedback.advance(change.get("topic_id"), offset, self._lineup)
+                self._feedback.advance(change.get("topic_id"), offset, self._router)
                 log.info("feedback applied", partition=self._partition, offset=offset)
             case {"student_only": True}:
-                self._lineup.use_student(True)
+                self._router.use_student(True)
                 log.error("cannot keep up; scoring with the student alone", partition=self._partition)
             case {"student_only": False}:
-                self._lineup.use_student(False)
+                self._router.use_student(False)
                 log.info("caught up; scoring with the whole model", partition=self._partition)
         return ()
 
@@ -110,7 +110,7 @@ class DetectorStage:
         """A revision's number belongs to its incident, not to a stream."""
 
     def statuses(self, segment: str) -> Iterator[Status]:
-        seen, detector = self._inputs[segment], self._lineup.detector_of(segment)
+        seen, detector = self._inputs[segment], self._router.detector_of(segment)
         bundle, entropy = detector.scorer.bundle, detector.scorer.window.current.astype(float).round(3)
         yield from self._devices.due(detector, segment, ended=seen.watermark == END_OF_INPUT)
         status = self._reported.segments[segment] = SegmentStatus(
@@ -122,8 +122,8 @@ class DetectorStage:
             model_version=bundle.version,
             lost_messages=sum(sequence.lost for sequence in seen.sequences.values()),
             gaps=as_gaps(seen.gaps),
-            student_only=self._lineup.student_only,
-            trial=self._lineup.trial_of(segment),
+            student_only=self._router.student_only,
+            trial=self._router.trial_of(segment),
             drift=self._drift[segment].report,
             entropy=dict(zip(bundle.preprocess.features, entropy.tolist(), strict=True)),
         )
@@ -131,20 +131,20 @@ class DetectorStage:
 
     def snapshot(self) -> State:
         topic_id, offset = self._feedback.place
-        return {"lineup": self._lineup.snapshot(), "feedback": offset, "feedback_topic_id": topic_id}
+        return {"lineup": self._router.snapshot(), "feedback": offset, "feedback_topic_id": topic_id}
 
     def restore(self, state: State) -> None:
-        self._lineup.restore(state["lineup"])
+        self._router.restore(state["lineup"])
         self._feedback.restore(state.get("feedback_topic_id"), state["feedback"])
 
     def snapshot_segment(self, name: str) -> State:
         ours = {"input": asdict(self._inputs[name]), "drift": self._drift[name].snapshot()}
-        return ours | self._lineup.snapshot_segment(name)
+        return ours | self._router.snapshot_segment(name)
 
     def restore_segment(self, name: str, state: State | None) -> None:
         self._inputs[name], self._drift[name] = _Input(), DriftWatch()
         if state is not None:
-            self._lineup.restore_segment(name, state)
+            self._router.restore_segment(name, state)
             self._drift[name].restore(state["drift"])
             sequences = {boot: Sequence(**saved) for boot, saved in state["input"]["sequences"].items()}
             self._inputs[name] = _Input(**state["input"] | {"sequences": sequences})
@@ -152,20 +152,20 @@ class DetectorStage:
     def drop_segment(self, name: str) -> None:
         del self._inputs[name], self._drift[name]
         self._reported.segments.pop(name, None)
-        self._lineup.drop_segment(name)
+        self._router.drop_segment(name)
 
     def _detect(
         self, header: FeatureHeader, features: FeatureBatch, record: Record
     ) -> tuple[list[Incident], list[Outgoing]]:
         """The revisions, and the record of a fallback if this batch brought one about."""
-        segment, lineup = header.segment, self._lineup
-        sound = (trial := lineup.trial_of(segment)) and not trial.failure
-        detection = lineup.process(segment, header.home, features)
-        if crowding := lineup.detector_of(segment).crowding(segment):
+        segment, router = header.segment, self._router
+        sound = (trial := router.trial_of(segment)) and not trial.failure
+        detection = router.process(segment, header.home, features)
+        if crowding := router.detector_of(segment).crowding(segment):
             log.warning("too many devices", segment=segment, reason=crowding)
-        bundle = lineup.detector_of(segment).scorer.bundle
+        bundle = router.detector_of(segment).scorer.bundle
         self._drift[segment].add(features, detection.verdicts.attack_probability, bundle)
-        if not (sound and (trial := lineup.trial_of(segment)) and trial.failure):
+        if not (sound and (trial := router.trial_of(segment)) and trial.failure):
             return detection.incidents, []
         metrics.FALLBACKS.inc()
         log.error("candidate withdrawn", segment=segment, candidate=trial.candidate, reason=trial.failure)

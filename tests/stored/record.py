@@ -31,8 +31,8 @@ from sensors.service.spool import Spool
 from tests.sensors.builders import zeek_row, zeek_tsv
 from tests.system.operator import Operator
 from tests.system.system import TEST_BROKER, Feed, System
+from trainer.service.reservoir import Reservoir
 from trainer.service.schedule import Schedule
-from trainer.service.store import Store as SampleStore
 
 # A log's bookmark is named after its path, and this one is the same wherever the sample is unpacked.
 FOLLOW = ("sensor", "--follow", "/proc/self/cwd/conn.log", "--segment", "cellar", "--name", "zeek")
@@ -196,7 +196,7 @@ def record_spool(system, folder):
 
 
 def record_retrainer(system, folder):
-    sample = SampleStore(folder / "sample.parquet", 50, 86_400)
+    sample = Reservoir(folder / "sample.parquet", 50, 86_400)
     for batch in (decode_features(record.value) for record in system.records(Topic.FEATURES)):
         sample.add(batch.header.segment, batch.header.home, batch.flows, batch.values, START)
     sample.offsets = {0: 7}

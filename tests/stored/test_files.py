@@ -19,8 +19,8 @@ from redshank_core.model.bundle import load_bundle
 from tests.command import redshank
 from tests.stored.record import digests, flows_of
 from tests.stored.samples import RELEASES, Sample, has_all_of
+from trainer.service.reservoir import Reservoir
 from trainer.service.schedule import Schedule
-from trainer.service.store import Store as SampleStore
 
 
 @pytest.fixture(scope="module", params=RELEASES)
@@ -101,7 +101,7 @@ def test_baselines_know_every_device(sample, tmp_path):
 
 
 def test_the_retrainers_sample_and_schedule(sample):
-    stored, found = sample.facts["sample"], SampleStore(sample.folder / "sample.parquet", 50, 86_400)
+    stored, found = sample.facts["sample"], Reservoir(sample.folder / "sample.parquet", 50, 86_400)
     assert digests(found.rows(), stored["fields"]) == stored["fields"]
     assert (found.clocks, found.offsets) == (stored["clocks"], {0: 7})
     file = sample.folder / "schedule.json"

@@ -27,8 +27,8 @@ from sensors.service.bookmark import Journal
 from sensors.service.spool import Spool
 from tests.redshank_core.kafka.builders import record
 from tests.stored.samples import RELEASES, Sample
+from trainer.service.reservoir import Reservoir
 from trainer.service.schedule import Schedule
-from trainer.service.store import Store as SampleStore
 
 TRUTH = r"has format version 99; this release reads 1( to \d+)?$"
 # Nothing but its version can be relied on.
@@ -88,16 +88,16 @@ def test_the_consoles_database(sample):
 def test_the_retrainers_sample(sample):
     path = sample.folder / "sample.parquet"
     pq.write_table(pq.read_table(path).replace_schema_metadata({"redshank": LATER}), path)
-    refuses(sample.folder, lambda: SampleStore(path, 50, 86_400))
+    refuses(sample.folder, lambda: Reservoir(path, 50, 86_400))
 
 
 def test_a_sample_with_other_features_keeps_those_that_are_known(sample):
     path = sample.folder / "sample.parquet"
-    before, table = SampleStore(path, 50, 86_400).rows(), pq.read_table(path)
+    before, table = Reservoir(path, 50, 86_400).rows(), pq.read_table(path)
     pq.write_table(
         table.rename_columns({"dur": "novelty"}).replace_schema_metadata(table.schema.metadata), path
     )
-    values = SampleStore(path, 50, 86_400).rows()["values"]
+    values = Reservoir(path, 50, 86_400).rows()["values"]
     assert np.isnan(values[:, 0]).all()
     np.testing.assert_array_equal(values[:, 1:], before["values"][:, 1:])
 

@@ -16,8 +16,8 @@ from redshank_core.kafka.subscription import Subscription
 from redshank_core.kafka.topics import Topic
 from tests.redshank_core.feedback.builders import incident, mark
 from tests.redshank_core.kafka.builders import HOME, flows_at
+from trainer.service.reservoir import Reservoir
 from trainer.service.sampler import Sampler
-from trainer.service.store import Store
 
 
 def letters(text):
@@ -73,12 +73,12 @@ def test_the_retrainer_keeps_its_sample_and_adds_all_of_a_new_topic(system, tmp_
             )
             value = encode_batch(header, flows_at(second), np.ones((1, len(FEATURE_NAMES))))
             system.send(Outgoing(Topic.FEATURES, "home", value))
-        store = Store(tmp_path / "samples.parquet", 100, 86_400)
-        sampler = Sampler(system.cluster, store)
+        reservoir = Reservoir(tmp_path / "samples.parquet", 100, 86_400)
+        sampler = Sampler(system.cluster, reservoir)
         with closing(sampler.features):
             system.until(lambda: sampler.read_for(0.1) or sampler.features.caught_up)
             sampler.save()
-        return len(store.rows())
+        return len(reservoir.rows())
 
     system.create_topics()
     assert sample(1, 2) == 2

@@ -9,7 +9,7 @@ from redshank_core.feedback.actions import Action
 from redshank_core.model.bundle import Bundle
 from redshank_core.rollout.retained import flagged, missed_attacks
 from redshank_core.vocabulary import CATEGORIES
-from trainer.service.lessons import Lessons
+from trainer.service.datasets import Datasets
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ def judge(
     candidate: Bundle,
     current: Bundle,
     ancestor: Bundle,
-    lessons: Lessons,
+    datasets: Datasets,
     feedback: Iterable[Action],
     margin: float,
 ) -> Judgement:
@@ -31,14 +31,14 @@ def judge(
 
     The margin holds against the `ancestor` that the line began with too, or small losses would add up.
     """
-    before, after = (flagged(each, lessons.later_benign).mean() for each in (current, candidate))
-    alarms = f"flags {after:.2%} of {len(lessons.later_benign):,} later benign flows against {before:.2%}"
+    before, after = (flagged(each, datasets.later_benign).mean() for each in (current, candidate))
+    alarms = f"flags {after:.2%} of {len(datasets.later_benign):,} later benign flows against {before:.2%}"
     faults = [alarms] if after > before else []
     found_first, found_before, found_after = (
-        flagged(each, lessons.attacks) for each in (ancestor, current, candidate)
+        flagged(each, datasets.attacks) for each in (ancestor, current, candidate)
     )
-    for code in np.unique(lessons.attack_category):
-        own = lessons.attack_category == code
+    for code in np.unique(datasets.attack_category):
+        own = datasets.attack_category == code
         first, was, now = found_first[own], found_before[own], found_after[own]
         # In a class of a few rows, any margin is less than one of them.
         allowed, finds = max(margin * own.sum(), 1), f"finds {now.mean():.1%} of {CATEGORIES[code]}"

@@ -23,13 +23,13 @@ from redshank_core.rollout.reports import RETRAINING, Stage
 from redshank_core.service.logs import log
 from redshank_core.service.running import Service
 from trainer.data.rows import Rows
+from trainer.service.datasets import Datasets, gather, judged_until, presumed_benign
 from trainer.service.gate import judge
-from trainer.service.lessons import Lessons, gather, judged_until, presumed_benign
 from trainer.service.promotion import is_busy, next_stage
+from trainer.service.reservoir import Reservoir
 from trainer.service.sampler import Sampler
 from trainer.service.schedule import Schedule
 from trainer.service.settings import RetrainerSettings
-from trainer.service.store import Store
 
 # Makes a candidate of rows and its parent, and calls its last argument at every step.
 Train = Callable[[Rows, Bundle, Callable[..., None]], Bundle]
@@ -48,10 +48,12 @@ class Retrainer:
     ) -> None:
         self._service, self._publisher, self._settings, self._train = service, publisher, settings, train
         self._cluster = publisher.catalogue.cluster
-        self._store = Store(folder / "samples.parquet", settings.max_rows, settings.keep_days * 86_400)
+        self._reservoir = Reservoir(
+            folder / "samples.parquet", settings.max_rows, settings.keep_days * 86_400
+        )
         self._schedule_path = folder / "schedule.json"
         self._schedule = Schedule.load(self._schedule_path, time.time())
-        self._sampler = Sampler(self._cluster, self._store)
+        self._sampler = Sampler(self._cluster, self._reservoir)
         self._feedback = FeedbackLog(self._cluster)
         self._producer = Producer(self._cluster.connection)
         self._doing, self._reported_at = "", float("-inf")
@@ -74,7 +76,7 @@ class Retrainer:
         return published
 
     def _look(self, base: Rows, reason: str | None) -> bool:
-        # In this order, so that all which came before a request is in the store when it is served.
+        # In this order, so that all which came before a request is in the reservoir when it is served.
         self._feedback.read_to_end()
         self._sampler.features.note_end()
         self._sample_until(lambda: self._sampler.features.caught_up)
@@ -83,7 +85,7 @@ class Retrainer:
         clocks = {
             each.name: min(clock, each.packet_time or clock)
             for each in segments
-            if (clock := self._store.clocks.get(each.name))
+            if (clock := self._reservoir.clocks.get(each.name))
         }
         self._publisher.catalogue.read_to_end()
         self._promote(statuses)
@@ -106,24 +108,24 @@ class Retrainer:
         self._sampler.save()
         publisher, settings = self._publisher, self._settings
         publisher.check_newest(publisher.catalogue.order)
-        current, samples, incidents = publisher.current_models()[0], self._store.rows(), self._incidents()
+        current, samples, incidents = publisher.current_models()[0], self._reservoir.rows(), self._incidents()
         # Traffic that no detector has judged yet may still turn out to hold an incident.
         clocks = {
-            each.name: min(self._store.clocks.get(each.name, 0), judged_until(samples, each))
+            each.name: min(self._reservoir.clocks.get(each.name, 0), judged_until(samples, each))
             for each in segments
         }
 
-        def learn() -> tuple[Lessons, Bundle]:
+        def learn() -> tuple[Datasets, Bundle]:
             benign = presumed_benign(samples, clocks, incidents, feedback, settings)
-            lessons = gather(base, benign, feedback, settings)
-            return lessons, self._train(lessons.training, current, self._step)
+            datasets = gather(base, benign, feedback, settings)
+            return datasets, self._train(datasets.training, current, self._step)
 
-        lessons, candidate = self._beside_sampling("training", learn)
+        datasets, candidate = self._beside_sampling("training", learn)
         publisher.catalogue.read_to_end()
         if current.version not in {each.version for each in publisher.current_models()}:
             raise InputError(f"{current.version} was replaced while its successor was being trained")
         ancestor = publisher.first_ancestor(current)
-        judgement = judge(candidate, current, ancestor, lessons, feedback, settings.recall_margin)
+        judgement = judge(candidate, current, ancestor, datasets, feedback, settings.recall_margin)
         if judgement.faults:
             return "rejected", f"the candidate {'; '.join(judgement.faults)}"
         publisher.publish(candidate.files, candidate.version, note=f"It {judgement.figures}.")

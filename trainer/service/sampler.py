@@ -1,4 +1,4 @@
-"""The features topic into the store."""
+"""The features topic into the reservoir."""
 
 import time
 from contextlib import suppress
@@ -8,18 +8,18 @@ from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.records import UnreadableError
 from redshank_core.kafka.subscription import Subscription
 from redshank_core.kafka.topics import Topic
-from trainer.service.store import Store
+from trainer.service.reservoir import Reservoir
 
 _SAVE_SECONDS = 60
 
 
 class Sampler:
-    """The store's own offsets say where to go on, so after a kill the same messages are read again."""
+    """The reservoir's own offsets say where to go on, so after a kill the same messages are read again."""
 
-    def __init__(self, cluster: Cluster, store: Store) -> None:
-        self._store = store
-        self._saved_at, self._saved = time.monotonic(), (store.topic_id, dict(store.offsets))
-        self.features = Subscription(cluster, Topic.FEATURES, store.topic_id, store.offsets)
+    def __init__(self, cluster: Cluster, reservoir: Reservoir) -> None:
+        self._reservoir = reservoir
+        self._saved_at, self._saved = time.monotonic(), (reservoir.topic_id, dict(reservoir.offsets))
+        self.features = Subscription(cluster, Topic.FEATURES, reservoir.topic_id, reservoir.offsets)
 
     def read_for(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
@@ -28,7 +28,7 @@ class Sampler:
                 # The detectors report what cannot be read.
                 with suppress(UnreadableError):
                     batch = decode_features(record.value)
-                    self._store.add(
+                    self._reservoir.add(
                         batch.header.segment, batch.header.home, batch.flows, batch.values, record.time
                     )
         if time.monotonic() - self._saved_at > _SAVE_SECONDS:
@@ -37,6 +37,6 @@ class Sampler:
     def save(self) -> None:
         place = self.features.topic_id, dict(self.features.positions)
         if place != self._saved:
-            self._store.topic_id, self._store.offsets = place
-            self._store.save()
+            self._reservoir.topic_id, self._reservoir.offsets = place
+            self._reservoir.save()
         self._saved_at, self._saved = time.monotonic(), place

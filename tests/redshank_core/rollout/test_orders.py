@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from detector.rollout import supply
+from detector.rollout import loader
 from detector.service.outside import Changes
 from redshank_core.errors import InputError
 from redshank_core.kafka import follower
@@ -45,7 +45,7 @@ class Site:
 
     def worker(self):
         trusted = read_trusted_keys(ModelSettings(trusted_keys=list(self.keys.values())))
-        return supply.Supply(self, trusted, field(), self.notes)
+        return loader.ModelLoader(self, trusted, field(), self.notes)
 
 
 class Reader:
@@ -138,17 +138,17 @@ def test_a_late_worker_ends_on_the_newest_order_that_loads(site):
 
 
 def test_a_refused_candidate_is_tried_again_and_then_reaches_the_partition(site, monkeypatch):
-    monkeypatch.setattr(supply, "_RETRY_SECONDS", 0)
+    monkeypatch.setattr(loader, "_RETRY_SECONDS", 0)
     late = twin("late")
     site.signer("ada").order(candidate=late.version, stage=Stage.SHADOW)
     worker = site.worker()
-    lineup = SimpleNamespace(order=worker.order, student_only=False)
+    router = SimpleNamespace(order=worker.order, student_only=False)
     feedback = SimpleNamespace(topic_id="log", position=0)
-    changes = Changes(SimpleNamespace(supply=worker, feedback=feedback, overload_seconds=9))
-    assert MODEL_REFUSED in site.notes and not changes.due(lineup, ("log", 0), idle=True)
+    changes = Changes(SimpleNamespace(loader=worker, feedback=feedback, overload_seconds=9))
+    assert MODEL_REFUSED in site.notes and not changes.due(router, ("log", 0), idle=True)
     site.signer("ada").publish(late.files, late.version)
     worker.poll(wait=True)
-    (change,) = changes.due(lineup, ("log", 0), idle=True)
+    (change,) = changes.due(router, ("log", 0), idle=True)
     assert change["order"]["candidate"] == late.version and MODEL_REFUSED not in site.notes
 
 

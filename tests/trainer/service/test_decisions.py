@@ -9,13 +9,13 @@ from redshank_core.rollout.reports import Drift, Trial
 from redshank_core.vocabulary import NORMAL
 from tests.redshank_core.rollout.builders import field, flags_everything, flags_nothing, segment, twin
 from trainer.service import gate
+from trainer.service.datasets import Datasets, judged_until
 from trainer.service.gate import judge
-from trainer.service.lessons import Lessons, judged_until
 from trainer.service.promotion import is_busy, next_stage
 from trainer.service.rehearsal import LEAST_ROWS, read_mixture, rehearsal_part
+from trainer.service.reservoir import SAMPLE
 from trainer.service.schedule import Schedule
 from trainer.service.settings import RetrainerSettings
-from trainer.service.store import SAMPLE
 
 DAY, VERSION = 86_400, "field-0123456789abcdef"
 
@@ -31,12 +31,12 @@ def order(stage, automatic=True, **fields):
 def test_the_gate_wants_no_more_false_positives_and_no_class_lost():
     part = rehearsal_part()
     attack = np.flatnonzero(part.category != NORMAL)[::5]
-    lessons = Lessons(
+    datasets = Datasets(
         None, part.values[part.category == NORMAL][:300], part.values[attack], part.category[attack]
     )
 
     def faults(candidate):
-        return "; ".join(judge(candidate, field(), field(), lessons, [], 0.05).faults)
+        return "; ".join(judge(candidate, field(), field(), datasets, [], 0.05).faults)
 
     assert not faults(twin("same"))
     assert faults(flags_everything()).startswith("flags 100.00% of 300 later benign flows")
@@ -47,10 +47,10 @@ def test_small_losses_of_recall_do_not_add_up(monkeypatch):
     first, current, worse, same = (twin(name) for name in "abcd")
     found = {first: 100, current: 96, worse: 92, same: 96}
     monkeypatch.setattr(gate, "flagged", lambda bundle, values: values < found[bundle])
-    lessons = Lessons(None, np.full(10, 100), np.arange(100), np.ones(100, int))
-    assert not judge(worse, current, current, lessons, [], 0.05).faults
-    assert "for its ancestor" in judge(worse, current, first, lessons, [], 0.05).faults[0]
-    assert not judge(same, current, first, lessons, [], 0.01).faults
+    datasets = Datasets(None, np.full(10, 100), np.arange(100), np.ones(100, int))
+    assert not judge(worse, current, current, datasets, [], 0.05).faults
+    assert "for its ancestor" in judge(worse, current, first, datasets, [], 0.05).faults[0]
+    assert not judge(same, current, first, datasets, [], 0.01).faults
 
 
 def test_each_rehearsal_component_stands_for_dozens_of_rows_or_for_a_whole_class():

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from detector.overload import Overload
-from detector.rollout.lineup import Lineup
-from detector.rollout.watch import Watch
+from detector.rollout.router import ModelRouter
+from detector.rollout.trial_monitor import TrialMonitor
 from detector.settings import DetectorSettings
 from redshank.synthetic.example import SECONDS, START, example_packets
 from redshank_core.rollout.messages import Order
@@ -26,16 +26,16 @@ def traffic():
     return metered(packet for turn in range(3) for packet in example_packets(START + turn * SECONDS))
 
 
-def lineup_with(candidate):
-    return Lineup(DetectorSettings(), {None: field(), candidate.version: candidate}.get)
+def router_with(candidate):
+    return ModelRouter(DetectorSettings(), {None: field(), candidate.version: candidate}.get)
 
 
 def order(candidate, stage="all", **limits):
     return Order(serial=1, scope="s", by="ada", candidate=candidate.version, stage=stage, limits=limits)
 
 
-def run(lineup, batches):
-    return [each for batch in batches for each in lineup.process("lab", HOME, batch).incidents]
+def run(router, batches):
+    return [each for batch in batches for each in router.process("lab", HOME, batch).incidents]
 
 
 def batches(size=500):
@@ -44,25 +44,25 @@ def batches(size=500):
 
 def test_a_switch_keeps_open_incidents_and_each_revision_names_its_version():
     new = twin("new")
-    lineup = lineup_with(new)
-    before = run(lineup, batches()[:10])
-    lineup.follow(order(new))
-    after = run(lineup, batches()[10:])
+    router = router_with(new)
+    before = run(router, batches()[:10])
+    router.follow(order(new))
+    after = run(router, batches()[10:])
     assert {each.id for each in before} & {each.id for each in after}
     assert [{each.model_version for each in part} for part in (before, after)] == [
         {field().version},
         {new.version},
     ]
-    unswitched = final(run(lineup_with(new), batches()))
+    unswitched = final(run(router_with(new), batches()))
     assert [(i.id, i.flow_count) for i in final(before + after)] == [(i.id, i.flow_count) for i in unswitched]
 
 
 def test_a_shadow_changes_no_result_however_bad_it_is():
     loud = flags_everything()
-    lineup = lineup_with(loud)
-    lineup.follow(order(loud, "shadow", window_flows=50))
-    assert run(lineup, batches()) == run(lineup_with(loud), batches())
-    trial = lineup.trial_of("lab")
+    router = router_with(loud)
+    router.follow(order(loud, "shadow", window_flows=50))
+    assert run(router, batches()) == run(router_with(loud), batches())
+    trial = router.trial_of("lab")
     assert trial.flagged_by_candidate == trial.flows == len(traffic())
     assert trial.agreed == trial.flagged_by_current < trial.flows
 
@@ -70,15 +70,15 @@ def test_a_shadow_changes_no_result_however_bad_it_is():
 @pytest.mark.parametrize("size", [7, 500, 5000])
 def test_a_loud_candidate_is_given_up_wherever_batches_are_cut_and_after_a_restore(size):
     loud = flags_everything()
-    lineup = lineup_with(loud)
-    lineup.follow(order(loud, window_flows=100))
-    assert {each.model_version for each in run(lineup, batches(size)[:100])} == {field().version}
-    assert "flagged over 20 more of 100" in lineup.trial_of("lab").failure
-    restored = lineup_with(loud)
-    restored.restore(decode_state(encode_state(lineup.snapshot())))
-    restored.restore_segment("lab", decode_state(encode_state(lineup.snapshot_segment("lab"))))
+    router = router_with(loud)
+    router.follow(order(loud, window_flows=100))
+    assert {each.model_version for each in run(router, batches(size)[:100])} == {field().version}
+    assert "flagged over 20 more of 100" in router.trial_of("lab").failure
+    restored = router_with(loud)
+    restored.restore(decode_state(encode_state(router.snapshot())))
+    restored.restore_segment("lab", decode_state(encode_state(router.snapshot_segment("lab"))))
     assert restored.versions == {field().version}
-    assert run(restored, batches(size)[100:110]) == run(lineup, batches(size)[100:110])
+    assert run(restored, batches(size)[100:110]) == run(router, batches(size)[100:110])
 
 
 @pytest.mark.parametrize(
@@ -87,24 +87,26 @@ def test_a_loud_candidate_is_given_up_wherever_batches_are_cut_and_after_a_resto
 def test_a_candidate_that_fails_to_score_loses_no_flow(answer):
     broken = copy.copy(twin("broken"))
     broken.student = answer
-    lineup = lineup_with(broken)
-    lineup.follow(order(broken))
-    assert run(lineup, batches()) == run(lineup_with(broken), batches())
-    assert "could not score" in lineup.trial_of("lab").failure
+    router = router_with(broken)
+    router.follow(order(broken))
+    assert run(router, batches()) == run(router_with(broken), batches())
+    assert "could not score" in router.trial_of("lab").failure
 
 
 def test_a_version_that_has_passed_on_all_segments_scores_alone():
     new = twin("new")
-    lineup = lineup_with(new)
-    lineup.follow(order(new, watch_hours=0.1, watch_flows=100))
-    run(lineup, batches())
-    trial = lineup.trial_of("lab")
+    router = router_with(new)
+    router.follow(order(new, watch_hours=0.1, watch_flows=100))
+    run(router, batches())
+    trial = router.trial_of("lab")
     assert trial.passed and trial.seconds >= 360 and trial.flows < len(traffic())
-    assert lineup.versions == {new.version}
+    assert router.versions == {new.version}
 
 
 def test_too_many_classifier_incidents_within_an_hour_end_a_trial():
-    watch = Watch(trial=Trial(serial=1, candidate="c", stage="canary"), limits=Limits(incidents_per_hour=2))
+    watch = TrialMonitor(
+        trial=Trial(serial=1, candidate="c", stage="canary"), limits=Limits(incidents_per_hour=2)
+    )
     opened = incident(kind="classifier", status="open")
     watch.note_incidents([opened, opened, incident(status="open"), incident(kind="classifier")])
     watch.trial.seconds += 3600
@@ -129,10 +131,10 @@ def test_only_a_backlog_that_does_not_shrink_is_overload():
 
 def test_the_student_scores_alone_through_a_switch_and_a_restore():
     new = twin("new")
-    lineup, restored = lineup_with(new), lineup_with(new)
-    lineup.use_student(True)
-    lineup.follow(order(new))
-    restored.restore(lineup.snapshot())
+    router, restored = router_with(new), router_with(new)
+    router.use_student(True)
+    router.follow(order(new))
+    restored.restore(router.snapshot())
     assert restored.detector_of("lab").scorer.engine == "student"
     restored.use_student(False)
     assert restored.detector_of("lab").scorer.engine == "cascade"

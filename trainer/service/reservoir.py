@@ -29,7 +29,7 @@ _PLAIN = [
 SAMPLE = np.dtype([*_PLAIN, ("values", "f4", len(FEATURE_NAMES))])
 
 
-class Store:
+class Reservoir:
     def __init__(self, path: Path, max_rows: int, keep_seconds: float) -> None:
         self._path, self._max_rows, self._keep_seconds = path, max_rows, keep_seconds
         self._parts, self._added = [np.zeros(0, SAMPLE)], 0

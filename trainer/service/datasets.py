@@ -26,7 +26,7 @@ _MARKED = Source(name="Marked incidents", terms="The site's own", labels="the si
 
 
 @dataclass(frozen=True)
-class Lessons:
+class Datasets:
     training: Rows
     # Each segment's latest presumed-benign flows, and attacks of the base data. Neither is in `training`.
     later_benign: np.ndarray
@@ -67,7 +67,7 @@ def presumed_benign(
 
 def gather(
     base: Rows, benign: np.ndarray, feedback: Iterable[Action], settings: RetrainerSettings
-) -> Lessons:
+) -> Datasets:
     if len(benign) < settings.min_rows:
         raise InputError(
             f"only {len(benign):,} flows can be presumed benign so far, and retrainer.min_rows is "
@@ -85,7 +85,7 @@ def gather(
     split = split_rows(base, _HELD_OUT, seed=0)
     attacks = split.validation[base.category[split.validation] != NORMAL]
     training = _extended(base, split.training, [*site, *_marked_parts(feedback)])
-    return Lessons(training, benign["values"][later], base.values[attacks], base.category[attacks])
+    return Datasets(training, benign["values"][later], base.values[attacks], base.category[attacks])
 
 
 def _extended(rows: Rows, kept: np.ndarray, parts: list[Part]) -> Rows:

@@ -12,7 +12,7 @@ from redshank_core.vocabulary import NORMAL
 _HOUR = 3600
 
 
-class Watch(BaseModel):
+class TrialMonitor(BaseModel):
     trial: Trial
     limits: Limits
     # In the window that is filling: the flows that the candidate flagged, less the current model's.

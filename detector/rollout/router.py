@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from detector.rollout.watch import Watch
+from detector.rollout.trial_monitor import TrialMonitor
 from detector.settings import DetectorSettings
 from detector.stage import Detection, Detector
 from redshank_core.addresses import Networks
@@ -17,7 +17,7 @@ from redshank_core.rollout.reports import Stage, Trial
 from redshank_core.state import State
 
 
-class Lineup:
+class ModelRouter:
     """Each has its own entropy window. A segment changes sides with its baselines and open incidents."""
 
     def __init__(self, settings: DetectorSettings, bundles: Callable[[str | None], Bundle]) -> None:
@@ -26,7 +26,7 @@ class Lineup:
         self.student_only = False
         # Without a candidate, these are one and the same.
         self._current = self._candidate = Detector(bundles(None), settings)
-        self._watches: dict[str, Watch] = {}
+        self._monitors: dict[str, TrialMonitor] = {}
 
     @property
     def versions(self) -> set[str]:
@@ -35,11 +35,11 @@ class Lineup:
         return {each.scorer.bundle.version for each in deciders}
 
     def detector_of(self, segment: str) -> Detector:
-        watch = self._watch(segment)
-        return self._candidate if watch and watch.decides else self._current
+        monitor = self._monitor(segment)
+        return self._candidate if monitor and monitor.decides else self._current
 
     def trial_of(self, segment: str) -> Trial | None:
-        return watch.trial if (watch := self._watch(segment)) else None
+        return monitor.trial if (monitor := self._monitor(segment)) else None
 
     def follow(self, order: Order | None) -> None:
         before = self._detectors
@@ -65,18 +65,18 @@ class Lineup:
 
     def process(self, segment: str, home: Networks, batch: FeatureBatch) -> Detection:
         """The batch that breaks a limit on flagged flows or errors is already the current model's."""
-        watch = self._watch(segment)
-        if not watch or not watch.compares or not len(batch):
+        monitor = self._monitor(segment)
+        if not monitor or not monitor.compares or not len(batch):
             return self.detector_of(segment).process(segment, home, batch)
-        self._watches[segment], decided = watch, self.detector_of(segment)
+        self._monitors[segment], decided = monitor, self.detector_of(segment)
         ours = self._current.score(batch)
-        theirs = ours if self._candidate is self._current else self._try_candidate(batch, watch)
+        theirs = ours if self._candidate is self._current else self._try_candidate(batch, monitor)
         if theirs is not None:
-            watch.compare(batch.flows["released"], ours, theirs)
+            monitor.compare(batch.flows["released"], ours, theirs)
         decided = self._hand_over(segment, decided)
-        detection = decided.process(segment, home, batch, theirs if watch.decides and theirs else ours)
-        if watch.decides:
-            watch.note_incidents(detection.incidents)
+        detection = decided.process(segment, home, batch, theirs if monitor.decides and theirs else ours)
+        if monitor.decides:
+            monitor.note_incidents(detection.incidents)
             self._hand_over(segment, decided)
         return detection
 
@@ -94,43 +94,43 @@ class Lineup:
             detector.restore_window(window)
 
     def snapshot_segment(self, name: str) -> State:
-        watch = self._watch(name)
+        monitor = self._monitor(name)
         return {
-            "watch": watch and watch.model_dump(mode="json"),
+            "watch": monitor and monitor.model_dump(mode="json"),
             "detector": self.detector_of(name).snapshot_segment(name),
         }
 
     def restore_segment(self, name: str, state: State) -> None:
         if state["watch"]:
-            self._watches[name] = Watch.model_validate(state["watch"])
+            self._monitors[name] = TrialMonitor.model_validate(state["watch"])
         self.detector_of(name).restore_segment(name, state["detector"])
 
     def drop_segment(self, name: str) -> None:
         self.detector_of(name).drop_segment(name)
-        self._watches.pop(name, None)
+        self._monitors.pop(name, None)
 
     @property
     def _detectors(self) -> list[Detector]:
         return list(dict.fromkeys((self._current, self._candidate)))
 
-    def _watch(self, segment: str) -> Watch | None:
-        order, watch = self.order, self._watches.get(segment)
+    def _monitor(self, segment: str) -> TrialMonitor | None:
+        order, monitor = self.order, self._monitors.get(segment)
         if not (order and order.candidate and order.stage):
             return None
-        if watch and watch.trial.serial == order.serial:
-            return watch
+        if monitor and monitor.trial.serial == order.serial:
+            return monitor
         passed_over = order.stage is Stage.CANARY and segment not in order.segments
         stage = Stage.SHADOW if passed_over else order.stage
         trial = Trial(serial=order.serial, candidate=order.candidate, stage=stage)
-        return Watch(trial=trial, limits=order.limits)
+        return TrialMonitor(trial=trial, limits=order.limits)
 
-    def _try_candidate(self, batch: FeatureBatch, watch: Watch) -> Verdicts | None:
+    def _try_candidate(self, batch: FeatureBatch, monitor: TrialMonitor) -> Verdicts | None:
         try:
             verdicts = self._candidate.score(batch)
             if not np.isfinite(verdicts.probabilities).all():
                 raise ValueError("a probability is not a number")
         except Exception as error:  # ONNX Runtime's errors share no narrower base
-            watch.note_error(str(error))
+            monitor.note_error(str(error))
             return None
         return verdicts
 

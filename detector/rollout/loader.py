@@ -22,7 +22,7 @@ _RETRY_SECONDS = 300
 _REFUSALS = Counter("redshank_model_refusals", "Versions and orders that were refused.")
 
 
-class Supply:
+class ModelLoader:
     """Making it loads what has been ordered so far. Later orders load in the background."""
 
     def __init__(self, cluster: Cluster, trusted: set[bytes], local: Bundle, notes: dict[str, str]) -> None:
@@ -30,7 +30,7 @@ class Supply:
         self.order: Order | None = None
         self._catalogue = Catalogue(cluster, trusted) if trusted else None
         self._load = functools.lru_cache(_CACHED_BUNDLES)(self._fetch)
-        self._loader = ThreadPoolExecutor(1, "models")
+        self._background = ThreadPoolExecutor(1, "models")
         self._loading: Future[tuple[Order | None, str]] | None = None
         self._serial, self._refusal, self._retry_at = 0, "", float("inf")
         notes[LOCAL_MODEL] = local.version
@@ -54,7 +54,7 @@ class Supply:
         if not self._loading and newest and (newest.serial > self._serial or retry):
             self._serial, self._notes[NEWEST_ORDER] = newest.serial, str(newest.serial)
             earlier = [] if self.order else self._catalogue.orders[:-1]
-            self._loading = self._loader.submit(self._prepare_newest, newest, earlier)
+            self._loading = self._background.submit(self._prepare_newest, newest, earlier)
         if self._loading and (wait or self._loading.done()):
             (order, refusal), self._loading = self._loading.result(), None
             self.order = order or self.order
