@@ -21,5 +21,5 @@ def convert_records(saved: np.ndarray, dtype: np.dtype, defaults: Mapping[str, o
             raise TypeError(f"field {name} has changed its shape")
         if old.dtype.names and new.dtype.names:
             old = convert_records(old, new.dtype)
-        np.copyto(new[(..., *map(slice, old.shape))], old, casting="safe")
+        np.copyto(new[tuple(map(slice, old.shape))], old, casting="safe")
     return converted

@@ -10,7 +10,7 @@ from feature_extractor.settings import ExtractorSettings
 from redshank_core.flow_layout import FIRST_LAYOUT
 from redshank_core.flows import FLOW, MISSING_FIELDS, Missing
 from redshank_core.kafka.batches import decode_features
-from redshank_core.kafka.worker.store import MAX_SNAPSHOT_BYTES
+from redshank_core.kafka.worker.checkpoint_store import MAX_SNAPSHOT_BYTES
 from redshank_core.state import decode_state, encode_state
 from tests.redshank_core.kafka.builders import flow_batch, flow_header, record
 from tests.stored import releases

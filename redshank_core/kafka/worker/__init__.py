@@ -6,6 +6,6 @@ the work, and the repeated messages are the same, with the same numbers. Whateve
 is a *change*, which is saved in a checkpoint before it is applied.
 
 The `ledger`, partition 0 of the state topic, puts everything that workers must agree on in one order: who
-owns a partition, its checkpoint, and which partition holds a segment. The `store` keeps the snapshots
-themselves. `worker.Worker` is what a consumer drives: Faust in the extractor, `group.consume` elsewhere.
+owns a partition, its checkpoint, and which partition holds a segment. The `checkpoint_store` keeps the
+snapshots. `worker.Worker` is what a consumer drives: Faust in the extractor, `group.consume` elsewhere.
 """

@@ -60,20 +60,20 @@ class Checkpoint(Entry):
         return [saved.blob for saved in self.segments.values()] + ([self.own] if self.own else [])
 
 
-class Writing(Entry):
+class PendingBlobs(Entry):
     """Chunk counts of the blobs that a checkpoint is about to add or drop, which a crash would strand."""
 
     epoch: int
     blobs: dict[str, int]
 
 
-class Home(Entry):
+class FirstPlacement(Entry):
     """The first of these for a segment says which partition held it first."""
 
     segment: str
 
 
-class Want(Entry):
+class HandoverRequest(Entry):
     """`partition` has met a message of a segment that another holds."""
 
     segment: str

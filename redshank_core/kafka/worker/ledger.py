@@ -11,18 +11,32 @@ from redshank_core.kafka.producer import Producer
 from redshank_core.kafka.reader import Reader
 from redshank_core.kafka.records import Outgoing, Record
 from redshank_core.kafka.topics import Topic
-from redshank_core.kafka.worker.entries import Blob, Checkpoint, Claim, Entry, Home, Want, Writing
+from redshank_core.kafka.worker.entries import (
+    Blob,
+    Checkpoint,
+    Claim,
+    Entry,
+    FirstPlacement,
+    HandoverRequest,
+    PendingBlobs,
+)
 from redshank_core.kafka.worker.guard import TopicGuard
 from redshank_core.service.logs import log
 from redshank_core.versions import later_format
 
 LEDGER = 0
+# By the names that their keys have on the topic.
 _KINDS: dict[str, type[Entry]] = {
-    kind.__name__.lower(): kind for kind in (Claim, Checkpoint, Writing, Home, Want)
+    "claim": Claim,
+    "checkpoint": Checkpoint,
+    "writing": PendingBlobs,
+    "home": FirstPlacement,
+    "want": HandoverRequest,
 }
+_NAMES = {kind: name for name, kind in _KINDS.items()}
 
 
-class Holder(NamedTuple):
+class Placement(NamedTuple):
     partition: int
     moves: int
     # None for a segment that has never been saved.
@@ -38,17 +52,17 @@ class Ledger:
         self._discard_unreadable = discard_unreadable
         self._reader = Reader(guard.connection, Topic.STATE, fetch_wait_ms=500)
         self._reader.follow({LEDGER: 0})
-        self._homes: dict[str, int] = {}
+        self._first_placements: dict[str, int] = {}
         self.epochs: dict[int, int] = {}
         self.checkpoints: dict[int, Checkpoint] = {}
-        self.wants: dict[str, Want] = {}
+        self.handover_requests: dict[str, HandoverRequest] = {}
         # By key: the entries that a partition's next owner clears away.
-        self.of_epochs: dict[str, Checkpoint | Writing] = {}
+        self.of_epochs: dict[str, Checkpoint | PendingBlobs] = {}
 
     def key(self, entry: Entry) -> str:
         # Keys with an epoch keep a former owner from compacting the present one's entries away.
         detail = getattr(entry, "segment", getattr(entry, "epoch", ""))
-        return f"{self._role}/{type(entry).__name__.lower()}/{entry.partition}/{detail}"
+        return f"{self._role}/{_NAMES[type(entry)]}/{entry.partition}/{detail}"
 
     def write(self, entry: Entry) -> int:
         """Returns its offset, once it is safe and all that came before it has been read."""
@@ -69,7 +83,7 @@ class Ledger:
     def read_to_end(self) -> None:
         self._read_until(self._cluster.ends(Topic.STATE, [LEDGER])[LEDGER])
 
-    def holder(self, segment: str) -> Holder | None:
+    def placement(self, segment: str) -> Placement | None:
         mentions = [
             (saved.moves, saved.to is None, number if saved.to is None else saved.to, saved.blob)
             for number, checkpoint in self.checkpoints.items()
@@ -77,8 +91,10 @@ class Ledger:
         ]
         if mentions:
             moves, _, partition, blob = max(mentions, key=lambda mention: mention[:2])
-            return Holder(partition, moves, blob)
-        return Holder(self._homes[segment], 0, None) if segment in self._homes else None
+            return Placement(partition, moves, blob)
+        return (
+            Placement(self._first_placements[segment], 0, None) if segment in self._first_placements else None
+        )
 
     def close(self) -> None:
         self._reader.close()
@@ -94,7 +110,7 @@ class Ledger:
         if role != self._role or kind not in _KINDS:
             return
         if record.value is None:
-            self.wants.pop(key, None)
+            self.handover_requests.pop(key, None)
             self.of_epochs.pop(key, None)
             return
         try:
@@ -102,7 +118,7 @@ class Ledger:
         except ValidationError as error:
             self.unreadable(key, f"it {later_format(record.value, error) or 'is damaged'}", error)
             return
-        if isinstance(entry, Checkpoint | Writing):
+        if isinstance(entry, Checkpoint | PendingBlobs):
             self.of_epochs[key] = entry
         if isinstance(entry, Checkpoint) and entry.state_id not in (None, self.guard.id):
             # It was on its way when the topic was deleted, and its snapshots have gone.
@@ -111,10 +127,10 @@ class Ledger:
             self.checkpoints[entry.partition] = entry
         elif isinstance(entry, Claim):
             self.epochs[entry.partition] = record.offset
-        elif isinstance(entry, Home):
-            self._homes.setdefault(entry.segment, entry.partition)
-        elif isinstance(entry, Want):
-            self.wants[key] = entry
+        elif isinstance(entry, FirstPlacement):
+            self._first_placements.setdefault(entry.segment, entry.partition)
+        elif isinstance(entry, HandoverRequest):
+            self.handover_requests[key] = entry
 
     def unreadable(self, name: str, reason: str, error: Exception) -> None:
         """Returns only if the operator has said that such state may be given up."""

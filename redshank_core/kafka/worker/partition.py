@@ -12,7 +12,7 @@ from redshank_core.kafka.rejects import reject
 from redshank_core.kafka.replacement import is_replaced, report_replaced
 from redshank_core.kafka.status import status_message
 from redshank_core.kafka.worker.context import Context
-from redshank_core.kafka.worker.holdings import Holdings
+from redshank_core.kafka.worker.partition_state import PartitionState
 from redshank_core.kafka.worker.stage import Stage
 from redshank_core.service.logs import log
 from redshank_core.service.stop import GaveUpError
@@ -39,8 +39,8 @@ class Partition:
         self._failed = failed
         self.number = number
         self.stage = stage
-        self.holdings = Holdings(context, number, stage)
-        self.position = self.holdings.store.last.offset
+        self.state = PartitionState(context, number, stage)
+        self.position = self.state.store.last.offset
         # The offset after the last message that the consumer has delivered.
         self.delivered = 0
         # The next message, while its segment's state is still with another partition.
@@ -49,14 +49,14 @@ class Partition:
         self._saved_at = self._worked_at = self._seen_empty_at = time.monotonic()
         self._unreported: set[str] = set()
         self._work = self._saved_work = 0
-        checkpoint, ends = self.holdings.store.last, context.cluster.ends(context.source, [number])
+        checkpoint, ends = self.state.store.last, context.cluster.ends(context.source, [number])
         self._apply(checkpoint.changes)
         # The last owner may have got this far.
         self._replay_end = ends[number]
         if is_replaced(checkpoint.source_id, {number: self.position}, context.source_guard.id, ends):
             report_replaced(context.connection.name(context.source), partition=number)
-            self.holdings.start_source_anew()
-            self._renumber(self.holdings.moves)
+            self.state.start_source_anew()
+            self._renumber(self.state.moves)
             self.position = self._replay_end = 0
             self._save([], {})
         elif not checkpoint.own:
@@ -73,12 +73,12 @@ class Partition:
             self._catch_up()
 
     def tick(self) -> None:
-        self.holdings.store.check_owner()
+        self.state.store.check_owner()
         if self.waiting:
             self._work_on(*self.waiting)
         self._catch_up()
         now, period = time.monotonic(), self._context.settings.checkpoint_seconds
-        leaving = self.holdings.wanted(self.position, self.waiting[0] if self.waiting else None)
+        leaving = self.state.handovers_due(self.position, self.waiting[0] if self.waiting else None)
         # A change may touch any segment, so it never shares a checkpoint with one that is leaving.
         idle_seconds = max(self._seen_empty_at - self._worked_at, 0)
         changes = [] if leaving or self._may_be_replaying else self.stage.changes_due(idle_seconds)
@@ -89,10 +89,10 @@ class Partition:
             self.save()
 
     def save(self) -> None:
-        if not self.holdings.is_claimed:
-            self.holdings.claim_again(self.position)
-        checkpoint = self.holdings.store.last
-        if self.position != checkpoint.offset or self.holdings.unsaved or not checkpoint.own:
+        if not self.state.is_claimed:
+            self.state.claim_again(self.position)
+        checkpoint = self.state.store.last
+        if self.position != checkpoint.offset or self.state.unsaved or not checkpoint.own:
             self._save([], {})
 
     def note_end(self, end: int) -> None:
@@ -110,7 +110,7 @@ class Partition:
         return self.position < self._replay_end and self._work < MAX_UNSAVED_WORK
 
     def _publish(self, messages: list[Outgoing], segments: Iterable[str]) -> None:
-        if self.position < self.holdings.store.last.published:
+        if self.position < self.state.store.last.published:
             self._renumber(segments)
         else:
             self._context.producer.send_all(messages)
@@ -118,21 +118,21 @@ class Partition:
     def _renumber(self, segments: Iterable[str]) -> None:
         for segment in segments:
             self.stage.renumber(segment)
-            self.holdings.unsaved.add(segment)
+            self.state.unsaved.add(segment)
 
     def _save(self, changes: list[State], leaving: dict[str, int]) -> None:
         self._context.ledger.read_to_end()
-        self.holdings.store.check_owner()
+        self.state.store.check_owner()
         self.report_segments()
-        self.holdings.save(self.position, changes, leaving)
+        self.state.save(self.position, changes, leaving)
         self._saved_at, self._saved_work = time.monotonic(), self._work
         self._context.count("checkpoints")
 
     def _apply(self, changes: Iterable[State]) -> None:
         for change in changes:
-            self._publish(list(self.stage.apply(change)), self.holdings.moves)
-            self.holdings.unsaved.update(self.holdings.moves)
-            self._unreported.update(self.holdings.moves)
+            self._publish(list(self.stage.apply(change)), self.state.moves)
+            self.state.unsaved.update(self.state.moves)
+            self._unreported.update(self.state.moves)
 
     def _catch_up(self) -> None:
         if self.waiting or self.position >= self.delivered:
@@ -162,10 +162,10 @@ class Partition:
                 raise UnreadableError(self._failed[record.offset])
             batch = batch or self.stage.decode(record.value)
             segment = batch.header.segment
-            if not self.holdings.acquire(segment, record):
+            if not self.state.acquire(segment, record):
                 self.waiting = record, batch
                 return
-            self.holdings.unsaved.add(segment)
+            self.state.unsaved.add(segment)
             self._unreported.add(segment)
             self._publish(self._outputs(batch, record), [segment])
             self._work += len(batch.flows)

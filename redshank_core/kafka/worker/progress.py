@@ -31,7 +31,7 @@ class Progress:
             return
         # A worker that was frozen must not report on what is another's by now.
         self._context.ledger.read_to_end()
-        partitions = {number: each for number, each in partitions.items() if each.holdings.store.is_owner}
+        partitions = {number: each for number, each in partitions.items() if each.state.store.is_owner}
         ends = self._context.cluster.ends(self._context.source, partitions)
         self._last = {
             number: self._measure(partitions[number], ends[number]) for number in sorted(partitions)
@@ -78,7 +78,7 @@ class Progress:
             position=partition.position,
             lag=lag,
             lag_seconds=seconds,
-            segments=tuple(sorted(partition.holdings.moves)),
+            segments=tuple(sorted(partition.state.moves)),
             waiting_for=partition.waiting[1].header.segment if partition.waiting else None,
         )
 

@@ -8,12 +8,12 @@ from typing import Concatenate, ParamSpec
 
 from redshank_core.kafka.records import Record
 from redshank_core.kafka.topics import Topic
+from redshank_core.kafka.worker.checkpoint_store import FencedError
 from redshank_core.kafka.worker.context import Context
 from redshank_core.kafka.worker.guard import TopicGoneError
 from redshank_core.kafka.worker.partition import Partition, StageFailedError
 from redshank_core.kafka.worker.progress import Progress
 from redshank_core.kafka.worker.stage import Stage
-from redshank_core.kafka.worker.store import FencedError
 from redshank_core.service.logs import log
 
 TICK_SECONDS = 0.1
@@ -88,7 +88,7 @@ class Worker:
             self.context.ledger.read_to_end()
         if partition := self._partitions.get(record.partition):
             with self._owning(record.partition):
-                partition.holdings.store.check_owner()
+                partition.state.store.check_owner()
                 partition.deliver(record)
         self.note_skipped(record.partition, record.offset + 1)
         self._active_at = time.monotonic()
@@ -119,7 +119,7 @@ class Worker:
 
     def offsets_to_commit(self) -> dict[int, int]:
         """Those of the checkpoints made since the last call."""
-        checkpoints = (each.holdings.store.last for each in self._partitions.values())
+        checkpoints = (each.state.store.last for each in self._partitions.values())
         saved = {each.partition: max(each.offset, each.published) for each in checkpoints}
         news = {number: offset for number, offset in saved.items() if self._committed.get(number) != offset}
         self._committed = saved
@@ -177,7 +177,7 @@ class Worker:
                 self.context, number, self._new_stage(number), failed
             )
             partition.delivered = delivered
-            segments = len(partition.holdings.moves)
+            segments = len(partition.state.moves)
             log.info("partition restored", partition=number, offset=partition.position, segments=segments)
 
     @contextmanager

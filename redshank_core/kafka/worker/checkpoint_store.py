@@ -7,7 +7,7 @@ from redshank_core.kafka.producer import Producer
 from redshank_core.kafka.reader import Reader
 from redshank_core.kafka.records import Outgoing
 from redshank_core.kafka.topics import Topic
-from redshank_core.kafka.worker.entries import Blob, Checkpoint, Claim, Writing
+from redshank_core.kafka.worker.entries import Blob, Checkpoint, Claim, PendingBlobs
 from redshank_core.kafka.worker.ledger import LEDGER, Ledger
 from redshank_core.state import State, decode_state, encode_state
 
@@ -20,13 +20,13 @@ class FencedError(Exception):
     """Another worker has claimed the partition since this one did."""
 
 
-class Store:
+class CheckpointStore:
     def __init__(self, ledger: Ledger, producer: Producer, reader: Reader, number: int) -> None:
         self._ledger = ledger
         self._producer = producer
         self._reader = reader
-        shelves = ledger.guard.partitions
-        self._shelf = 1 + number % (shelves - 1) if shelves > 1 else LEDGER
+        partitions = ledger.guard.partitions
+        self._snapshot_partition = 1 + number % (partitions - 1) if partitions > 1 else LEDGER
         self._generation = 0
         self.last = Checkpoint(partition=number, epoch=-1, offset=0)
 
@@ -42,7 +42,7 @@ class Store:
         in_use = {blob.name for checkpoint in ledger.checkpoints.values() for blob in checkpoint.blobs}
         for entry in list(ledger.of_epochs.values()):
             if entry.partition == number and entry.epoch < epoch:
-                if isinstance(entry, Writing):
+                if isinstance(entry, PendingBlobs):
                     self._delete({name: count for name, count in entry.blobs.items() if name not in in_use})
                 ledger.erase(entry)
         return self.last
@@ -65,8 +65,8 @@ class Store:
     def pack(self, segment: str | None, state: State) -> tuple[Blob, list[bytes]]:
         described, parts = chunks.split(encode_state(state))
         # An epoch is an offset in the one ledger, so no other role or partition has the same.
-        name = f"snapshot/{self._shelf}/{self.last.epoch}.{self._generation}/{segment or _OWN}"
-        return Blob(name=name, partition=self._shelf, **described.model_dump()), parts
+        name = f"snapshot/{self._snapshot_partition}/{self.last.epoch}.{self._generation}/{segment or _OWN}"
+        return Blob(name=name, partition=self._snapshot_partition, **described.model_dump()), parts
 
     def save(self, draft: Checkpoint, new: Mapping[str, list[bytes]], replaced: list[Blob]) -> Checkpoint:
         """The order of a commit. `new` has the chunks of the draft's blobs that are not yet written.
@@ -81,11 +81,11 @@ class Store:
         self._generation += 1
         dropped = {blob.name: blob.chunks for blob in replaced}
         added = {name: len(parts) for name, parts in new.items()}
-        self._ledger.write(Writing(partition=draft.partition, epoch=draft.epoch, blobs=added | dropped))
+        self._ledger.write(PendingBlobs(partition=draft.partition, epoch=draft.epoch, blobs=added | dropped))
         self.check_owner()
         receipts = {
             name: [
-                self._producer.send(Outgoing(Topic.STATE, f"{name}/{number}", part, self._shelf))
+                self._producer.send(Outgoing(Topic.STATE, f"{name}/{number}", part, self._snapshot_partition))
                 for number, part in enumerate(parts)
             ]
             for name, parts in new.items()
@@ -111,6 +111,6 @@ class Store:
 
     def _delete(self, blobs: Mapping[str, int]) -> None:
         for name, count in blobs.items():
-            shelf = int(name.split("/")[1])
+            partition = int(name.split("/")[1])
             for number in range(count):
-                self._producer.send(Outgoing(Topic.STATE, f"{name}/{number}", None, shelf))
+                self._producer.send(Outgoing(Topic.STATE, f"{name}/{number}", None, partition))

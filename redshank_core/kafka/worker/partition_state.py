@@ -7,11 +7,11 @@ from redshank_core.errors import InputError
 from redshank_core.kafka.batches import MOVED_FROM
 from redshank_core.kafka.losses import noted_losses
 from redshank_core.kafka.records import Record, UnreadableError
+from redshank_core.kafka.worker.checkpoint_store import CheckpointStore, FencedError
 from redshank_core.kafka.worker.context import Context
-from redshank_core.kafka.worker.entries import Blob, Checkpoint, Home, SavedSegment, Want
-from redshank_core.kafka.worker.ledger import Holder
+from redshank_core.kafka.worker.entries import Blob, Checkpoint, FirstPlacement, HandoverRequest, SavedSegment
+from redshank_core.kafka.worker.ledger import Placement
 from redshank_core.kafka.worker.stage import Stage
-from redshank_core.kafka.worker.store import FencedError, Store
 from redshank_core.service.logs import log
 from redshank_core.state import State
 
@@ -19,7 +19,7 @@ from redshank_core.state import State
 RETIRE_AFTER_SECONDS = 86_400
 
 
-class Holdings:
+class PartitionState:
     """Making it claims the partition and restores the stage.
 
     Any method may raise FencedError or TopicGoneError.
@@ -37,11 +37,11 @@ class Holdings:
         self._given = {name: saved for name, saved in checkpoint.segments.items() if saved.to is not None}
         held = {name: saved for name, saved in checkpoint.segments.items() if self._still_holds(name, saved)}
         self._heard = {name: saved.heard for name, saved in held.items()}
-        self._want: Want | None = None
+        self._request: HandoverRequest | None = None
         if checkpoint.own:
             self._load(checkpoint.own, stage.restore)
         for name, saved in held.items():
-            self._adopt(name, Holder(number, saved.moves, saved.blob))
+            self._adopt(name, Placement(number, saved.moves, saved.blob))
 
     @property
     def is_claimed(self) -> bool:
@@ -56,7 +56,7 @@ class Holdings:
         last = self.store.last
         blank = {"offset": 0, "published": max(position, last.published), "own": None}
         self._claim(lambda: last.model_copy(update=blank | {"segments": {}, "changes": []}))
-        self._blobs, self._given, self._want = {}, {}, None
+        self._blobs, self._given, self._request = {}, {}, None
         self.unsaved.update(self.moves)
 
     def start_source_anew(self) -> None:
@@ -71,35 +71,43 @@ class Holdings:
             return True
         if len(self.moves) >= self._context.settings.max_segments:
             self._retire_one(record)
-        holder = self._ledger.holder(segment) or self._register(segment, record)
-        if holder.partition >= self._context.source_guard.partitions and self._is_abolished(holder.partition):
-            holder = Holder(self._number, holder.moves + 1, holder.blob)
-        if holder.partition == self._number:
-            self._adopt(segment, holder)
+        placement = self._ledger.placement(segment) or self._register(segment, record)
+        if placement.partition >= self._context.source_guard.partitions and self._is_abolished(
+            placement.partition
+        ):
+            placement = Placement(self._number, placement.moves + 1, placement.blob)
+        if placement.partition == self._number:
+            self._adopt(segment, placement)
             self._heard[segment] = record.time
-            if self._want:
-                self._ledger.erase(self._want)
-                self._want = None
+            if self._request:
+                self._ledger.erase(self._request)
+                self._request = None
             return True
-        if not self._want or (self._want.segment, self._want.moves) != (segment, holder.moves):
-            until = self._context.cluster.ends(self._context.source, [holder.partition])[holder.partition]
-            self._want = Want(
-                partition=self._number, segment=segment, moves=holder.moves, until=until, time=record.time
+        if not self._request or (self._request.segment, self._request.moves) != (segment, placement.moves):
+            until = self._context.cluster.ends(self._context.source, [placement.partition])[
+                placement.partition
+            ]
+            self._request = HandoverRequest(
+                partition=self._number, segment=segment, moves=placement.moves, until=until, time=record.time
             )
-            self._ledger.write(self._want)
+            self._ledger.write(self._request)
         return False
 
-    def wanted(self, position: int, waiting_at: Record | None) -> dict[str, int]:
+    def handovers_due(self, position: int, waiting_at: Record | None) -> dict[str, int]:
         """The segments to give up now, and the partition that each goes to."""
         leaving = {}
-        for want in list(self._ledger.wants.values()):
-            holder = self._ledger.holder(want.segment)
-            if holder is None or holder[:2] != (self._number, want.moves) or want.partition == self._number:
+        for request in list(self._ledger.handover_requests.values()):
+            placement = self._ledger.placement(request.segment)
+            if (
+                placement is None
+                or placement[:2] != (self._number, request.moves)
+                or request.partition == self._number
+            ):
                 continue
-            if position >= want.until or (waiting_at and waiting_at.time >= want.time):
-                if want.segment not in self.moves:
-                    self._adopt(want.segment, holder)
-                leaving[want.segment] = want.partition
+            if position >= request.until or (waiting_at and waiting_at.time >= request.time):
+                if request.segment not in self.moves:
+                    self._adopt(request.segment, placement)
+                leaving[request.segment] = request.partition
         return leaving
 
     def save(
@@ -128,7 +136,7 @@ class Holdings:
 
     def _claim(self, first: Callable[[], Checkpoint]) -> Checkpoint:
         context = self._context
-        store = Store(context.ledger, context.producer, context.snapshots, self._number)
+        store = CheckpointStore(context.ledger, context.producer, context.snapshots, self._number)
         store.claim(context.service.name, context.source_guard.id, first)
         self._ledger, self.store = context.ledger, store
         return store.last
@@ -149,8 +157,8 @@ class Holdings:
         return Checkpoint(partition=number, epoch=-1, offset=0, published=published)
 
     def _still_holds(self, name: str, saved: SavedSegment) -> bool:
-        holder = self._ledger.holder(name)
-        return saved.to is None and holder is not None and holder.moves == saved.moves
+        placement = self._ledger.placement(name)
+        return saved.to is None and placement is not None and placement.moves == saved.moves
 
     def _is_abolished(self, partition: int) -> bool:
         """The input topic was made anew with fewer partitions, so nobody will hand its segments over."""
@@ -184,25 +192,26 @@ class Holdings:
             if (other := checkpoint.segments.get(name))
         )
 
-    def _register(self, segment: str, record: Record) -> Holder:
+    def _register(self, segment: str, record: Record) -> Placement:
         """A segment that has moved before anyone met it starts where its first messages are."""
         before = record.number(MOVED_FROM)
         if before is None or before >= self._context.cluster.partitions(self._context.source):
             before = self._number
-        self._ledger.write(Home(partition=before, segment=segment))
-        holder = self._ledger.holder(segment)
-        assert holder is not None
-        return holder
+        self._ledger.write(FirstPlacement(partition=before, segment=segment))
+        placement = self._ledger.placement(segment)
+        assert placement is not None
+        return placement
 
-    def _adopt(self, name: str, holder: Holder) -> None:
-        if holder.blob:
-            self._blobs[name] = holder.blob
+    def _adopt(self, name: str, placement: Placement) -> None:
+        if placement.blob:
+            self._blobs[name] = placement.blob
         if not (
-            holder.blob and self._load(holder.blob, lambda state: self._stage.restore_segment(name, state))
+            placement.blob
+            and self._load(placement.blob, lambda state: self._stage.restore_segment(name, state))
         ):
             self._stage.restore_segment(name, None)
             self.unsaved.add(name)
-        self.moves[name] = holder.moves
+        self.moves[name] = placement.moves
 
     def _load(self, blob: Blob, restore: Callable[[State], None]) -> bool:
         self._context.service.health.beat()
