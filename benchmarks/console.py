@@ -9,9 +9,9 @@ from datetime import timedelta
 from pathlib import Path
 
 import redshank
+from redshank.console.database import Database
 from redshank.console.devices import list_devices
 from redshank.console.queries import Filter, devices_involved, find_incident, find_incidents
-from redshank.console.store import Store
 from redshank.synthetic.example import example_packets
 from redshank.synthetic.packets import pcap
 from redshank_core.feedback.actions import Suppression
@@ -21,11 +21,11 @@ INCIDENTS, DEVICES, SEGMENTS = 100_000, 2000, 20
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as name, closing(Store(Path(name, "console.sqlite"))) as store:
+    with tempfile.TemporaryDirectory() as name, closing(Database(Path(name, "console.sqlite"))) as database:
         Path(name, "example.pcap").write_bytes(pcap(example_packets()))
         like = redshank.scan(Path(name, "example.pcap"))[0]
-        _time("storing them all", lambda: store.add_incidents(_incidents(like)))
-        with store.reading() as db:
+        _time("storing them all", lambda: database.add_incidents(_incidents(like)))
+        with database.reading() as db:
             _time(
                 "peer: one plain pass over their JSON",
                 lambda: db.execute("SELECT sum(length(json)) FROM bodies").fetchone(),
@@ -39,8 +39,8 @@ def main() -> None:
             _time("one incident", lambda: find_incident(db, f"{77:024x}"))
             _time("the devices", lambda: list_devices((), devices_involved(db)))
         rule = Suppression(by="benchmark", segment="segment-3", kinds=(Kind.SCAN,))
-        _time("applying a suppression", lambda: store.add_actions([rule]))
-        store.close()
+        _time("applying a suppression", lambda: database.add_actions([rule]))
+        database.close()
         print(f"The database takes {Path(name, 'console.sqlite').stat().st_size / 1e6:.0f} MB.")
 
 

@@ -9,9 +9,9 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
+from redshank.console.database import Database
 from redshank.console.devices import Json
 from redshank.console.queries import find_causes, find_incident
-from redshank.console.store import Store
 from redshank_core.errors import InputError
 from redshank_core.feedback.actions import Action, Mark, Suppression, make, standing, undo
 from redshank_core.feedback.marking import mark_incident
@@ -51,14 +51,14 @@ Request = _Verdict | _Suppress | _Undo
 REQUEST: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="do")])
 
 
-def perform(request: Request, by: str, store: Store, kafka: KafkaSettings) -> Action:
+def perform(request: Request, by: str, database: Database, kafka: KafkaSettings) -> Action:
     """Returns once Kafka has the action. Raises InputError."""
     cluster = Cluster(Connection(kafka))
     action: Action
     if isinstance(request, _Undo):
-        action = undo(store.actions, request.target, by, request.note)
+        action = undo(database.actions, request.target, by, request.note)
     else:
-        with store.reading() as db:
+        with database.reading() as db:
             incident, causes = find_incident(db, request.target), find_causes(db, request.target)
         if incident is None:
             raise InputError("the console no longer has this incident")
@@ -67,12 +67,12 @@ def perform(request: Request, by: str, store: Store, kafka: KafkaSettings) -> Ac
         else:
             verdict = request.model_dump(include={"category", "accept", "note"})
             verdict |= {"by": by, "attack": request.do == "confirm"}
-            marked = any(isinstance(each, Mark) and each.incident == incident.id for each in store.actions)
+            marked = any(isinstance(each, Mark) and each.incident == incident.id for each in database.actions)
             action = mark_incident(
                 cluster, incident, map(Cause._make, causes), maybe_marked=marked, **verdict
             )
     send_action(cluster, action)
-    store.add_actions([action])
+    database.add_actions([action])
     return action
 
 

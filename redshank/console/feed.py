@@ -1,13 +1,13 @@
-"""Copies the topics into the store, and keeps up with the models topic."""
+"""Copies the topics into the database, and keeps up with the models topic."""
 
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from typing import TypeVar
 
+from redshank.console.database import Database
 from redshank.console.devices import Json
 from redshank.console.settings import ConsoleSettings
-from redshank.console.store import Store
 from redshank_core.errors import InputError
 from redshank_core.feedback.actions import read_action
 from redshank_core.kafka.alerts import cause_of, read_incident
@@ -22,7 +22,7 @@ from redshank_core.rollout.summary import open_catalogue
 from redshank_core.service.logs import log
 from redshank_core.service.running import Service
 
-# Feedback comes first, so that a new store seldom has to review an incident twice.
+# Feedback comes first, so that a new database seldom has to review an incident twice.
 _TOPICS = (Topic.FEEDBACK, Topic.ALERTS, Topic.SUPPRESSED)
 _BATCH = 1000
 _PRUNE_SECONDS = 60
@@ -32,9 +32,9 @@ Item = TypeVar("Item")
 
 class Feed:
     def __init__(
-        self, service: Service, store: Store, settings: ConsoleSettings, models: ModelSettings
+        self, service: Service, database: Database, settings: ConsoleSettings, models: ModelSettings
     ) -> None:
-        self._service, self._store, self._settings, self._models = service, store, settings, models
+        self._service, self._database, self._settings, self._models = service, database, settings, models
         self.catching_up = True
         # None until the topic has been read.
         self.models: Json | None = None
@@ -43,7 +43,9 @@ class Feed:
         cluster = Cluster(connection)
         with ExitStack() as stack:
             readers = {
-                topic: stack.enter_context(closing(Subscription(cluster, topic, *self._store.place(topic))))
+                topic: stack.enter_context(
+                    closing(Subscription(cluster, topic, *self._database.place(topic)))
+                )
                 for topic in _TOPICS
             }
             catalogue = stack.enter_context(closing(open_catalogue(cluster, self._models)))
@@ -55,7 +57,7 @@ class Feed:
                 taken = sum(self._take(topic, reader) for topic, reader in readers.items())
                 self.catching_up = not all(reader.caught_up for reader in readers.values())
                 if time.monotonic() - pruned > _PRUNE_SECONDS:
-                    self._store.prune(self._oldest_kept, self._settings.max_incidents)
+                    self._database.prune(self._oldest_kept, self._settings.max_incidents)
                     pruned = time.monotonic()
                 if not taken:
                     time.sleep(0.2)
@@ -71,12 +73,12 @@ class Feed:
         if not records:
             return 0
         if topic is Topic.FEEDBACK:
-            self._store.add_actions(_readable(records, lambda record: read_action(record.value or b"")))
+            self._database.add_actions(_readable(records, lambda record: read_action(record.value or b"")))
         else:
             alerts = list(_readable(records, lambda record: (read_incident(record), record)))
-            self._store.add_incidents((incident, record.time) for incident, record in alerts)
-            self._store.add_causes((each, cause) for each, record in alerts if (cause := cause_of(record)))
-        self._store.note_place(topic, reader.topic_id, reader.positions)
+            self._database.add_incidents((incident, record.time) for incident, record in alerts)
+            self._database.add_causes((each, cause) for each, record in alerts if (cause := cause_of(record)))
+        self._database.note_place(topic, reader.topic_id, reader.positions)
         return len(records)
 
     def _describe(self, catalogue: Catalogue) -> Json:

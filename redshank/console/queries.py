@@ -1,4 +1,4 @@
-"""Questions to the store. web/snapshot.js answers the same ones in a report."""
+"""Questions to the database. web/snapshot.js answers the same ones in a report."""
 
 import json
 import math

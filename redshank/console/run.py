@@ -6,11 +6,11 @@ import ssl
 import sys
 from contextlib import closing
 
+from redshank.console.database import Database
 from redshank.console.feed import Feed
 from redshank.console.guard import Guard
 from redshank.console.server import Server
 from redshank.console.settings import ConsoleSettings
-from redshank.console.store import Store
 from redshank.console.tokens import Tokens
 from redshank.console.views import Views
 from redshank.fleet_watch import FleetWatch
@@ -27,12 +27,12 @@ def run_console(service: Service, settings: Settings) -> None:
     with (
         _listen(own) as listener,
         closing(FleetWatch(service, settings.kafka)) as watch,
-        closing(Store(own.folder / f"{settings.kafka.topic_prefix}.sqlite")) as store,
+        closing(Database(own.folder / f"{settings.kafka.topic_prefix}.sqlite")) as database,
     ):
-        tokens, feed = Tokens(own.folder, own.token_days), Feed(service, store, own, settings.models)
+        tokens, feed = Tokens(own.folder, own.token_days), Feed(service, database, own, settings.models)
         tokens.date_undated()
-        views, threads = Views(store, feed), Threads(service.stop)
-        server = Server(Guard(own, tokens), views, store, settings.kafka)
+        views, threads = Views(database, feed), Threads(service.stop)
+        server = Server(Guard(own, tokens), views, database, settings.kafka)
         host = f"[{own.host}]" if ":" in own.host else own.host
         _announce(service, tokens, f"{'https' if tls else 'http'}://{host}:{listener.getsockname()[1]}/")
         try:

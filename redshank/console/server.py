@@ -10,11 +10,11 @@ from aiohttp.typedefs import Handler
 from pydantic import ValidationError
 
 from redshank.console.actions import REQUEST, as_csv, perform
+from redshank.console.database import Database
 from redshank.console.devices import Json
 from redshank.console.guard import Guard
 from redshank.console.page import content_policy, render_page
 from redshank.console.queries import Filter
-from redshank.console.store import Store
 from redshank.console.tokens import Holder
 from redshank.console.views import Views
 from redshank_core.errors import InputError, first_problem
@@ -28,8 +28,8 @@ _WARN_OF_EXPIRY = timedelta(days=14)
 
 
 class Server:
-    def __init__(self, guard: Guard, views: Views, store: Store, kafka: KafkaSettings) -> None:
-        self._guard, self._views, self._store, self._kafka = guard, views, store, kafka
+    def __init__(self, guard: Guard, views: Views, database: Database, kafka: KafkaSettings) -> None:
+        self._guard, self._views, self._database, self._kafka = guard, views, database, kafka
         self._page = render_page()
         self._headers = {
             "Content-Security-Policy": f"{content_policy()}; connect-src 'self'; frame-ancestors 'none'",
@@ -85,8 +85,8 @@ class Server:
         self._guard.admit(request)
         if request.match_info["form"] == "csv":
             # Without the mark, Excel would not read it as UTF-8.
-            return web.Response(text="\ufeff" + as_csv(self._store.actions), content_type="text/csv")
-        lines = "".join(f"{action.model_dump_json()}\n" for action in self._store.actions)
+            return web.Response(text="\ufeff" + as_csv(self._database.actions), content_type="text/csv")
+        lines = "".join(f"{action.model_dump_json()}\n" for action in self._database.actions)
         return web.Response(text=lines, content_type="application/jsonl")
 
     async def _act(self, request: web.Request) -> web.Response:
@@ -94,7 +94,7 @@ class Server:
         asked = REQUEST.validate_json(await request.read())
         # Again, as the body may have been held back until the token's end.
         holder = self._guard.admit(request)
-        action = await asyncio.to_thread(perform, asked, holder.name, self._store, self._kafka)
+        action = await asyncio.to_thread(perform, asked, holder.name, self._database, self._kafka)
         log.info("action", by=action.by, id=action.id, what=action.describe())
         return web.json_response({"id": action.id, "text": action.describe()})
 

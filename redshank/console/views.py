@@ -1,11 +1,11 @@
 """The data behind each view of the page."""
 
 from redshank.console.actions import describe_actions
+from redshank.console.database import Database
 from redshank.console.devices import Json, list_devices
 from redshank.console.feed import Feed
 from redshank.console.queries import Filter, devices_involved, find_incident, find_incidents, page_of
 from redshank.console.rows import review_of
-from redshank.console.store import Store
 from redshank.fleet_watch import is_blinding
 from redshank_core.kafka.overview import Overview
 from redshank_core.kafka.problems import Problem, is_silent
@@ -17,8 +17,8 @@ _DEVICE_WORDS = ("name", "ip", "mac", "owner", "segment")
 class Views:
     """Each view takes the page's filter, of which most use little."""
 
-    def __init__(self, store: Store, feed: Feed) -> None:
-        self._store, self._feed = store, feed
+    def __init__(self, database: Database, feed: Feed) -> None:
+        self._database, self._feed = database, feed
         self._overview: Overview | None = None
         self._outage: Problem | None = None
         self._statuses: list[Status] = []
@@ -33,7 +33,7 @@ class Views:
         """What every view shows, and whether to ask for more."""
         problems = [self._outage] if self._outage else self._overview.problems if self._overview else []
         return {
-            "changes": self._store.changes,
+            "changes": self._database.changes,
             "looked": self._overview and self._overview.time,
             "catching_up": self._feed.catching_up,
             "sensors": self._overview and len(self._overview.sensors),
@@ -43,17 +43,17 @@ class Views:
         }
 
     def incidents(self, wanted: Filter) -> Json:
-        with self._store.reading() as db:
+        with self._database.reading() as db:
             return find_incidents(db, wanted)
 
     def incident(self, wanted: Filter) -> Json | None:
-        with self._store.reading() as db:
+        with self._database.reading() as db:
             incident = find_incident(db, wanted.q)
         if incident is None:
             return None
-        feedback = self._store.feedback
+        feedback = self._database.feedback
         hidden_by = feedback.apply(incident).suppressed_by
-        log = describe_actions(self._store.actions)
+        log = describe_actions(self._database.actions)
         return incident.model_dump(mode="json") | {
             "review": review_of(incident, feedback),
             "actions": [
@@ -66,7 +66,7 @@ class Views:
         counts = {page.name: page.pages for page in pages if page.page == 0}
         current = (page for page in pages if page.page < counts.get(page.name, 0))
         profiles = ((page.name, profile) for page in current for profile in page.profiles)
-        with self._store.reading() as db:
+        with self._database.reading() as db:
             devices = list_devices(profiles, devices_involved(db))
         found = [
             each for each in devices if wanted.device in (None, each["key"]) and _mentions(each, wanted.q)
@@ -86,7 +86,7 @@ class Views:
         return self.fleet(wanted) | {"catalogue": self._feed.models}
 
     def actions(self, wanted: Filter) -> Json:
-        log = describe_actions(self._store.actions)[::-1]
+        log = describe_actions(self._database.actions)[::-1]
         return _paged([each for each in log if wanted.show == "all" or each["in_force"]], wanted)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 
 from redshank.forward.bookmark import Bookmark, Place, Places
-from redshank.forward.courier import Courier
+from redshank.forward.dispatcher import Dispatcher
 from redshank.forward.selection import Selection
 from redshank.forward.settings import ForwardSettings
 from redshank.output.events import HealthEvent
@@ -30,7 +30,7 @@ class Route:
     def __init__(self, name: str, settings: ForwardSettings, service: Service) -> None:
         self.name = name
         self._destination = settings.to[name]
-        self.courier = Courier(name, self._destination, settings.max_backoff_seconds, service)
+        self.dispatcher = Dispatcher(name, self._destination, settings.max_backoff_seconds, service)
         self._selection = Selection(self._destination)
         self._folder = settings.folder
         self._stop = service.stop
@@ -44,9 +44,9 @@ class Route:
     def carry_health(self) -> None:
         """Has a thread of its own, because it must work while Kafka does not."""
         while not self._stop.requested:
-            self.courier.beat()
+            self.dispatcher.beat()
             if self._health_events:
-                self.courier.deliver(self._health_events.popleft())
+                self.dispatcher.deliver(self._health_events.popleft())
             else:
                 time.sleep(0.2)
 
@@ -127,7 +127,7 @@ class Route:
         wanted = self._selection.wants(incident, number, record.offset)
         if after <= self._places.get(number, Place()).offset:
             return True
-        if wanted and not self.courier.deliver(incident):
+        if wanted and not self.dispatcher.deliver(incident):
             return False
         oldest = self._selection.oldest_open(number)
         self._places[number] = Place(offset=after, recall_from=after if oldest is None else oldest)

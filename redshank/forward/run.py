@@ -25,7 +25,7 @@ def run_forwarder(service: Service, kafka: KafkaSettings, settings: ForwardSetti
                 threads.start(functools.partial(route.carry_incidents, Connection(kafka, service)))
                 threads.start(route.carry_health)
             while not service.stop.requested:
-                seen = watch.look({"delivered": sum(route.courier.delivered for route in routes)})
+                seen = watch.look({"delivered": sum(route.dispatcher.delivered for route in routes)})
                 for event in events.update(
                     [seen] if isinstance(seen, Problem) else seen.problems, time.time()
                 ):

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from redshank.console.store import Store as ConsoleStore
+from redshank.console.database import Database
 from redshank.console.tokens import Tokens
 from redshank.training.label_file import read_label_file
 from redshank_core.errors import InputError
@@ -82,7 +82,7 @@ def test_the_consoles_database(sample):
     (path,) = sample.folder.glob("console/*.sqlite")
     with closing(sqlite3.connect(path)) as db:
         db.execute("PRAGMA user_version = 99")
-    refuses(sample.folder, lambda: ConsoleStore(path))
+    refuses(sample.folder, lambda: Database(path))
 
 
 def test_the_retrainers_sample(sample):

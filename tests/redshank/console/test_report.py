@@ -4,9 +4,9 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
+from redshank.console.database import Database
 from redshank.console.queries import Filter, find_incidents
 from redshank.console.report import MAX_BYTES, report_parts
-from redshank.console.store import Store
 from redshank.incident_list import IncidentList
 from redshank_core.feedback.actions import Suppression
 from redshank_core.feedback.suppression import Suppressor
@@ -62,8 +62,8 @@ def test_a_report_and_the_console_answer_alike(page, tmp_path):
         {"q": "reconnaissance"},
         {"since": since, "until": since + 3000},
     ]
-    with closing(Store(tmp_path / "db")) as store, store.reading() as db:
-        store.add_incidents((each, 0) for each in incidents)
+    with closing(Database(tmp_path / "db")) as database, database.reading() as db:
+        database.add_incidents((each, 0) for each in incidents)
         # As with --show-suppressed, a report lists all that it was given: here only some with their evidence.
         open_report(page, tmp_path, incidents, room=120_000, actions=[Suppression(by="ada", kinds=["scan"])])
         assert 0 < page.evaluate("REPORT.details.length") < len(incidents)

@@ -11,7 +11,7 @@ import pytest
 from prometheus_client import REGISTRY
 
 from benchmarks.deployment import free_port
-from redshank.forward.courier import SENDERS, Courier
+from redshank.forward.dispatcher import SENDERS, Dispatcher
 from redshank.forward.settings import Destination
 from redshank.forward.webhook import retry_after_seconds
 from redshank_core.errors import InputError
@@ -264,7 +264,7 @@ def service():
 
 def courier_to(hook, files, service):
     destination = Destination(url=hook.url, secret_file=files / "secret", timeout_seconds=120)
-    return Courier("hook", destination, 0.2, service)
+    return Dispatcher("hook", destination, 0.2, service)
 
 
 def test_an_incident_whose_text_a_firewall_blocks_is_delivered_in_short(files, service):
@@ -279,14 +279,14 @@ def test_an_incident_whose_text_a_firewall_blocks_is_delivered_in_short(files, s
 
 def test_a_refused_health_event_holds_up_no_incident_and_is_not_dropped(files, service):
     with Webhook(blocked=b"health") as hook:
-        courier = courier_to(hook, files, service)
+        dispatcher = courier_to(hook, files, service)
         for event in (health_event(), EVENT):
-            threading.Thread(target=courier.deliver, args=(event,), daemon=True).start()
+            threading.Thread(target=dispatcher.deliver, args=(event,), daemon=True).start()
             eventually(lambda: hook.times)
-        eventually(lambda: courier.delivered == 1)
+        eventually(lambda: dispatcher.delivered == 1)
         assert REGISTRY.get_sample_value("redshank_forward_failing", {"destination": "hook"}) == 1
         hook.blocked = None
-        eventually(lambda: courier.delivered == 2)
+        eventually(lambda: dispatcher.delivered == 2)
     assert [json.loads(body)["kind"] for _, body in hook.accepted] == ["scan", "health"]
 
 

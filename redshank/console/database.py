@@ -56,7 +56,7 @@ ON CONFLICT (id, opening) DO UPDATE SET revision = ?2, part = ?3, position = ?4 
 """
 
 
-class Store:
+class Database:
     """Any thread may use it."""
 
     def __init__(self, path: Path) -> None:

@@ -6,8 +6,8 @@ from contextlib import closing
 import pytest
 
 from redshank.console.actions import as_csv
+from redshank.console.database import VERSION, Database
 from redshank.console.queries import Filter, devices_involved, find_causes, find_incidents
-from redshank.console.store import VERSION, Store
 from redshank.console.tokens import Role, Tokens
 from redshank_core.errors import InputError
 from redshank_core.feedback.actions import Mark, Suppression, Undo
@@ -16,41 +16,41 @@ from tests.redshank.builders import incident
 
 
 @pytest.fixture
-def store(tmp_path):
-    with closing(Store(tmp_path / "db")) as store:
-        yield store
+def database(tmp_path):
+    with closing(Database(tmp_path / "db")) as database:
+        yield database
 
 
-def listed(store, field="id", **wanted):
-    with store.reading() as db:
+def listed(database, field="id", **wanted):
+    with database.reading() as db:
         return [each[field] for each in find_incidents(db, Filter(**wanted))["items"]]
 
 
-def test_the_highest_revision_stays_whatever_the_order(store):
+def test_the_highest_revision_stays_whatever_the_order(database):
     later = incident(revision=3, status="closed", kind="beacon")
-    store.add_incidents([(incident(), 0), (later, 0), (incident(revision=2, status="updated"), 0)])
-    assert listed(store, "revision", kind="beacon") == [3]
-    assert listed(store, show="ongoing") == []
+    database.add_incidents([(incident(), 0), (later, 0), (incident(revision=2, status="updated"), 0)])
+    assert listed(database, "revision", kind="beacon") == [3]
+    assert listed(database, show="ongoing") == []
 
 
-def test_the_causes_of_the_first_and_the_latest_revision_stay_as_long_as_the_incident(store):
+def test_the_causes_of_the_first_and_the_latest_revision_stay_as_long_as_the_incident(database):
     revisions = [incident(revision=number) for number in (2, 4, 1, 3)]
-    store.add_incidents((each, 0) for each in revisions)
-    store.add_causes((each, (5, 10 * each.revision)) for each in revisions)
+    database.add_incidents((each, 0) for each in revisions)
+    database.add_causes((each, (5, 10 * each.revision)) for each in revisions)
     for expected in ([(5, 10), (5, 40)], []):
-        with store.reading() as db:
+        with database.reading() as db:
             assert find_causes(db, revisions[0].id) == expected
-        store.prune(received_before=1, keep=1)
+        database.prune(received_before=1, keep=1)
 
 
-def test_feedback_reviews_what_is_stored_and_undo_restores_it(store, tmp_path):
+def test_feedback_reviews_what_is_stored_and_undo_restores_it(database, tmp_path):
     incidents = [
         incident("a"),
         incident("twin", 1),
         incident("b", 2, kind="flood"),
         incident("c", 3, kind="beacon"),
     ]
-    store.add_incidents((each, 0) for each in incidents)
+    database.add_incidents((each, 0) for each in incidents)
     where = {
         "segment": "hall",
         "kind": "scan",
@@ -61,22 +61,22 @@ def test_feedback_reviews_what_is_stored_and_undo_restores_it(store, tmp_path):
         "reported_as": incidents[0].category,
     }
     mark, rule = Mark(by="x", incident="a", attack=False, **where), Suppression(by="x", kinds=["flood"])
-    store.add_actions([mark, rule, mark])
-    assert listed(store, "review", show="all") == ["new", "suppressed", "suppressed", "dismissed"]
-    with store.reading() as db:
+    database.add_actions([mark, rule, mark])
+    assert listed(database, "review", show="all") == ["new", "suppressed", "suppressed", "dismissed"]
+    with database.reading() as db:
         assert [(device.name, count) for _, device, _, count in devices_involved(db)] == [("camera", 1)]
-    with closing(Store(tmp_path / "db")) as reopened:
+    with closing(Database(tmp_path / "db")) as reopened:
         reopened.add_actions([Undo(by="x", target=mark.id)])
-    assert listed(store) == ["c", "twin", "a"]
+    assert listed(database) == ["c", "twin", "a"]
 
 
-def test_retention_by_age_and_by_number(store):
-    store.add_incidents((incident(str(n), -n), n) for n in range(6))
-    store.prune(received_before=2, keep=100)
-    assert listed(store) == ["2", "3", "4", "5"]
-    store.prune(received_before=0, keep=1)
-    assert listed(store) == ["5"]
-    with store.reading() as db:
+def test_retention_by_age_and_by_number(database):
+    database.add_incidents((incident(str(n), -n), n) for n in range(6))
+    database.prune(received_before=2, keep=100)
+    assert listed(database) == ["2", "3", "4", "5"]
+    database.prune(received_before=0, keep=1)
+    assert listed(database) == ["5"]
+    with database.reading() as db:
         assert db.execute("SELECT id FROM bodies").fetchall() == [("5",)]
 
 
@@ -87,7 +87,7 @@ def test_a_damaged_or_later_database_is_named_and_left_alone(tmp_path):
     for name, cause in (("damaged", "move it away"), ("later", "later release")):
         before = (tmp_path / name).read_bytes()
         with pytest.raises(InputError, match=cause):
-            Store(tmp_path / name)
+            Database(tmp_path / name)
         assert (tmp_path / name).read_bytes() == before
 
 

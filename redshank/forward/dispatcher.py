@@ -36,7 +36,7 @@ _FAILURES = Counter("redshank_forward_failures", "Attempts that failed.", ["dest
 _FAILING = Gauge("redshank_forward_failing", "1 while an event's last attempt has failed.", ["destination"])
 
 
-class Courier:
+class Dispatcher:
     """Threads take turns, so a pause that the destination asked for holds for all of them."""
 
     def __init__(self, name: str, destination: Destination, max_backoff: float, service: Service) -> None:
