@@ -21,7 +21,7 @@ def scan(
     model: FilePath | None = None,
     config: FilePath | None = None,
 ) -> list[Incident]:
-    """The incidents in captures or Zeek logs, each in its final state, oldest first.
+    """The incidents in captures, flow logs or folders of them, each in its final state, oldest first.
 
     Raises InputError for a missing or damaged file. What the command warns of goes to `warnings`.
     """

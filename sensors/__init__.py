@@ -4,6 +4,6 @@ Bytes pass through three compiled steps, each a folder: `capture` finds the fram
 stream, `decode` turns frames into packet rows, and `meter` folds packet rows into flows. Payload goes no
 further than `decode`, which hands the link types that it does not know to `dissect`.
 
-`zeek` and `netflow` read other tools' finished flows instead. `replay` drives all this over files, and
-`service` runs it live and publishes the flows.
+`logs`, with `zeek` and `suricata`, and `netflow` read other tools' finished flows instead. `replay` drives
+all this over `files`, and `service` runs it live and publishes the flows.
 """

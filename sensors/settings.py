@@ -35,7 +35,7 @@ class SensorSettings(Section):
     interface: str | None = Field(
         None, min_length=1, description="The interface to capture on, or a sniffer's pipe."
     )
-    follow: Path | None = Field(None, description="A Zeek conn.log to follow, instead of capturing.")
+    follow: Path | None = Field(None, description="A conn.log or eve.json to follow, instead of capturing.")
     netflow: str | None = Field(None, description="HOST:PORT to collect NetFlow and IPFIX on, instead.")
     netflow_exporters: tuple[str, ...] = Field(
         ("127.0.0.0/8", "::1/128"),

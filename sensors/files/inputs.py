@@ -88,7 +88,8 @@ class Reader:
         try:
             yield
         except (StopIteration, EOFError, ReadError) as ending:
-            self.ending = ending
+            # Anew, as its traceback would keep every buffer of the callers alive.
+            self.ending = type(ending)(*ending.args)
         except (*DAMAGE, zipfile.BadZipFile) as error:
             form = self._compression.name if self._compression else "zip"
             self.ending = ReadError(getattr(error, "strerror", None) or f"damaged {form} data: {error}")

@@ -5,11 +5,12 @@ from itertools import chain
 
 import numpy as np
 
-from redshank_core.flows import concat
+from redshank_core.flows import SECOND, concat
 from redshank_core.jit import compiled, kernel
 
 # A run of stamps is wrong if the clock is back within this many rows. Otherwise it stepped.
 LOOK_AHEAD_ROWS = 2048
+_LONGEST_FALSE_START = 120 * SECOND
 
 
 def with_sort_times(
@@ -17,7 +18,8 @@ def with_sort_times(
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """The rows in their order, and times that go back only between two batches, where the clock stepped."""
     rows, last = None, 0
-    for batch in chain(filter(len, batches), [None]):
+    batches = filter(len, batches)
+    for batch in chain(batches, [None]):
         if batch is not None:
             rows = batch if rows is None else concat([rows, batch])
         while rows is not None and (wanted := len(rows) - (0 if batch is None else LOOK_AHEAD_ROWS)) > 0:
@@ -73,5 +75,7 @@ def _end_of_lead(stamps: np.ndarray, at: int, limit: int, clock: int, leap: int)
         if clock <= stamps[later] < leap:
             first, back = later if back == 0 else first, back + 1
             if back >= first - at:
-                return first
+                # At an input's start there is no clock to come back to, so stamps that have lasted are right.
+                has_lasted = clock <= 0 and stamps[first - 1] - stamps[at] > _LONGEST_FALSE_START
+                return at if has_lasted else first
     return at

@@ -4,6 +4,7 @@ A bad value raises ValueError. Its text quotes the first row, as the parser repo
 """
 
 import io
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -22,6 +23,7 @@ _PROTOS = {name: PROTO_NAMES.index(name) for name in PROTO_NAMES[:UNKNOWN_PROTO]
     "icmp6": Proto.ICMP6,
     "icmpv6": Proto.ICMP6,
     "unknown transport": UNKNOWN_PROTO,
+    "-": UNKNOWN_PROTO,
 }
 _UNSET = pa.array(["-", "", "(empty)"])
 # As seconds this is the year 5138, so a larger time is in milliseconds, which Zeek's JSON can be set to.
@@ -55,14 +57,15 @@ def require(columns: Columns, *names: str) -> None:
             raise ValueError(f"no {name}")
 
 
-def proto_number(text: str) -> int:
-    """From a name or a number. Several words may hide a known name, so they are refused."""
-    name = " ".join(text.lower().split())
+def proto_number(text: str, other: int | None = None) -> int:
+    """From a name or a number. `other` is for a writer that knows more names than we do, each one word."""
+    name = " ".join(text.lower().replace("_", " ").split())
     if name.isdecimal() and int(name) <= UNKNOWN_PROTO:
         return int(name)
-    if " " in name and name not in _PROTOS:
+    number = _PROTOS.get(name, other if re.fullmatch("[a-z0-9-]+", name) else None)
+    if number is None:
         raise ValueError(f"proto is not a protocol's name: {text}")
-    return _PROTOS.get(name, UNKNOWN_PROTO)
+    return number
 
 
 def _column(columns: Columns, name: str) -> pa.Array:

@@ -8,7 +8,8 @@ from redshank_core.flows import SECOND, Missing, Trait
 from redshank_core.hashing import mix, slot_of
 from redshank_core.jit import Row, compiled, kernel
 from redshank_core.vocabulary import FlowState, Proto
-from sensors.records.normalise import LARGEST_COUNT, tcp_states
+from sensors.logs.servers import KnownServers
+from sensors.records.normalise import LARGEST_COUNT, orient, serving_sources, tcp_states
 from sensors.tally import Tally
 
 # Until a row is released, this field holds its `Part`.
@@ -32,10 +33,11 @@ class Part(IntEnum):
 
 
 class Connections:
-    """`join` is for rows that are held together, and `subtract_released` for those further apart."""
+    """`join` is for rows that are held together, and `release` for those further apart."""
 
     def __init__(self, tally: Tally) -> None:
         self._tally = tally
+        self._servers = KnownServers()
         self._released = np.zeros(REMEMBERED, _TOTALS)
 
     def join(self, flows: np.ndarray) -> np.ndarray:
@@ -53,20 +55,25 @@ class Connections:
         self._tally.flows -= len(flows) - int(remains.sum())
         return np.flatnonzero(remains)
 
-    def subtract_released(self, flows: np.ndarray) -> np.ndarray:
+    def release(self, flows: np.ndarray) -> np.ndarray:
         """Leaves of each row what no earlier flow has told."""
         is_new = np.ones(len(flows), bool)
         _subtract(flows, self._released, is_new)
+        self._servers.orient(flows)
         self._tally.flows -= len(flows) - int(is_new.sum())
         return flows if is_new.all() else flows.take(np.flatnonzero(is_new))
 
 
 def _settle(flows: np.ndarray, places: np.ndarray) -> None:
+    if len(places) == 0:
+        return
     joined = flows.take(places)
     answered = (joined["spkts"] > 0) & (joined["dpkts"] > 0)
     by_flags = np.where(joined["missing"] & Missing.TCP_FLAGS.value, joined["state"], tcp_states(joined))
     by_answer = np.where(answered, FlowState.CON, FlowState.INT)
-    flows["state"][places] = np.where(joined["proto"] == Proto.TCP, by_flags, by_answer)
+    joined["state"] = np.where(joined["proto"] == Proto.TCP, by_flags, by_answer)
+    orient(joined, (joined[PART] == Part.PIECE) & serving_sources(joined))
+    flows[places] = joined
 
 
 @compiled

@@ -3,8 +3,8 @@
 import numpy as np
 
 from redshank_core.flows import SECOND, TcpFlag, Trait, concat, no_flows
-from redshank_core.vocabulary import FlowState, Proto
-from sensors.records.normalise import SIDES, complete, find_serving_sources, orient, pair_icmp_types
+from redshank_core.vocabulary import Proto
+from sensors.records.normalise import SIDES, complete, orient, pair_icmp_types, serving_sources, tcp_states
 
 # An exporter times each direction out by itself, so a record waits this long for the other one.
 WAIT = 20 * SECOND
@@ -12,7 +12,7 @@ MAX_WAITING = 65_536
 # The two directions overlap in time, or nearly.
 _LARGEST_GAP = 5 * SECOND
 _PAIRED_BY = ("src_hi", "src_lo", "sport", "dst_hi", "dst_lo", "dport", "proto", "start", "end", "spkts")
-_FIN, _SYN, _RST, _ACK = (flag.value for flag in (TcpFlag.FIN, TcpFlag.SYN, TcpFlag.RST, TcpFlag.ACK))
+_SYN, _ACK = TcpFlag.SYN.value, TcpFlag.ACK.value
 
 
 class Pairing:
@@ -81,8 +81,7 @@ def _join(rows: np.ndarray, first: np.ndarray, second: np.ndarray) -> None:
 
 
 def _settled(flows: np.ndarray) -> np.ndarray:
-    serves = np.empty(len(flows), bool)
-    find_serving_sources(flows, serves)
+    serves = serving_sources(flows)
     is_tcp, answered = flows["proto"] == Proto.TCP, flows["dpkts"] > 0
     # A record's flags are those of all its packets together, so only a side without ACK surely began.
     src_began, dst_began = (flows[side] & (_SYN | _ACK) == _SYN for side in ("src_flags", "dst_flags"))
@@ -91,11 +90,7 @@ def _settled(flows: np.ndarray) -> np.ndarray:
     flows["traits"][src_began | dst_began] |= Trait.ORIENTED.value
     ours, theirs = flows["src_flags"], flows["dst_flags"]
     both = ours | theirs
-    flows["state"] = np.select(
-        [both & _RST > 0, both & _FIN > 0, (ours & _ACK > 0) | (both & _SYN == 0), theirs & _SYN > 0],
-        [FlowState.RST, FlowState.FIN, FlowState.CON, FlowState.ACC],
-        FlowState.REQ,
-    )
+    flows["state"] = tcp_states(flows)
     flows["traits"][(ours & theirs & _ACK > 0) & (both & _SYN == 0)] |= Trait.CONTINUES.value
     complete(flows)
     return flows

@@ -1,1 +1,1 @@
-"""What sources share that bring finished flows, not packets: Zeek logs and flow exporters."""
+"""What sources share that bring finished flows, not packets: flow logs and flow exporters."""

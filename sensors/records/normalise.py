@@ -92,7 +92,14 @@ def _name_services_by_port(flows: np.ndarray) -> None:
             flow["service"] = service_by_port(flow["proto"], flow["sport"], flow["dport"])
 
 
+def serving_sources(flows: np.ndarray) -> np.ndarray:
+    """Whose source is the server, by the ports alone."""
+    serves = np.empty(len(flows), bool)
+    _find_serving_sources(flows, serves)
+    return serves
+
+
 @kernel
-def find_serving_sources(flows: np.ndarray, serves: np.ndarray) -> None:
+def _find_serving_sources(flows: np.ndarray, serves: np.ndarray) -> None:
     for index in range(len(flows)):
         serves[index] = sender_serves(flows[index]["sport"], flows[index]["dport"])

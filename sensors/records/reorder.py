@@ -17,7 +17,7 @@ class Joiner(Protocol):
 
     def join(self, flows: np.ndarray) -> np.ndarray: ...
 
-    def subtract_released(self, flows: np.ndarray) -> np.ndarray: ...
+    def release(self, flows: np.ndarray) -> np.ndarray: ...
 
 
 def steady_ends(flows: np.ndarray) -> np.ndarray:
@@ -64,7 +64,7 @@ class Reorder:
     def _release(self, count: int, watermark: int) -> FlowBatch:
         flows, self._held = self._held[:count], self._held[count:]
         if self._connections:
-            flows = self._connections.subtract_released(flows)
+            flows = self._connections.release(flows)
         flows["released"] = np.maximum(steady_ends(flows) // SECOND, self._watermark + 1)
         # The writer's clock is far behind. Such flows keep their distances, and the last ends now.
         lateness = flows["released"] * SECOND - steady_ends(flows)

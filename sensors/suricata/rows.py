@@ -5,16 +5,25 @@ import numpy as np
 from redshank_core.addresses import is_ipv4, parse_address
 from redshank_core.flows import Missing, TcpFlag, Trait
 from redshank_core.vocabulary import SERVICE_NAMES, Proto, Service
-from sensors.logs.columns import Columns, each, mac_number, proto_number, require, times, whole_numbers
+from sensors.logs.columns import (
+    UNKNOWN_PROTO,
+    Columns,
+    each,
+    mac_number,
+    proto_number,
+    require,
+    times,
+    whole_numbers,
+)
 from sensors.logs.connections import PART, Part
 from sensors.records.normalise import (
     LARGEST_COUNT,
     blank_flows,
     complete,
-    find_serving_sources,
     name_seen_services,
     orient,
     pair_icmp_types,
+    serving_sources,
     tcp_states,
 )
 
@@ -45,7 +54,7 @@ def to_flows(columns: Columns) -> np.ndarray:
 
 
 def _read_ends(columns: Columns, flows: np.ndarray) -> None:
-    flows["proto"] = each(columns, "proto", proto_number)
+    flows["proto"] = each(columns, "proto", lambda name: proto_number(name, UNKNOWN_PROTO))
     is_icmp = np.isin(flows["proto"], (Proto.ICMP, Proto.ICMP6))
     for ours, theirs, port, icmp in (("src", "src", "sport", "type"), ("dst", "dest", "dport", "code")):
         flows[f"{ours}_hi"], flows[f"{ours}_lo"] = each(columns, f"{theirs}_ip", parse_address).T
@@ -83,9 +92,7 @@ def _read_flags(columns: Columns, flows: np.ndarray) -> np.ndarray:
         flows[ours] = each(columns, theirs, _flags) * is_tcp
     has_handshake = (flows["src_flags"] | flows["dst_flags"]) & TcpFlag.SYN.value > 0
     flows["traits"][has_handshake] |= Trait.ORIENTED.value
-    serves = np.empty(len(flows), bool)
-    find_serving_sources(flows, serves)
-    return is_tcp & ~has_handshake & serves
+    return is_tcp & ~has_handshake & serving_sources(flows)
 
 
 def _flags(text: str) -> int:

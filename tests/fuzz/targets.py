@@ -6,7 +6,10 @@ Anything that it raises is a finding. Compiled code is bounds-checked, so a read
 import functools
 import json
 import struct
+import tempfile
 from contextlib import suppress
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZIP_STORED
 
 import numpy as np
 
@@ -27,16 +30,22 @@ from redshank_core.model.bundle import Bundle, load_bundle
 from redshank_core.model.scoring import Scorer
 from sensors.capture.parser import CaptureError, CaptureParser, Frames
 from sensors.decode.decoder import Decoder
+from sensors.files.inputs import Problems
+from sensors.files.listing import Listing
+from sensors.files.log_file import log_content
 from sensors.logs import LogError
+from sensors.logs.ordering import in_order
 from sensors.logs.parser import LogParser
 from sensors.netflow.messages import ExportReader
 from sensors.netflow.pairing import Pairing
 from sensors.packet_layout import FRAME, PACKET
 from sensors.records.reorder import Reorder
+from sensors.records.strays import without_strays
 from sensors.tally import Tally
 from tests.fuzz.mutate import mutate
-from tests.sensors import test_decode, test_netflow, test_replay, test_services, test_zeek
-from tests.sensors.builders import CAMERA, CAMERA6, HUB, HUB6, T0, decode, meter
+from tests.sensors import test_decode, test_netflow, test_replay, test_services, test_suricata, test_zeek
+from tests.sensors.builders import CAMERA, CAMERA6, HUB, HUB6, T0, decode, meter, zipped
+from tests.sensors.files import test_packing
 from tests.sensors.test_flow_situations import fragments
 
 HOME = Networks(PRIVATE_NETWORKS)
@@ -141,14 +150,38 @@ def captures(chance):
 def zeek_logs(chance):
     iso = test_zeek.json_lines(test_zeek.ROWS, lambda _: "2026-01-01T00:00:00.5Z")
     texts = (test_zeek.TSV, test_zeek.json_lines(test_zeek.ROWS), iso, *map(test_zeek.export, ";,"))
-    seeds = [text.encode() for text in texts]
+    return _logs(chance, [text.encode() for text in texts])
+
+
+def eve_logs(chance):
+    flows = test_suricata.FLOWS
+    tagged = test_suricata.lines(each | {"vlan": [1, 2]} for each in test_suricata.events(flows[0]))
+    return _logs(chance, [tagged, *(test_suricata.eve(flows[n::4], ["flow", "netflow"]) for n in range(4))])
+
+
+def _logs(chance, seeds):
     parts = []
     for text in damaged(chance, seeds, 40):
         parser, cut = LogParser(Tally(), patient=chance.random() < 0.5), chance.randrange(len(text) + 1)
         with suppress(LogError):
             parts += [*parser.feed(text[:cut]), *parser.feed(text[cut:]), *parser.finish()]
-    detect_records(parts)
+    ordered = in_order(without_strays(iter(parts), Tally()), Tally())
+    detect_flows(concat([batch.flows for batch in ordered]))
     return 40
+
+
+def packed_files(chance):
+    """Whatever is packed, and however it is damaged, the reader gives flows or names a cause."""
+    capture, log = pcap(test_replay.TALK[:3]), test_zeek.TSV.encode()
+    seeds = [pack(content) for pack in test_packing.PACKERS.values() for content in (capture, log)]
+    seeds += [zipped({"a/b": capture, "c": seeds[1]}, method) for method in (ZIP_STORED, ZIP_DEFLATED)]
+    for content in damaged(chance, seeds, 200):
+        with tempfile.NamedTemporaryFile() as file, suppress(InputError):
+            Path(file.name).write_bytes(content)
+            listing = Listing([file.name], Problems())
+            for source in listing.captures + listing.logs:
+                assert b"".join(log_content(source))
+    return 200
 
 
 def flow_exports(chance):
@@ -236,5 +269,6 @@ def bundles(chance):
 
 
 TARGETS = {
-    target.__name__: target for target in (captures, packets, zeek_logs, flow_exports, messages, bundles)
+    target.__name__: target
+    for target in (captures, packets, packed_files, zeek_logs, eve_logs, flow_exports, messages, bundles)
 }

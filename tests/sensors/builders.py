@@ -1,4 +1,6 @@
+import io
 import struct
+import zipfile
 
 import numpy as np
 
@@ -9,6 +11,8 @@ from sensors.capture.parser import CaptureParser
 from sensors.decode.decoder import Decoder
 from sensors.meter.stage import FlowMeter
 from sensors.packet_layout import PACKET
+from sensors.replay import Replay
+from sensors.settings import SensorSettings
 from sensors.tally import Tally
 
 T0 = 1_700_000_000.0
@@ -85,3 +89,21 @@ ZEEK_FIELDS = list(zeek_row(0))
 def zeek_tsv(rows, fields=ZEEK_FIELDS):
     lines = ["\t".join("-" if row[name] is None else str(row[name]) for name in fields) for row in rows]
     return "\n".join(["#separator \\x09", "\t".join(["#fields", *fields]), *lines, ""])
+
+
+def zipped(members, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", method) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+
+
+def read_paths(*paths):
+    source = Replay([str(path) for path in paths], SensorSettings())
+    return source, concat([batch.flows for batch in source.batches()])

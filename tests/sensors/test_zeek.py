@@ -252,3 +252,20 @@ def test_one_live_row_from_the_future_does_not_move_the_clock():
     for ahead in (0, 7200, 0):
         flows["end"] = now + ahead * SECOND
         assert arrivals.add(flows, now).watermark == T0 - 1
+
+
+@pytest.mark.parametrize("form", [zeek_tsv, json_lines])
+@pytest.mark.parametrize("spaced", [" {}", "{} ", "\u00a0{}\u00a0"])
+@pytest.mark.parametrize("field", ["proto", "service", "conn_state", "history", "id.resp_h", "id.resp_p"])
+def test_spaces_round_a_value_change_nothing(replay, form, spaced, field):
+    rows = [row | {field: spaced.format(row[field])} if row[field] else row for row in ROWS]
+    assert replay(form(rows).encode())[1].tolist() == replay(TSV.encode())[1].tolist()
+
+
+def test_a_protocol_or_service_with_a_space_inside_is_never_misread(replay):
+    assert one(replay, service="quic, ssl", **{"id.resp_p": 9})["service"] == Service.SSL
+    assert [one(replay, proto=name)["proto"] for name in ("unknown transport", "17")] == [255, Proto.UDP]
+    for name in ("tcp 6", "t cp", "tcp.", "tpc"):
+        source, flows = replay(zeek_tsv([zeek_row(T0, proto=name), ROWS[0]]).encode())
+        assert len(flows) == 1
+        assert f"line 3: proto is not a protocol's name: {name}" in source.problems.warnings[0]

@@ -1,4 +1,6 @@
+import bz2
 import gzip
+import lzma
 import re
 import zipfile
 
@@ -9,8 +11,10 @@ from redshank.synthetic.conversations import Connection
 from redshank.synthetic.packets import Host, pcap
 from redshank.training.generated import generated_parts
 from redshank.training.inputs import read_rows
+from redshank_core.compression import zstd
 from redshank_core.errors import InputError
 from redshank_core.features import COLUMN
+from tests.sensors.builders import write, zipped
 from tests.trainer.builders import csv_text, records
 
 START = 1_700_000_000
@@ -139,3 +143,15 @@ def test_a_workbook_is_named_as_one(folder):
         workbook.writestr("sheet.xml", "")
     with pytest.raises(InputError, match="is a workbook"):
         read_rows([folder / "flows.xlsx"], print)
+
+
+def test_packed_captures_tables_and_folders_are_read(folder):
+    capture = (folder / "mixed.pcap").read_bytes()
+    files = {
+        "a.xz": lzma.compress(capture),
+        "b.zip": zipped({"in/a": capture}),
+        "c/d/e": zstd.compress(capture),
+    }
+    write(folder, files | {"table.csv.bz2": bz2.compress(csv_text(records(20)).encode())})
+    for name in ("a.xz", "b.zip", "c", "table.csv.bz2"):
+        assert sum(read_rows([folder / name], print, "benign").sources[0].counts.values()) == 20
