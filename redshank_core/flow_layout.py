@@ -40,18 +40,33 @@ Fields = Mapping[str, np.ndarray]
 
 def split_flows(flows: np.ndarray) -> Fields:
     """A column for each of `FIELD_TYPES`."""
-    missing = flows["missing"]
-    halves = {"missing": missing.astype(_FIRST["missing"]), _MORE_MISSING: missing >> _FIRST_BITS}
-    return {name: halves[name] if name in halves else flows[name] for name in FIELD_TYPES}
+    first = {name: flows[name].astype(dtype, copy=False) for name, dtype in _FIRST.items()}
+    return first | added_fields(flows)
+
+
+def first_rows(flows: np.ndarray, layout: np.dtype = FIRST_LAYOUT) -> np.ndarray:
+    rows = np.zeros(len(flows), layout)
+    rows[:] = flows[list(_FIRST)]
+    return rows
+
+
+def added_fields(flows: np.ndarray) -> dict[str, np.ndarray]:
+    more = flows["missing"] >> _FIRST_BITS
+    return {name: more if name == _MORE_MISSING else flows[name] for name in _ADDED}
 
 
 def join_flows(fields: Fields) -> np.ndarray:
-    """Flows from any release's columns. A group that they lack, even in part, is 0 and marked missing."""
-    known = {name: fields[name] for name, dtype in FIELD_TYPES.items() if has_field(fields, name, dtype)}
+    """Flows from any release's columns. A group that they lack, even in part, is 0 and marked missing.
+
+    The caller has checked the types of the first layout's fields.
+    """
+    known = {name: fields[name] for name in _FIRST if name in fields}
+    known |= {name: fields[name] for name, dtype in _ADDED.items() if has_field(fields, name, dtype)}
+    lacked = FIELD_TYPES.keys() - known.keys()
     flows = np.zeros(len(known["released"]), FLOW)
     missing = known.pop("missing").astype(FLOW["missing"]) | known.pop(_MORE_MISSING, 0) << _FIRST_BITS
     for group, names in MISSING_FIELDS.items():
-        if not all(name in known for name in names):
+        if not lacked.isdisjoint(names):
             missing |= group.value
             known = {name: column for name, column in known.items() if name not in names}
     flows["missing"] = missing
@@ -64,8 +79,8 @@ def has_field(fields: Fields, name: str, dtype: np.dtype) -> bool:
     return name in fields and (fields[name].dtype, fields[name].shape[1:]) == (dtype.base, dtype.shape)
 
 
-def pack(fields: Fields, layout: np.dtype) -> np.ndarray:
-    rows = np.zeros(len(fields["released"]), layout)
+def added_rows(fields: Fields, layout: np.dtype = ADDED_LAYOUT) -> np.ndarray:
+    rows = np.zeros(len(fields[_MORE_MISSING]), layout)
     for name in layout.names or ():
         rows[name] = fields[name]
     return rows

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from redshank_core.errors import InputError
-from redshank_core.flow_layout import ADDED_LAYOUT, FIRST_LAYOUT, join_flows, pack, split_flows, unpack
+from redshank_core.flow_layout import FIRST_LAYOUT, added_fields, added_rows, first_rows, join_flows, unpack
 from redshank_core.flows import FLOW
 from redshank_core.versions import version_problem
 
@@ -67,8 +67,7 @@ def decode_state(data: bytes) -> State:
 def _parts(array: np.ndarray) -> list[np.ndarray]:
     if array.dtype != FLOW or array.ndim != 1:
         return [array]
-    fields = split_flows(array)
-    return [pack(fields, _FIRST_FLOW), pack(fields, ADDED_LAYOUT)]
+    return [first_rows(array, _FIRST_FLOW), added_rows(added_fields(array))]
 
 
 def _whole(parts: list[np.ndarray]) -> np.ndarray:

@@ -17,8 +17,10 @@ from redshank_core.flow_layout import (
     FIRST_LAYOUT,
     REQUIRED_FIELDS,
     Fields,
+    added_fields,
+    added_rows,
+    first_rows,
     has_field,
-    pack,
     split_flows,
     unpack,
 )
@@ -28,8 +30,10 @@ from redshank_core.kafka.records import UnreadableError
 _COLUMNS_FROM_ROWS = 128
 _VALUE = np.dtype("f8")
 _FEATURE_COLUMNS = [f"feature.{name}" for name in FEATURE_NAMES]
-_FIRST_FEATURES = np.dtype([(name, _VALUE) for name in _FEATURE_COLUMNS[:42]])
-_ADDED_WITH_FEATURES = np.dtype([*ADDED_LAYOUT.descr, *((name, _VALUE) for name in _FEATURE_COLUMNS[42:])])
+_FIRST_FEATURES = 42
+_WHOLE_FEATURES = np.dtype(f"S{_VALUE.itemsize * _FIRST_FEATURES}")
+_ADDED_FEATURES = dict(list(enumerate(_FEATURE_COLUMNS))[_FIRST_FEATURES:])
+_ADDED_WITH_FEATURES = np.dtype([*ADDED_LAYOUT.descr, *((name, _VALUE) for name in _ADDED_FEATURES.values())])
 
 FLOW_ROW_BYTES = FIRST_LAYOUT.itemsize + ADDED_LAYOUT.itemsize
 FEATURE_ROW_BYTES = FLOW_ROW_BYTES + _VALUE.itemsize * len(FEATURE_NAMES)
@@ -43,16 +47,23 @@ def write_rows(header: bytes, flows: np.ndarray, values: np.ndarray | None) -> b
     """A batch of no rows has no columns either, which keeps heartbeats small."""
     if not len(flows):
         return write_columns(header, {})
-    fields = dict(split_flows(flows))
+    if len(flows) < _COLUMNS_FROM_ROWS:
+        return _write_whole_rows(header, flows, values)
+    columns = dict(split_flows(flows))
     if values is not None:
-        fields |= zip(_FEATURE_COLUMNS, np.ascontiguousarray(values.T), strict=True)
-    if len(flows) >= _COLUMNS_FROM_ROWS:
-        return write_columns(header, fields)
-    layouts = {"flow": FIRST_LAYOUT, "added": ADDED_LAYOUT}
+        columns |= zip(_FEATURE_COLUMNS, np.ascontiguousarray(values.T), strict=True)
+    return write_columns(header, columns)
+
+
+def _write_whole_rows(header: bytes, flows: np.ndarray, values: np.ndarray | None) -> bytes:
+    columns = {"flow": first_rows(flows).view(_as_bytes(FIRST_LAYOUT))}
+    added, layout = added_fields(flows), ADDED_LAYOUT
     if values is not None:
-        layouts |= {"features": _FIRST_FEATURES, "added": _ADDED_WITH_FEATURES}
-    columns = {name: pack(fields, layout).view(_as_bytes(layout)) for name, layout in layouts.items()}
-    return write_columns(header, columns, _describe(layouts["added"]))
+        columns["features"] = values[:, :_FIRST_FEATURES].ravel().view(_WHOLE_FEATURES)
+        added |= {name: values[:, place] for place, name in _ADDED_FEATURES.items()}
+        layout = _ADDED_WITH_FEATURES
+    columns["added"] = added_rows(added, layout).view(_as_bytes(layout))
+    return write_columns(header, columns, _describe(layout))
 
 
 def read_flow_fields(columns: Columns) -> Fields:
@@ -70,14 +81,16 @@ def read_values(columns: Columns) -> np.ndarray:
     """A feature that the writer did not have yet is unknown."""
     values = np.full((len(FEATURE_NAMES), columns.rows), np.nan)
     if "features" in columns:
-        fields = {**_added(columns), **_unpacked(columns, "features", _FIRST_FEATURES)}
-    else:
-        needed = _FIRST_FEATURES.names if columns.rows else ()
-        present = (name for name in _FEATURE_COLUMNS if name in columns or name in (needed or ()))
-        fields = {name: columns.column(name, _VALUE) for name in present}
-    for row, name in zip(values, _FEATURE_COLUMNS, strict=True):
-        if has_field(fields, name, _VALUE):
-            row[:] = fields[name]
+        whole = columns.column("features", _WHOLE_FEATURES)
+        values[:_FIRST_FEATURES] = whole.view(_VALUE).reshape(-1, _FIRST_FEATURES).T
+        added = _added(columns) if _ADDED_FEATURES else {}
+        for place, name in _ADDED_FEATURES.items():
+            if has_field(added, name, _VALUE):
+                values[place] = added[name]
+    elif columns.rows:
+        for place, name in enumerate(_FEATURE_COLUMNS):
+            if place < _FIRST_FEATURES or name in columns:
+                values[place] = columns.column(name, _VALUE)
     return np.ascontiguousarray(values.T)
 
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from redshank_core.features import FEATURE_NAMES
-from redshank_core.flow_layout import FIRST_LAYOUT, pack, split_flows
+from redshank_core.flow_layout import FIRST_LAYOUT, first_rows, split_flows
 from redshank_core.flows import FLOW, Missing, no_flows
 from redshank_core.kafka import batches
 from redshank_core.kafka.arrow import write_columns
@@ -89,7 +89,7 @@ def test_a_group_that_a_writer_lacks_even_in_part_is_empty_and_marked_missing():
     "layout", [b"", b"a:O8", b"a:u3", b"a:u4 a:u4", b"a:u8:0", b"a:S999999:999999", b"a:u8 \xff", b"a:u4"]
 )
 def test_added_fields_with_a_false_layout_are_refused(layout):
-    whole = pack(columns_of(flows_at(1)), FIRST_LAYOUT).view(f"S{FIRST_LAYOUT.itemsize}")
+    whole = first_rows(flows_at(1)).view(f"S{FIRST_LAYOUT.itemsize}")
     with pytest.raises(UnreadableError, match="added"):
         decode_flows(write_columns(HEADER, {"flow": whole, "added": np.zeros(1, "S8")}, layout))
 
