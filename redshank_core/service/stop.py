@@ -15,12 +15,15 @@ class Stop:
 
     def __init__(self) -> None:
         self._since: float | None = None
+        # It has been asked for more than once.
+        self.insisted = False
 
     def on_signals(self) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: self.request())
 
     def request(self) -> None:
+        self.insisted = self.requested
         self._since = self._since or time.monotonic()
 
     @property

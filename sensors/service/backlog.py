@@ -34,6 +34,7 @@ class Backlog:
         self._folder, self._max_bytes = settings.state_folder, settings.spool_bytes
         self._thread: threading.Thread | None = None
         self._caught_up = threading.Event()
+        self._received = threading.Event()
         self._memory: deque[Arrival] = deque()
         self._file: IO[bytes] | None = None
         self._written = self._read = 0
@@ -48,6 +49,10 @@ class Backlog:
     @property
     def pending(self) -> bool:
         return self._thread is not None
+
+    def has_input(self, seconds: float) -> bool:
+        """Whether any has come, or comes within so long."""
+        return self._received.wait(seconds)
 
     def take(self) -> Arrival | None:
         """The oldest. From the first None on, the input is the caller's to read."""
@@ -91,6 +96,7 @@ class Backlog:
             if (data := receive(_WAIT_SECONDS)) is None:
                 continue
             arrival = Arrival(time.time_ns(), data)
+            self._received.set()
             # Python's own objects outweigh a small datagram.
             memory_bytes += len(data) + 200
             if memory_bytes <= MEMORY_BYTES:

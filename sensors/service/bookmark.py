@@ -3,7 +3,7 @@
 import hashlib
 import statistics
 from pathlib import Path
-from typing import Literal
+from typing import Final, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -13,7 +13,7 @@ from sensors.service.outbox import Outbox
 from sensors.service.rotated_logs import Opening
 from sensors.service.spool import Spool, write_durably
 
-FORMAT_VERSION = 2
+FORMAT_VERSION: Final = 2
 REMEMBERED_LOGS = 256
 
 
@@ -30,7 +30,7 @@ class Unsent(_Stored):
 class Bookmark(_Stored):
     """Version 1 has only `offset` and `head`."""
 
-    version: Literal[1, 2] = 2
+    version: Literal[1, 2] = FORMAT_VERSION
     # In the log that is being read; 0 until a row of it has been. `head` is a digest of that log's start.
     offset: int = 0
     head: str = ""

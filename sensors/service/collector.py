@@ -58,8 +58,9 @@ class Collector:
             self._socket.setsockopt(socket.SOL_SOCKET, _REPORT_DROPS, 1)
         self._socket.settimeout(_ROUND_SECONDS / 4)
 
-    def hold_input(self) -> None:
+    def hold_input(self) -> Backlog:
         self._backlog.start(lambda _: self._next_datagram())
+        return self._backlog
 
     def batches(self) -> Iterator[FlowBatch]:
         pairing, arrivals = Pairing(), Arrivals(self.condition.tally)

@@ -9,6 +9,7 @@ from redshank_core.flows import SECOND, FlowBatch
 from redshank_core.service.logs import log
 from redshank_core.service.stop import Stop
 from sensors.capture.parser import Frames
+from sensors.service.backlog import Backlog
 from sensors.service.dumpcap import Dumpcap
 from sensors.service.metering import QUIET_SECONDS, TICK_DELAY, Metering
 from sensors.service.source import Condition
@@ -40,9 +41,10 @@ class LiveCapture:
     def _meter(self) -> Metering:
         return Metering(self._settings, self.condition)
 
-    def hold_input(self) -> None:
-        if self._dumpcap:
-            self._dumpcap.hold_input()
+    def hold_input(self) -> Backlog:
+        assert self._dumpcap
+        self._dumpcap.hold_input()
+        return self._dumpcap.backlog
 
     def batches(self) -> Iterator[FlowBatch]:
         while not self._stop.requested:

@@ -32,24 +32,26 @@ OWN_FLOWS = "flows of the sensor's own to Kafka"
 _CAPTURE = "capture"
 # Then a live sensor leaves the rest in its spool, for its next start.
 _LAST_DELIVERY_SECONDS = 4
+# dumpcap passes packets on a little after it has captured them.
+_IN_FLIGHT_SECONDS = 2
 
 
 def run_live_sensor(service: Service, connection: Connection, settings: SensorSettings, kind: str) -> None:
     """`kind` is the setting that names the source."""
+    place, stop, follows = getattr(settings, kind), service.stop, kind == "follow"
+    with closing(_source_type(kind, place)(place, settings, stop)) as source:
+        # A log keeps its own rows.
+        backlog = None if follows else source.hold_input()
 
-    def carry_on() -> bool:
-        service.health.beat()
-        return not service.stop.requested
+        def carry_on() -> bool:
+            service.health.beat()
+            if stop.requested and not stop.insisted and backlog and backlog.has_input(_IN_FLIGHT_SECONDS):
+                log.warning("compiling on, to send what has been captured; a second signal gives that up")
+                return True
+            return not stop.requested
 
-    place = getattr(settings, kind)
-    with closing(_source_type(kind, place)(place, settings, service.stop)) as source:
-        follows = kind == "follow"
-        if not follows:
-            source.hold_input()
         if warm_up(captures=kind == "interface", carry_on=carry_on):
             run_sensor(service, connection, settings, source, source.journal if follows else None)
-        elif not follows:
-            log.warning("stopped while compiling; what has been captured so far is not sent")
 
 
 def _source_type(kind: str, place: str) -> Any:

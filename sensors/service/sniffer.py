@@ -76,8 +76,9 @@ class Sniffer:
     def _meter(self) -> Metering:
         return Metering(self._settings, self.condition)
 
-    def hold_input(self) -> None:
+    def hold_input(self) -> Backlog:
         self._backlog.start(self._receive)
+        return self._backlog
 
     def batches(self) -> Iterator[FlowBatch]:
         try:

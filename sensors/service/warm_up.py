@@ -51,8 +51,10 @@ def warm_up(*, captures: bool, carry_on: Callable[[], bool]) -> bool:
         if load_kernels(_STEPS[step]):
             continue
         command = [sys.executable, "-P", "-m", __name__, step]
-        # If it fails, this process compiles, and shows the error.
-        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
+        # If it fails, this process compiles, and shows the error. Ctrl-C is for this process alone.
+        with subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True
+        ) as child:
             while child.poll() is None and carry_on():
                 with suppress(subprocess.TimeoutExpired):
                     child.wait(0.5)

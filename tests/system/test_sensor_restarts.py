@@ -3,6 +3,8 @@
 import gzip
 import sys
 
+import pytest
+
 from tests.sensors.builders import T0, zeek_row, zeek_tsv
 from tests.system.network import Network, ports_reported
 
@@ -17,6 +19,8 @@ warm_up = run.warm_up
 def slowly(**arguments):
     print("compiling", flush=True)
     while not os.path.exists({done!r}):
+        if not arguments["carry_on"]():
+            return False
         time.sleep(0.1)
     return warm_up(**arguments)
 
@@ -25,16 +29,24 @@ main()
 """
 
 
-def test_what_passes_while_a_first_start_compiles_is_captured(system):
+@pytest.mark.parametrize("stopped_meanwhile", [False, True])
+def test_what_passes_while_a_first_start_compiles_is_captured(system, stopped_meanwhile):
     system.create_topics()
     network, done = Network(system, "home"), system.folder / "compiled"
     sensor = network.start_sensor(program=[sys.executable, "-c", SENSOR_THAT_COMPILES.format(done=str(done))])
     system.until(lambda: "compiling" in sensor.log.read_text())
     network.connect_to(range(100, 200))
-    done.touch()
-    system.until(lambda: sensor.events("started"))
-    network.connect_to(range(200, 210))
-    assert sensor.stop() == 0
+    if stopped_meanwhile:
+        sensor.popen.terminate()
+        system.until(lambda: "compiling on" in sensor.log.read_text())
+        network.connect_to(range(200, 210))
+        done.touch()
+    else:
+        done.touch()
+        system.until(lambda: sensor.events("started"))
+        network.connect_to(range(200, 210))
+        sensor.popen.terminate()
+    assert sensor.wait() == 0
     assert sorted(ports_reported(system, "home")) == list(range(100, 210))
 
 
