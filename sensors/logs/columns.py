@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
+from redshank_core.addresses import IPV4_PREFIX, parse_address
 from redshank_core.vocabulary import PROTO_NAMES, Proto
 from sensors.packet_layout import LATEST_TIME
 
@@ -25,6 +26,8 @@ _PROTOS = {name: PROTO_NAMES.index(name) for name in PROTO_NAMES[:UNKNOWN_PROTO]
     "unknown transport": UNKNOWN_PROTO,
     "-": UNKNOWN_PROTO,
 }
+_OCTET = r"(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
+_IPV4 = rf"^{_OCTET}(\.{_OCTET}){{3}}$"
 _UNSET = pa.array(["-", "", "(empty)"])
 # As seconds this is the year 5138, so a larger time is in milliseconds, which Zeek's JSON can be set to.
 _MILLISECONDS_FROM = 1e11
@@ -81,6 +84,19 @@ def each(columns: Columns, name: str, convert: Callable[[str], Any]) -> np.ndarr
     column = _column(columns, name)
     encoded = column.cast(pa.string()).fill_null("-").dictionary_encode()
     return np.array(list(map(convert, encoded.dictionary.to_pylist())), np.uint64)[encoded.indices.to_numpy()]
+
+
+def addresses(columns: Columns, name: str) -> np.ndarray:
+    """The high halves and the low ones. IPv4 is read as columns, as a flood has an address for each row."""
+    encoded = columns[name].dictionary_encode()
+    texts = encoded.dictionary
+    is_ipv4 = matches(texts, _IPV4)
+    halves = np.zeros((len(texts), 2), np.uint64)
+    octets = pc.split_pattern(texts.filter(is_ipv4), ".").flatten().cast(pa.uint8()).to_numpy()
+    halves[is_ipv4, 1] = octets.view(">u4") | np.uint64(IPV4_PREFIX)
+    others = list(map(parse_address, texts.filter(~is_ipv4).to_pylist()))
+    halves[~is_ipv4] = np.array(others, np.uint64).reshape(-1, 2)
+    return halves[encoded.indices.to_numpy()].T
 
 
 def numbers(columns: Columns, name: str, largest: float) -> np.ndarray:

@@ -52,6 +52,7 @@ class Connections:
         _join(flows, places, keys, into)
         remains = into == np.arange(len(flows))
         _settle(flows, np.unique(into[~remains]))
+        self._servers.learn(flows)
         self._tally.flows -= len(flows) - int(remains.sum())
         return np.flatnonzero(remains)
 

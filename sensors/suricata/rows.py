@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from redshank_core.addresses import is_ipv4, parse_address
+from redshank_core.addresses import is_ipv4
 from redshank_core.flows import Missing, TcpFlag, Trait
 from redshank_core.vocabulary import SERVICE_NAMES, Proto, Service
 from sensors.logs.columns import (
     UNKNOWN_PROTO,
     Columns,
+    addresses,
     each,
     mac_number,
     proto_number,
@@ -57,7 +58,7 @@ def _read_ends(columns: Columns, flows: np.ndarray) -> None:
     flows["proto"] = each(columns, "proto", lambda name: proto_number(name, UNKNOWN_PROTO))
     is_icmp = np.isin(flows["proto"], (Proto.ICMP, Proto.ICMP6))
     for ours, theirs, port, icmp in (("src", "src", "sport", "type"), ("dst", "dest", "dport", "code")):
-        flows[f"{ours}_hi"], flows[f"{ours}_lo"] = each(columns, f"{theirs}_ip", parse_address).T
+        flows[f"{ours}_hi"], flows[f"{ours}_lo"] = addresses(columns, f"{theirs}_ip")
         flows[f"{ours}_mac"] = each(columns, f"ether.{theirs}_macs", mac_number)
         flows[port] = np.where(
             is_icmp,

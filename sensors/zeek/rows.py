@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from redshank_core.addresses import is_ipv4, parse_address
+from redshank_core.addresses import is_ipv4
 from redshank_core.flows import SECOND, Missing, TcpFlag, Trait
 from redshank_core.vocabulary import SERVICE_NAMES, FlowState, Proto
 from sensors.logs.columns import (
     UNKNOWN_PROTO,
     Columns,
+    addresses,
     each,
     mac_number,
     numbers,
@@ -89,7 +90,7 @@ def _mark_parts(flows: np.ndarray) -> None:
 
 def _read_ends(columns: Columns, flows: np.ndarray) -> None:
     for ours, theirs, port in (("src", "orig", "sport"), ("dst", "resp", "dport")):
-        flows[f"{ours}_hi"], flows[f"{ours}_lo"] = each(columns, f"id.{theirs}_h", parse_address).T
+        flows[f"{ours}_hi"], flows[f"{ours}_lo"] = addresses(columns, f"id.{theirs}_h")
         flows[port] = whole_numbers(columns, f"id.{theirs}_p", 0xFFFF)
         flows[f"{ours}_mac"] = each(columns, f"{theirs}_l2_addr", mac_number)
     inner = whole_numbers(columns, "inner_vlan", 4095)

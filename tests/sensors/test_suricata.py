@@ -142,11 +142,11 @@ def test_a_connection_seen_midway_has_no_flags_and_its_ports_decide(replay):
     assert (ends(flow), flow["missing"] & Missing.TCP_FLAGS) == ((CLOUD.ip, 50_000, CAMERA.ip, 443), 256)
 
 
-def test_a_lone_packet_from_a_port_that_has_served_is_an_answer(replay):
-    served = flows_of(Connection(T0, CLOUD, 2000, CAMERA, 19_604).open().packets)
+def test_a_lone_packet_from_a_port_that_serves_is_an_answer(replay):
+    served = flows_of(Connection(T0 + 9, CLOUD, 2000, CAMERA, 19_604).open().packets)
     lone = flows_of(Connection(T0 + 5, CAMERA, 19_604, HUB, 2001).client("S").packets)
     lone["src_flags"] = 0
-    flow = replay(eve(concat([served, lone])))[1][1]
+    flow = replay(eve(concat([served, lone])))[1][0]
     assert (ends(flow), counts(flow)) == ((HUB.ip, 2001, CAMERA.ip, 19_604), (0, 1))
 
 
