@@ -56,7 +56,8 @@ def main() -> None:
             peaks.append((plain, reporting))
             lines, size = listed.read_bytes().count(b"\n"), report.stat().st_size / 1e6
             print(
-                f"| {count:,} | {lines:,} | {plain:.0f} MB | {reporting:.0f} MB | {size:.1f} MB |", flush=True
+                f"| {count:,} | {lines:,} | {plain:.0f} MiB | {reporting:.0f} MiB | {size:.1f} MB |",
+                flush=True,
             )
     print("Ratios of memory:", *(f"{many / few:.2f}" for few, many in zip(*peaks, strict=True)))
 

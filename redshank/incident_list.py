@@ -1,4 +1,4 @@
-"""Each incident's latest revision. As an object one takes some 15 kB, so they are kept as compressed JSON."""
+"""Each incident's latest revision, kept as compressed JSON: a small part of its size as an object."""
 
 import zlib
 from collections.abc import Iterable, Iterator
