@@ -1,8 +1,12 @@
 """Integers and text in a byte buffer, for compiled code."""
 
+import sys
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 
 from redshank_core.jit import compiled
 
@@ -26,14 +30,35 @@ def byte(data: np.ndarray, at: int) -> int:
     return _signed(data[np.uint64(at)])
 
 
+@intrinsic(prefer_literal=True)
+def _load(_typing: object, data: types.Array, _at: types.Integer, size: Any, order: Any) -> Any:
+    """Like `int.from_bytes`, in one instruction. It checks no bounds."""
+
+    def generate(context: Any, builder: ir.IRBuilder, _signature: object, arguments: Any) -> ir.Value:
+        start = builder.gep(context.make_array(data)(context, builder, arguments[0]).data, [arguments[1]])
+        value = builder.load(builder.bitcast(start, ir.IntType(8 * size.literal_value).as_pointer()), align=1)
+        value = value if order.literal_value == sys.byteorder else builder.bswap(value)
+        return builder.zext(value, ir.IntType(64))
+
+    return (types.int64(data, types.intp, size, order), generate) if data.layout == "C" else None
+
+
+@compiled
+def _check(data: np.ndarray, at: int, size: int) -> None:
+    if at < 0 or at > len(data) - size:
+        raise IndexError("index is out of bounds")
+
+
 @compiled
 def be16(data: np.ndarray, at: int) -> int:
-    return byte(data, at) << 8 | byte(data, at + 1)
+    _check(data, at, 2)
+    return _load(data, at, 2, "big")
 
 
 @compiled
 def be32(data: np.ndarray, at: int) -> int:
-    return be16(data, at) << 16 | be16(data, at + 2)
+    _check(data, at, 4)
+    return _load(data, at, 4, "big")
 
 
 @compiled
@@ -43,17 +68,20 @@ def be48(data: np.ndarray, at: int) -> int:
 
 @compiled
 def be64(data: np.ndarray, at: int) -> int:
-    return be32(data, at) << 32 | be32(data, at + 4)
+    _check(data, at, 8)
+    return _load(data, at, 8, "big")
 
 
 @compiled
 def le16(data: np.ndarray, at: int) -> int:
-    return byte(data, at + 1) << 8 | byte(data, at)
+    _check(data, at, 2)
+    return _load(data, at, 2, "little")
 
 
 @compiled
 def le32(data: np.ndarray, at: int) -> int:
-    return le16(data, at + 2) << 16 | le16(data, at)
+    _check(data, at, 4)
+    return _load(data, at, 4, "little")
 
 
 @compiled

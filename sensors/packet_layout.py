@@ -30,7 +30,6 @@ class Mark(IntEnum):
     RESOLVES_ADDRESS = 1024  # ARP, or IPv6 neighbour discovery
     FROM_CLIENT = 2048  # by its payload
     FROM_SERVER = 4096
-    UNREAD_TUNNEL = 8192
 
 
 PACKET = np.dtype(

@@ -13,7 +13,7 @@ from sensors.decode.frames import decode_frames
 from sensors.decode.http import OPEN_HEADER_SLOTS
 from sensors.decode.layers import SKIP_REASONS, Layer
 from sensors.decode.unread import UNKNOWN_LINK
-from sensors.packet_layout import FRAME, PACKET, Mark
+from sensors.packet_layout import FRAME, PACKET
 from sensors.tally import Tally
 
 if TYPE_CHECKING:
@@ -36,9 +36,9 @@ class Decoder:
         self._dissectors: dict[int, Dissector] = {}
 
     def decode(self, frames: Frames) -> np.ndarray:
-        packets, outcomes = self._decode(frames)
+        packets, outcomes, unread_tunnels = self._decode(frames)
         self._tally.packets += len(outcomes)
-        self._tally.unread_tunnels += int(np.count_nonzero(packets["marks"] & Mark.UNREAD_TUNNEL.value))
+        self._tally.unread_tunnels += unread_tunnels
         if len(packets) == len(outcomes):
             return packets
         totals = np.bincount(outcomes, minlength=len(Layer))
@@ -46,10 +46,10 @@ class Decoder:
             self._tally.skip(reason, totals[outcome])
         return self._with_dissected(frames, packets, outcomes) if totals[Layer.UNKNOWN_LINK] else packets
 
-    def _decode(self, frames: Frames) -> tuple[np.ndarray, np.ndarray]:
+    def _decode(self, frames: Frames) -> tuple[np.ndarray, np.ndarray, int]:
         packets = np.empty(len(frames.rows), PACKET)
         outcomes = np.empty(len(frames.rows), np.uint8)
-        count = decode_frames(
+        count, unread_tunnels = decode_frames(
             frames.data,
             frames.rows,
             self._open_tunnels,
@@ -59,7 +59,7 @@ class Decoder:
             packets,
             outcomes,
         )
-        return packets[:count], outcomes
+        return packets[:count], outcomes, unread_tunnels
 
     def _with_dissected(self, frames: Frames, packets: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
         parts, places = [packets], np.flatnonzero(outcomes == Layer.DONE).tolist()
@@ -87,5 +87,5 @@ class Decoder:
 
     def _decode_ip(self, start: bytes, length: int) -> np.ndarray | None:
         frame = np.array([(0, 0, len(start), max(length, len(start)), _RAW_IP)], FRAME)
-        packets, _ = self._decode(Frames(np.frombuffer(bytearray(start), np.uint8), frame))
+        packets, _, _ = self._decode(Frames(np.frombuffer(bytearray(start), np.uint8), frame))
         return packets if len(packets) else None

@@ -27,9 +27,12 @@ def decode_frames(
     blank: np.ndarray,
     packets: np.ndarray,
     outcomes: np.ndarray,
-) -> int:
-    """Fills `packets` from the front and returns how many. `outcomes` gets each frame's final `Layer`."""
-    count = 0
+) -> tuple[int, int]:
+    """Fills `packets` from the front, and `outcomes` with each frame's final `Layer`.
+
+    Returns how many packets there are, and how many of those are tunnels whose content could not be read.
+    """
+    count = unread_tunnels = 0
     for index in range(len(frames)):
         to_open, is_unread = MAX_LAYERS if open_tunnels else 0, False
         while True:
@@ -39,11 +42,10 @@ def decode_frames(
                 break
             # Nothing usable inside, so the tunnel itself is the flow.
             to_open, is_unread = opened - 1, outcome != Layer.NOT_IP
-        if is_unread:
-            packets[count]["marks"] |= Mark.UNREAD_TUNNEL
         outcomes[index] = outcome.value
         count += outcome == Layer.DONE
-    return count
+        unread_tunnels += is_unread and outcome == Layer.DONE
+    return count, unread_tunnels
 
 
 @compiled
