@@ -13,10 +13,21 @@ MOST_COPIES = 8
 
 
 @compiled
-def is_duplicate(table: Table, packet: Row, signature: np.uint64, time: int) -> bool:
+def signature_of(table: Table, packet: Row) -> np.uint64:
+    return mix(packet["signature"], table.vlan_zones[packet["vlan"]])
+
+
+@compiled
+def recent_bucket(table: Table, signature: np.uint64) -> int:
+    return slot_of(signature, len(table.recent_buckets))
+
+
+@compiled
+def is_duplicate(table: Table, packet: Row, time: int) -> bool:
     """A run of identical packets that is too long for a mirror is a flood, and all the rest of it counts."""
     count, size = table.registers[0]["recent_count"], len(table.recent)
-    bucket = slot_of(signature, len(table.recent_buckets))
+    signature = signature_of(table, packet)
+    bucket = recent_bucket(table, signature)
     newest = number = table.recent_buckets[bucket]
     macs = mix(mix(0, packet["src_mac"]), packet["dst_mac"])
     began, length = time, 1

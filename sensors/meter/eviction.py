@@ -4,6 +4,7 @@ from redshank_core.flows import SECOND, Trait
 from redshank_core.jit import compiled
 from redshank_core.vocabulary import Proto
 from sensors.meter.layout import DORMANT, Table
+from sensors.meter.prefetch import prefetch_victims
 from sensors.meter.records import emit, is_answered, is_closed, is_open
 from sensors.meter.table import first_on, remove
 
@@ -27,6 +28,7 @@ def make_room(table: Table) -> None:
 def _victim(table: Table) -> int:
     """A hand goes round the table. Each slot that it frees is filled at once, so it meets the oldest next."""
     registers = table.registers[0]
+    prefetch_victims(table)
     best = (_CONVERSATION + 1, 0, 0)
     for _ in range(_CANDIDATES):
         slot = registers["hand"]

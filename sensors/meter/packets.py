@@ -3,7 +3,6 @@
 import numpy as np
 
 from redshank_core.flows import SECOND, Trait
-from redshank_core.hashing import mix
 from redshank_core.jit import Row, compiled, kernel
 from redshank_core.vocabulary import Proto
 from sensors.meter import expiry, fragments, records
@@ -67,7 +66,7 @@ def flush(table: Table) -> bool:
 def _add(table: Table, packet: Row, time: int) -> None:
     registers = table.registers[0]
     tag = zone = table.vlan_zones[packet["vlan"]]
-    if is_duplicate(table, packet, mix(packet["signature"], zone), time):
+    if is_duplicate(table, packet, time):
         registers["duplicates"] += 1
         return
     if packet["marks"] & Mark.LATER_FRAGMENT and not packet["marks"] & Mark.IN_FRAGMENTED_TUNNEL:

@@ -13,6 +13,7 @@ from sensors.packet_layout import PACKET
 from sensors.tally import Tally
 
 DUPLICATE = "mirrored twice"
+_NO_PACKETS = np.zeros(0, PACKET)
 
 
 class FlowMeter:
@@ -39,7 +40,7 @@ class FlowMeter:
         self._table = new_table(max_flows, outbox_rows, zones)
         self._registers, self._clock = self._table.registers[0], self._table.clock[0]
         self._outbox = self._table.outbox.view(FLOW)
-        self._held = np.zeros(0, PACKET)
+        self._held = _NO_PACKETS
         self._tally = tally
         self._outbox_rows = outbox_rows
         self._batch_rows = batch_rows or len(self._outbox)
@@ -77,7 +78,7 @@ class FlowMeter:
             waiting = waiting[add_packets(self._table, waiting, is_last_batch) :]
             outbox_was_full = self._registers["outbox_rows"] >= self._outbox_rows
             yield from self._release_ended_seconds()
-        self._held = waiting.copy()
+        self._held = concat([waiting]) if len(waiting) else _NO_PACKETS
 
     def _release_ended_seconds(self) -> Iterator[FlowBatch]:
         second, waiting = int(self._registers["second"]), int(self._registers["outbox_rows"])
