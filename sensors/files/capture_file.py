@@ -37,8 +37,8 @@ def read_frames(source: Input, problems: Problems) -> Generator[Frames]:
 
 def capture_opening(source: Input) -> Opening | None:
     with closing(read_frames(source, Problems())) as batches:
-        for frames in batches:
-            return Opening(first_time(frames.rows["time"], PACKET_ORDER.tolerance), _digests(frames)[:8])
+        for data, rows in batches:
+            return Opening(first_time(rows["time"], PACKET_ORDER.tolerance), _digests(Frames(data, rows[:1])))
     return None
 
 

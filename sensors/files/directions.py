@@ -44,7 +44,7 @@ def in_time_order(source: Input, batches: Iterator[np.ndarray], decode: Decode) 
 
 def _is_answered_later(source: Input, first: np.ndarray, decode: Decode) -> bool:
     asked, awaited = _directions(first)
-    if np.isin(awaited, asked).mean() > _TWO_WAY_SHARE:
+    if _count_shared(awaited, asked) / len(awaited) > _TWO_WAY_SHARE:
         return False
     last, tried = 0, 0
     with closing(read_frames(source, Problems())) as batches:
@@ -52,7 +52,7 @@ def _is_answered_later(source: Input, first: np.ndarray, decode: Decode) -> bool
             for step in _steps(rows["time"], last):
                 later = _first_run(decode(Frames(data, rows[step:])))
                 sent = _directions(later)[0]
-                if np.isin(sent, awaited).sum() > np.isin(sent, asked).sum():
+                if _count_shared(sent, awaited) > _count_shared(sent, asked):
                     return True
                 if (tried := tried + 1) == _STEPS_TRIED:
                     return False
@@ -82,4 +82,9 @@ def _directions(packets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A hash of each sender and receiver, and of the same two the other way round."""
     sender = packets["src_hi"] ^ packets["src_lo"]
     receiver = packets["dst_hi"] ^ packets["dst_lo"]
-    return np.unique(sender * _ODD + receiver), np.unique(receiver * _ODD + sender)
+    onward, places = np.unique(sender * _ODD + receiver, return_index=True)
+    return onward, receiver[places] * _ODD + sender[places]
+
+
+def _count_shared(ours: np.ndarray, theirs: np.ndarray) -> int:
+    return len(np.intersect1d(ours, theirs, assume_unique=True))

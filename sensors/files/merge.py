@@ -87,6 +87,8 @@ def _next_rows(cursors: list[_Cursor]) -> np.ndarray:
     if earliest.waits:
         for cursor in filter(lambda cursor: cursor.waits, cursors):
             cursor.resume()
+    if len(cursors) == 1:
+        return rows[0]
     return concat(rows).take(np.argsort(np.concatenate(times), kind="stable"))
 
 

@@ -38,7 +38,7 @@ def first_time(stamps: np.ndarray, tolerance: int) -> int:
 @kernel
 def _fill(stamps: np.ndarray, wanted: int, last: int, tolerance: int, times: np.ndarray) -> int:
     """Returns how many it filled: at least `wanted`, or all before a step back."""
-    at = 0
+    at = next_late = 0
     while at < wanted:
         limit, stop = min(at + LOOK_AHEAD_ROWS, len(stamps)), at + 1
         if stamps[at] < last - tolerance:
@@ -48,13 +48,25 @@ def _fill(stamps: np.ndarray, wanted: int, last: int, tolerance: int, times: np.
             if stop == at:
                 last, stop = stamps[at], at + 1
         elif stamps[at] > last + tolerance:
-            stop = _end_of_lead(stamps, at, limit, last - tolerance, stamps[at] - tolerance) + 1
+            # Most leaps are silences, and no row comes back from those.
+            next_late = next_late if next_late > at else _first_late(stamps, at, tolerance)
+            if next_late < limit:
+                stop = _end_of_lead(stamps, at, limit, last - tolerance, stamps[at] - tolerance) + 1
             last = max(last, stamps[stop - 1])
         else:
             last = max(last, stamps[at])
         while at < stop:
             times[at] = last
             at += 1
+    return at
+
+
+@compiled
+def _first_late(stamps: np.ndarray, at: int, tolerance: int) -> int:
+    """The first row that lags behind any from `at` on, or the end."""
+    latest = stamps[at]
+    while at < len(stamps) and stamps[at] >= latest - tolerance:
+        latest, at = max(latest, stamps[at]), at + 1
     return at
 
 

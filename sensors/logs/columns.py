@@ -54,6 +54,13 @@ def trimmed(column: pa.Array) -> pa.Array:
     return pc.utf8_trim_whitespace(column) if pa.types.is_string(column.type) else column
 
 
+def replaced(texts: pa.Array, old: str, new: str) -> pa.Array:
+    """Few logs have anything to replace, which one look at all their bytes shows."""
+    return (
+        pc.replace_substring(texts, old, new) if old.encode() in bytes(texts.buffers()[2] or b"") else texts
+    )
+
+
 def require(columns: Columns, *names: str) -> None:
     for name in names:
         if name not in columns or columns[name].null_count:
@@ -104,7 +111,7 @@ def numbers(columns: Columns, name: str, largest: float) -> np.ndarray:
     column = _column(columns, name)
     if pa.types.is_string(column.type):
         # A comma can only be a spreadsheet's decimal mark: Zeek groups no digits.
-        column = pc.if_else(pc.is_in(column, _UNSET), None, pc.replace_substring(column, ",", "."))
+        column = pc.if_else(pc.is_in(column, _UNSET), None, replaced(column, ",", "."))
     try:
         values = column.cast(pa.float64(), safe=False).fill_null(0).to_numpy()
     except pa.ArrowInvalid as error:

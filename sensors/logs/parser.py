@@ -19,6 +19,7 @@ MAX_LINE_BYTES = 2**20
 MAX_UNREADABLE_ROWS = 200
 # Enough to single out that many among a million.
 _MAX_HALVINGS = 15 * MAX_UNREADABLE_ROWS
+_USUAL_HEADER_LINES = 16
 
 
 class LogParser:
@@ -77,13 +78,14 @@ class LogParser:
             start = stop + 1
 
     def _recognise(self, lines: pa.Array) -> None:
-        if self._knows_its_writer:
-            return
-        is_zeeks, is_event = matches(lines, f"(?i){ADDRESS_FIELD}"), matches(lines, EVENT_TYPE)
-        if len(telling := np.flatnonzero(is_zeeks | is_event)):
-            self._knows_its_writer = True
-            if not is_zeeks[telling[0]]:
-                self._text = EveText(self._tally)
+        for part in lines[:_USUAL_HEADER_LINES], lines[_USUAL_HEADER_LINES:]:
+            if self._knows_its_writer:
+                return
+            is_zeeks, is_event = matches(part, f"(?i){ADDRESS_FIELD}"), matches(part, EVENT_TYPE)
+            if len(telling := np.flatnonzero(is_zeeks | is_event)):
+                self._knows_its_writer = True
+                if not is_zeeks[telling[0]]:
+                    self._text = EveText(self._tally)
 
     def _convert(self, lines: pa.Array, numbers: np.ndarray) -> Iterator[np.ndarray]:
         """Halves the lines until the unreadable ones stand alone."""

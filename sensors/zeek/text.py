@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sensors.logs import LogError
-from sensors.logs.columns import matches, read_json, trimmed
+from sensors.logs.columns import matches, read_json, replaced, trimmed
 from sensors.zeek import ADDRESS_FIELD
 from sensors.zeek.rows import FIELDS, REQUIRED, TEXT_FIELDS, to_flows
 
@@ -70,7 +70,7 @@ class ZeekText:
 def _split(lines: pa.Array, separator: str) -> pa.ListArray:
     """Each line's cells, without their quotes. Zeek's own TSV knows no quoting."""
     if separator == "\t":
-        return pc.split_pattern(pc.replace_substring(lines, '"', ""), separator)
+        return pc.split_pattern(replaced(lines, '"', ""), separator)
     pieces = pc.split_pattern(lines, '"')
     starts, texts = pieces.offsets.to_numpy(), pieces.flatten()
     is_quoted = (np.arange(len(texts)) - np.repeat(starts[:-1], np.diff(starts))) % 2 == 1
