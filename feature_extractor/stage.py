@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from feature_extractor.kernels.counts import NEIGHBOURS, count_same_second, count_same_service
+from feature_extractor.kernels.counts import COUNTED, NEIGHBOURS, count_same_second, count_same_service
 from feature_extractor.kernels.per_flow import describe_flows
 from redshank_core.features import COLUMN, FEATURE_NAMES, MISSING_FEATURES, FeatureBatch
 from redshank_core.flows import END_OF_INPUT, FlowBatch, concat, no_flows
@@ -48,10 +48,11 @@ class FeatureExtractor:
     def _compute(self, flows: np.ndarray, values: np.ndarray) -> None:
         # Numba would compile the kernels a second time for a read-only or strided array.
         flows = np.require(flows, requirements=["C", "A", "W"])
-        describe_flows(flows, values)
+        counts = np.empty((len(COUNTED), len(flows)), np.int32)
         keys, slots = np.empty((5, len(flows)), np.uint64), np.empty((3 * len(flows), 2), np.int32)
-        count_same_second(flows, self._seed, keys, slots, values)
-        count_same_service(flows, self._recent, self._seen, values)
+        count_same_second(flows, self._seed, keys, slots, counts)
+        count_same_service(flows, self._recent, self._seen, counts)
+        describe_flows(flows, counts, values)
         self._seen += len(flows)
         missing_anywhere = np.bitwise_or.reduce(flows["missing"])
         for bit, names in MISSING_FEATURES.items():

@@ -10,6 +10,9 @@ from redshank_core.jit import Row, compiled, kernel
 LARGEST_COUNT = 100
 NEIGHBOURS = 100
 _SAME_SECOND = (At.ct_dst_ltm, At.ct_src_ltm, At.ct_src_dport_ltm, At.ct_dst_sport_ltm, At.ct_dst_src_ltm)
+# The feature that each row of `counts` is. Unlike a flood's features, they fit the processor's cache.
+COUNTED = (*_SAME_SECOND, At.ct_srv_src, At.ct_srv_dst)
+_SERVICE_SRC, _SERVICE_DST = COUNTED.index(At.ct_srv_src), COUNTED.index(At.ct_srv_dst)
 
 
 @compiled
@@ -19,7 +22,7 @@ def _addresses(flow: Row) -> tuple[np.uint64, np.uint64]:
 
 @kernel
 def count_same_second(
-    flows: np.ndarray, seed: np.uint64, keys: np.ndarray, slots: np.ndarray, values: np.ndarray
+    flows: np.ndarray, seed: np.uint64, keys: np.ndarray, slots: np.ndarray, counts: np.ndarray
 ) -> None:
     """Among flows that were released together and ended in the same second.
 
@@ -36,7 +39,7 @@ def count_same_second(
         keys[4, index] = mix(mix(src, 0), dst)
         if index + 1 == len(flows) or flows[index + 1]["released"] != flow["released"]:
             for which in range(len(_SAME_SECOND)):
-                _count_equal(keys[which, first : index + 1], slots, values[first:, _SAME_SECOND[which]])
+                _count_equal(keys[which, first : index + 1], slots, counts[which, first:])
             first = index + 1
 
 
@@ -54,11 +57,11 @@ def _count_equal(keys: np.ndarray, slots: np.ndarray, counts: np.ndarray) -> Non
         slots[slot, 1] += 1
         counts[index] = slot
     for index in range(len(keys)):
-        counts[index] = min(slots[int(counts[index]), 1], LARGEST_COUNT)
+        counts[index] = min(slots[counts[index], 1], LARGEST_COUNT)
 
 
 @kernel
-def count_same_service(flows: np.ndarray, recent: np.ndarray, seen: int, values: np.ndarray) -> None:
+def count_same_service(flows: np.ndarray, recent: np.ndarray, seen: int, counts: np.ndarray) -> None:
     """Among the last 100 flows. `recent` is a ring of their two keys, and `seen` the flows so far."""
     sources, destinations = recent[0], recent[1]
     if len(sources) != NEIGHBOURS:  # lets the compiler drop the bounds checks, and compare four at a time
@@ -67,8 +70,8 @@ def count_same_service(flows: np.ndarray, recent: np.ndarray, seen: int, values:
         src, dst = _addresses(flows[index])
         src, dst = mix(src, flows[index]["service"]), mix(dst, flows[index]["service"])
         sources[(seen + index) % NEIGHBOURS], destinations[(seen + index) % NEIGHBOURS] = src, dst
-        values[index, At.ct_srv_src] = _occurrences(sources, src)
-        values[index, At.ct_srv_dst] = _occurrences(destinations, dst)
+        counts[_SERVICE_SRC, index] = _occurrences(sources, src)
+        counts[_SERVICE_DST, index] = _occurrences(destinations, dst)
 
 
 @compiled

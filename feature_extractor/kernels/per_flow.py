@@ -1,8 +1,9 @@
-"""The features that follow from one flow record."""
+"""The features that follow from one flow record, and its connection counts beside them."""
 
 import numpy as np
 
 from feature_extractor.kernels.columns import At
+from feature_extractor.kernels.counts import COUNTED
 from redshank_core.flows import SECOND
 from redshank_core.jit import Row, compiled, kernel
 from redshank_core.vocabulary import FlowState
@@ -11,13 +12,15 @@ _LARGEST_WINDOW = 255
 
 
 @kernel
-def describe_flows(flows: np.ndarray, values: np.ndarray) -> None:
+def describe_flows(flows: np.ndarray, counts: np.ndarray, values: np.ndarray) -> None:
     for index in range(len(flows)):
         flow, row = flows[index], values[index]
         _volume(flow, row)
         _headers(flow, row)
         _timing(flow, row)
         _application(flow, row)
+        for which in range(len(COUNTED)):
+            row[COUNTED[which]] = counts[which, index]
 
 
 @compiled
