@@ -3,6 +3,7 @@
 import numpy as np
 
 from redshank_core.errors import InputError
+from redshank_core.jit import kernel
 from redshank_core.state import State
 
 BLOCK_ROWS = 512
@@ -11,10 +12,16 @@ WINDOW_BLOCKS = 16
 
 def histogram(scaled: np.ndarray, bins: int) -> np.ndarray:
     """Counts of shape (features, bins), for rows with values in [0, 1]."""
-    features = scaled.shape[1]
-    cells = (scaled * np.float32(bins * (1 - 1e-6))).astype(np.int32)
-    cells += np.arange(0, features * bins, bins, dtype=np.int32)
-    return np.bincount(cells.ravel(), minlength=features * bins).reshape(features, bins)
+    counts = np.zeros((scaled.shape[1], bins), np.int64)
+    _count_into_bins(np.ascontiguousarray(scaled), np.float32(bins * (1 - 1e-6)), counts)
+    return counts
+
+
+@kernel
+def _count_into_bins(scaled: np.ndarray, bins: np.float32, counts: np.ndarray) -> None:
+    for row in range(len(scaled)):
+        for feature in range(len(counts)):
+            counts[feature, np.uint64(np.int32(scaled[row, feature] * bins))] += 1
 
 
 def entropy(counts: np.ndarray) -> np.ndarray:

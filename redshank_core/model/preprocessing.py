@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from redshank_core.features import CATEGORICAL, COLUMN, FEATURE_NAMES
+from redshank_core.jit import kernel
 
 # What an unknown value, or a name that training never saw, becomes. Corruption zeroes to the same.
 ABSENT = 0.0
@@ -55,14 +56,14 @@ class Preprocessor:
         self.columns = np.array([COLUMN[name] for name in self.features])
         grid = (np.arange(_FIRST, _LAST + 1, dtype=np.uint32) << _DROPPED_BITS).view(np.float32)
         grid[0] = 0
-        self._table = np.concatenate([_tabulate(curve, grid) for curve in scaling.curves])
-        self._offsets = np.arange(len(self.columns)) * _SLOTS - int(_FIRST)
+        self._tables = np.stack([_tabulate(curve, grid) for curve in scaling.curves])
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """(n, 42) values to (n, features) float32."""
-        with np.errstate(over="ignore", invalid="ignore"):
-            slots = _slots(values.astype(np.float32).take(self.columns, axis=1))
-        return self._table.take(slots + self._offsets, mode="clip")
+        scaled = np.empty((len(values), len(self.columns)), np.float32)
+        # Numba would compile the kernel again for another kind of array.
+        _look_up(np.require(values, np.float64, ["C", "A", "W"]), self.columns, self._tables, scaled)
+        return scaled
 
 
 def coarsen(values: np.ndarray) -> np.ndarray:
@@ -70,12 +71,15 @@ def coarsen(values: np.ndarray) -> np.ndarray:
     return (values.astype(np.float32).view(np.uint32) >> _DROPPED_BITS << _DROPPED_BITS).view(np.float32)
 
 
-def _slots(values: np.ndarray) -> np.ndarray:
-    """Overwrites `values`. NaN, infinite and negative values all sort into the last slot."""
-    values += np.float32(0)  # -0 becomes 0
-    bits = values.view(np.uint32)
-    bits >>= _DROPPED_BITS
-    return bits.clip(_FIRST, _LAST, out=bits)
+@kernel
+def _look_up(values: np.ndarray, columns: np.ndarray, tables: np.ndarray, scaled: np.ndarray) -> None:
+    """NaN, infinite and negative values all sort into the last slot."""
+    for row in range(len(values)):
+        for feature in range(len(columns)):
+            # Adding 0 makes 0 of -0.
+            value = np.float32(np.float32(values[row, np.uint64(columns[feature])]) + np.float32(0))
+            bits = np.int64(value.view(np.uint32)) >> _DROPPED_BITS
+            scaled[row, feature] = tables[feature, min(max(bits, _FIRST), _LAST) - _FIRST]
 
 
 def _tabulate(curve: Curve, grid: np.ndarray) -> np.ndarray:
@@ -83,7 +87,7 @@ def _tabulate(curve: Curve, grid: np.ndarray) -> np.ndarray:
         names = CATEGORICAL[curve.feature]
         known = dict(zip(curve.names, curve.scaled, strict=True))
         table = np.full(_SLOTS, ABSENT, np.float32)
-        slots = _slots(np.arange(len(names), dtype=np.float32)) - _FIRST
+        slots = np.searchsorted(grid, np.arange(len(names)), side="right") - 1
         table[slots] = [known.get(name, ABSENT) for name in names]
         return table
     table = np.interp(grid, curve.knots, curve.scaled).astype(np.float32)
