@@ -67,6 +67,8 @@ def _run(arguments: list[str]) -> int:
         return 0
     if name not in COMMANDS:
         raise InputError(f"no command named {name!r}; the commands are {', '.join(COMMANDS)}")
+    # NumPy's import starts a thread for each core, which spins while it waits for work that we do not have.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make a million objects and no garbage; looking through them again and again slows the start.
     gc.disable()
     command = typer.main.get_command(importlib.import_module(f"redshank.commands.{name}").app)
