@@ -1,22 +1,24 @@
-"""Runs the public cases, generated attacks and a generated month, and prints the tables of the docs.
+"""Runs the public cases, the field reports, the corpus, generated attacks and a generated month.
 
-Usage: python -m benchmarks.cases DATA [--model DIR] [--only public|attacks|month] [--days N]
+It prints the tables of the docs.
+Usage: python -m benchmarks.cases DATA [--model DIR] [--only PART] [--days N]
 DATA holds cases.tsv. The exit status is 1 if a target is missed.
 """
 
 import argparse
-import csv
 import fnmatch
 import json
 import sys
 import tomllib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks import corpus
 from benchmarks.layers import ALL, SETUPS, Outcome, run_layers
+from benchmarks.tables import Case, print_table, read_cases
 from feature_extractor.stage import FeatureExtractor
 from redshank.pipeline import read_features
 from redshank.synthetic.packets import Host
@@ -29,7 +31,6 @@ from simulation import site
 from simulation.campaign import Attack, campaign
 from simulation.metering import metered
 
-Case = dict[str, str]
 _RECIPE = Path(__file__).parent.parent / "trainer" / "recipes" / "field.toml"
 _PACES = ("slow", "medium", "fast")
 
@@ -37,16 +38,22 @@ _PACES = ("slow", "medium", "fast")
 class Benchmark:
     def __init__(self, data: Path, bundle: Bundle) -> None:
         self._data, self._bundle = data, bundle
-        with (data / "cases.tsv").open(encoding="utf-8") as stream:
-            self._cases = list(csv.DictReader(stream, delimiter="\t"))
+        self._cases = read_cases(data / "cases.tsv")
         self._home = [case for case in self._cases if case["file"].startswith("home/")]
         self.missed: list[str] = []
 
     def public(self) -> None:
         attacks = [case for case in self._cases if case["expect"] != "none"]
         titles = ("Case", "Expected", "Trained on", *SETUPS, "Incidents", "Told after")
-        _table(titles, map(self._attack_row, attacks))
-        _table(("Benign cases", "Files", "Trained on", *SETUPS), self._benign_rows())
+        print_table(titles, map(self._attack_row, attacks))
+        print_table(("Benign cases", "Files", "Trained on", *SETUPS), self._benign_rows())
+
+    def field(self) -> None:
+        self.missed += corpus.field_reports(self._data, self._bundle)
+
+    def corpus(self) -> None:
+        corpus.attacks(self._data, self._bundle)
+        self.missed += corpus.ordinary(self._data, self._bundle)
 
     def attacks(self) -> None:
         paths = [self._data / case["file"] for case in self._home]
@@ -67,7 +74,7 @@ class Benchmark:
                 }
             rows[f"Incidents in all, for {len(made)} attacks"].append(str(len(outcomes[ALL].incidents)))
         titles = ("Generated attack", *(f"Told after: {pace}" for pace in _PACES), "Layers that see it alone")
-        _table(titles, ((name, *cells, ", ".join(sorted(layers[name]))) for name, cells in rows.items()))
+        print_table(titles, ((name, *cells, ", ".join(sorted(layers[name]))) for name, cells in rows.items()))
 
     def month(self, days: int) -> None:
         batches = map(FeatureExtractor().process, site.Site(1000, days).batches())
@@ -77,7 +84,9 @@ class Benchmark:
             worst = max(Counter(each.first_seen.date() for each in serious).values(), default=0)
             rows.append((name, len(outcome.incidents), len(serious), worst))
         self._expect(rows[-1][-1] <= 5, "the month has at most five incidents of medium or higher a day")
-        _table((f"1,000 devices, {days} days", "Incidents", "Medium or higher", "On the worst day"), rows)
+        print_table(
+            (f"1,000 devices, {days} days", "Incidents", "Medium or higher", "On the worst day"), rows
+        )
         for incident in outcome.incidents.values():
             print(f"- {incident.severity} `{incident.kind}`: {incident.summary}")
 
@@ -153,19 +162,11 @@ def _span(seconds: float) -> str:
     return f"{seconds:.0f} s" if seconds < 180 else f"{seconds / 60:.0f} min"
 
 
-def _table(titles: tuple[str, ...], rows: Iterable[tuple[object, ...]]) -> None:
-    print("\n| " + " | ".join(title[0].upper() + title[1:] for title in titles) + " |")
-    print("|---" * len(titles) + "|")
-    for row in rows:
-        print("| " + " | ".join(map(str, row)) + " |", flush=True)
-    print()
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--model", default="field")
-    parser.add_argument("--only", choices=("public", "attacks", "month"))
+    parser.add_argument("--only", choices=("public", "field", "corpus", "attacks", "month"))
     parser.add_argument("--days", type=int, default=30)
     arguments = parser.parse_args()
     bundle = load_bundle(arguments.model)
@@ -173,6 +174,10 @@ def main() -> int:
     print(f"Model version `{bundle.version}`.")
     if arguments.only in (None, "public"):
         benchmark.public()
+    if arguments.only in (None, "field"):
+        benchmark.field()
+    if arguments.only in (None, "corpus"):
+        benchmark.corpus()
     if arguments.only in (None, "attacks"):
         benchmark.attacks()
     if arguments.only in (None, "month"):

@@ -1,7 +1,10 @@
 """Features to incidents.
 
-`stage.Detector` scores each batch and hands it to that segment's `segment.Segment`, whose compiled
-`kernels` run the three layers flow by flow and gather what they claim into findings. When a finding is
-due, the `ledger` decides whether it is told, revised or closed, and `report` words it as an incident.
+`stage.Detector` scores each batch and hands it to that segment's `segment.Segment`, which takes it through:
+
+    context       what is known of each flow: its shape, its device and that device's baseline
+    detections    one file each, written over columns with the counters of `engine`
+    incidents     what they find, grouped into cases, which are told, revised and closed
+
 Reviews are due at seconds of packet time, so nothing depends on where batches are cut.
 """

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from detector import acceptance
-from detector.devices import Directory, Profile
-from detector.inventory import Inventory, read_inventory
-from detector.report import Reporter
-from detector.segment import TABLES, Segment
+from detector.catalogue import Catalogue
+from detector.context.directory import Profile
+from detector.context.inventory import Inventory, read_inventory
+from detector.incidents.report import Reporter
+from detector.segment import Segment
 from detector.settings import DetectorSettings
 from redshank_core.addresses import Networks
 from redshank_core.features import FeatureBatch
@@ -23,7 +23,7 @@ from redshank_core.vocabulary import CATEGORIES, NORMAL
 
 
 @dataclass(frozen=True)
-class Detection:
+class Detected:
     """`told_at` has, for each incident, the second of packet time in which that revision was made."""
 
     incidents: list[Incident]
@@ -34,8 +34,10 @@ class Detection:
 class Detector:
     """One per partition: the entropy window is shared, and everything else belongs to a segment."""
 
-    def __init__(self, bundle: Bundle, settings: DetectorSettings) -> None:
-        self._settings = settings
+    def __init__(
+        self, bundle: Bundle, settings: DetectorSettings, catalogue: Catalogue | None = None
+    ) -> None:
+        self._settings, self._catalogue = settings, catalogue or Catalogue()
         self._inventory = read_inventory(settings.inventory) if settings.inventory else Inventory()
         self._segments: dict[str, Segment] = {}
         self.scorer = Scorer(bundle)
@@ -47,47 +49,61 @@ class Detector:
 
     def process(
         self, segment: str, home: Networks, batch: FeatureBatch, verdicts: Verdicts | None = None
-    ) -> Detection:
+    ) -> Detected:
         """The watermark END_OF_INPUT closes the segment's windows and incidents; its baselines stay.
 
         Pass `verdicts` if the batch has been through `score` already.
         """
         if segment not in self._segments:
-            self._segments[segment] = Segment(self._settings)
+            self._segments[segment] = self._new_segment(segment)
         verdicts = self.score(batch) if verdicts is None else verdicts
-        directory = self._directory(segment)
-        detection = Detection([], verdicts, [])
-        for revision in self._segments[segment].process(home, batch, verdicts):
-            detection.incidents.append(self._reporter.report(segment, directory, revision))
-            detection.told_at.append(self._segments[segment].second)
-        return detection
+        own, detected = self._segments[segment], Detected([], verdicts, [])
+        for revision in own.process(home, batch, verdicts):
+            detection, describe = own.roster.type_of(revision.case), own.roster.describe
+            detected.incidents.append(
+                self._reporter.report(segment, own.site.directory, revision, detection, describe)
+            )
+            detected.told_at.append(revision.second)
+        return detected
 
     def accept(self, segment: str, incident_id: str) -> bool:
         """Close an open incident, and take its devices' change as normal. False if it is not open.
 
         What a window or the classifier found is passed over only until it stops.
         """
-        return segment in self._segments and acceptance.accept(self._segments[segment], incident_id)
+        own = self._segments.get(segment)
+        return own is not None and own.ledger.accept(incident_id, own.site.clock.now)
 
     def retract(self, segment: str, incident_id: str) -> bool:
         """Undo `accept`, so that the behaviour raises an incident again. False if nothing was accepted."""
-        return segment in self._segments and acceptance.retract(self._segments[segment], incident_id)
+        own = self._segments.get(segment)
+        return own is not None and own.ledger.retract(incident_id, own.site.clock.now)
+
+    def pardon(self, segment: str, incident_id: str) -> None:
+        """After the input has ended: keep in the baselines what they learnt from this harmless incident."""
+        if own := self._segments.get(segment):
+            own.ledger.pardon(incident_id, own.site.clock.now)
 
     def profiles(self, segment: str) -> list[Profile]:
-        return self._directory(segment).profiles() if segment in self._segments else []
+        return self._segments[segment].site.profiles() if segment in self._segments else []
+
+    def failures(self, segment: str) -> list[str]:
+        """Why each plug-in that has failed on the segment was switched off."""
+        return list(self._segments[segment].roster.failures.values()) if segment in self._segments else []
 
     def crowding(self, segment: str) -> str | None:
         """A warning, if the segment's limit has cost any device its baseline since this was last asked."""
-        store = self._segments[segment].stores["profiles"]
-        lost, store.evicted = store.evicted, 0
-        limit = TABLES["profiles"][1]
-        return f"more devices than the limit of {limit:,}; {lost:,} lost their baseline" if lost else None
+        table = self._segments[segment].site.tables["profiles"]
+        lost, table.evicted = table.evicted, 0
+        return (
+            f"more devices than the limit of {table.limit:,}; {lost:,} lost their baseline" if lost else None
+        )
 
     def learning(self, segment: str) -> str | None:
         """A note, if the habits of any device are not yet judged."""
         if segment not in self._segments or Layer.BASELINES not in self._settings.layers:
             return None
-        hours, needed = self._segments[segment].hours_watched(), self._settings.learning_hours
+        hours, needed = self._segments[segment].site.hours_watched(), self._settings.learning_hours
         young = int((hours < needed).sum())
         devices = f"{young:,} of {count(len(hours), 'device')}"
         return f"{devices} watched for under {needed:g} hours, too short to judge habits" if young else None
@@ -100,11 +116,11 @@ class Detector:
 
     def snapshot_segment(self, name: str, *, learnt_only: bool = False) -> State:
         """`learnt_only` leaves out the windows and the open incidents."""
-        segment = self._segments.get(name) or Segment(self._settings)
+        segment = self._segments.get(name) or self._new_segment(name)
         return segment.snapshot(learnt_only=learnt_only) | {"model_version": self.scorer.bundle.version}
 
     def restore_segment(self, name: str, state: State) -> None:
-        segment = Segment(self._settings)
+        segment = self._new_segment(name)
         segment.restore(state)
         if state["model_version"] != self.scorer.bundle.version:
             segment.forget_model()
@@ -113,8 +129,8 @@ class Detector:
     def drop_segment(self, name: str) -> None:
         self._segments.pop(name, None)
 
-    def _directory(self, segment: str) -> Directory:
-        return Directory(self._segments[segment], self._inventory)
+    def _new_segment(self, name: str) -> Segment:
+        return Segment(name, self._settings, self._catalogue, self._inventory)
 
     def score(self, batch: FeatureBatch) -> Verdicts:
         over_ip = batch.flows["family"] == Family.IP

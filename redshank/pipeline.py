@@ -11,7 +11,7 @@ from sensors.replay import Replay
 from sensors.settings import SensorSettings
 
 # Each call into a stage has a fixed cost, and a megabyte of video holds only a few flows.
-_FLOWS_PER_BATCH = 4096
+_FLOWS_PER_BATCH = 16_384
 # So that a live pipe on a quiet network shows its flows.
 _LONGEST_WAIT_SECONDS = 1
 

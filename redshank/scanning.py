@@ -19,7 +19,9 @@ class Scan:
 
     def __init__(self, files: Sequence[str], settings: Settings) -> None:
         self.replay = Replay(files, settings.sensor)
-        self.detector = Detector(load_bundle(settings.detector.model), settings.detector)
+        self.detector = Detector(
+            load_bundle(settings.detector.model), settings.detector, settings.catalogue()
+        )
         self.segment = settings.sensor.segment
         self._home = Networks(settings.sensor.home_net)
         self.incidents = IncidentList()
@@ -32,5 +34,9 @@ class Scan:
             detection = self.detector.process(self.segment, self._home, batch)
             self.incidents.update(detection.incidents)
             yield batch, detection.verdicts
-        warnings = home_check.warning(), self.detector.crowding(self.segment)
+        warnings = (
+            home_check.warning(),
+            self.detector.crowding(self.segment),
+            *self.detector.failures(self.segment),
+        )
         self.replay.problems.warnings += filter(None, warnings)

@@ -4,12 +4,12 @@ import difflib
 import os
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
 
-from detector.settings import DetectorSettings
+from detector.settings import DetectorSettings, SegmentSettings, Tuning
 from feature_extractor.settings import ExtractorSettings
 from redshank.console.settings import ConsoleSettings
 from redshank.forward.settings import ForwardSettings
@@ -17,9 +17,13 @@ from redshank_core.errors import InputError
 from redshank_core.kafka.settings import KafkaSettings, WorkerSettings
 from redshank_core.rollout.settings import ModelSettings
 from redshank_core.service.settings import MonitoringSettings
+from redshank_core.settings import Name, Section
 from sensors.settings import SensorSettings
 from trainer.service.settings import RetrainerSettings
 from trainer.settings import TrainerSettings
+
+if TYPE_CHECKING:
+    from detector.catalogue import Catalogue
 
 PREFIX = "REDSHANK_"
 # Variables that are no settings: the settings file's own path, and the test suite's.
@@ -39,6 +43,8 @@ class Settings(BaseSettings):
     sensor: SensorSettings = SensorSettings()
     extractor: ExtractorSettings = ExtractorSettings()
     detector: DetectorSettings = DetectorSettings()
+    detections: Tuning = {}
+    segments: dict[Name, SegmentSettings] = {}
     trainer: TrainerSettings = TrainerSettings()
     models: ModelSettings = ModelSettings()
     retrainer: RetrainerSettings = RetrainerSettings()
@@ -47,6 +53,13 @@ class Settings(BaseSettings):
     kafka: KafkaSettings = KafkaSettings()
     worker: WorkerSettings = WorkerSettings()
     monitoring: MonitoringSettings = MonitoringSettings()
+
+    def catalogue(self) -> "Catalogue":
+        """Only where detections run, since it loads the plug-ins. Raises InputError."""
+        from detector.catalogue import Catalogue
+
+        segments = {name: segment.detections for name, segment in self.segments.items()}
+        return Catalogue(self.detector.plugins, self.detections, segments)
 
 
 def load_settings(config: Path | None = None, **flags: dict[str, Any]) -> Settings:
@@ -79,6 +92,8 @@ def _describe(problem: Any, config: Path | None, from_file: dict[str, Any]) -> s
     key = ".".join(place)
     if problem["type"] == "string_pattern_mismatch":
         return f"setting {key}: write a short name of ASCII letters, digits, - and _, without spaces"
+    if problem["type"] == "dict_type" and "detections" in place:
+        return f"setting {key}: a detection's keys go under [detections.NAME]"
     if problem["type"] != "extra_forbidden":
         return f"setting {key}: {problem['msg'].removeprefix('Value error, ')}"
     in_file = place[0] in from_file and (len(place) == 1 or place[1] in from_file[place[0]])
@@ -86,12 +101,18 @@ def _describe(problem: Any, config: Path | None, from_file: dict[str, Any]) -> s
 
 
 def _suggestion(place: list[str]) -> str:
-    sections: dict[str, Any] = {name: field.annotation for name, field in Settings.model_fields.items()}
+    sections: dict[str, Any] = {
+        name: type(field.default)
+        for name, field in Settings.model_fields.items()
+        if isinstance(field.default, Section)
+    }
     known = {
         key: f"{key} under [{name}]" for name in reversed(sections) for key in sections[name].model_fields
     }
     if len(place) == 1:
-        known |= {name: f"[{name}]" for name in sections}
+        known |= {name: f"[{name}]" for name in Settings.model_fields}
+    elif place[0] == "segments":
+        known = {"detections": f"[segments.{place[1]}.detections.NAME]"}
     elif len(place) == 2:
         known |= {key: key for key in sections[place[0]].model_fields}
     nearest = difflib.get_close_matches(place[-1].lower().replace("-", "_"), known, n=1, cutoff=0.75)

@@ -7,6 +7,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, PlainSerializer
 
 MAX_SAMPLE_FLOWS = 10
+# So many addresses are listed on each side of an incident, and so many ports.
+MAX_PARTIES = 32
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -52,7 +54,7 @@ class Severity(StrEnum):
     LOW = "low"  # worth a look
     MEDIUM = "medium"  # look today
     HIGH = "high"  # an attack under way
-    CRITICAL = "critical"  # a device of ours is attacking
+    CRITICAL = "critical"  # a device of ours is attacking, or a critical one is attacked
 
     @property
     def rank(self) -> int:
@@ -117,9 +119,12 @@ class Technique(_Part):
 
 class Evidence(_Part):
     layers: tuple[Layer, ...] = Field(description="The layers that fired.")
-    rule: str = Field("", description="The rule that opened the incident, such as `host_scan`.")
+    detection: str = Field("", description="The detection that found it, as `redshank detections` lists it.")
+    rule: str = Field("", description="That detection's rule, such as `connection_flood`.")
     proto: str | None = Field(None, description="Null where there are several.")
     dest_port: int | None = Field(None, description="Null where there are several, or none.")
+    ports: tuple[int, ...] = Field((), description="The attacked ports, the busiest first: up to 32.")
+    more_ports: int = Field(0, ge=0, description="How many more there are.")
     observations: tuple[Observation, ...] = ()
     features: tuple[FeatureWeight, ...] = Field((), description="What weighed most with the classifier.")
     sample_flows: tuple[SampleFlow, ...] = Field((), max_length=MAX_SAMPLE_FLOWS)
@@ -139,6 +144,10 @@ class Incident(_Part):
     segment: str
     src_ip: str | None = Field(description="The attacking address; null where there are many.")
     dest_ip: str | None = Field(description="The attacked address; null where there are many.")
+    sources: tuple[str, ...] = Field((), description="The attacking addresses, the busiest first: up to 32.")
+    more_sources: int = Field(0, ge=0, description="How many more there are; an estimate above 1,000.")
+    targets: tuple[str, ...] = Field((), description="The attacked addresses, the busiest first: up to 32.")
+    more_targets: int = Field(0, ge=0, description="How many more there are; an estimate above 1,000.")
     src_verified: bool = Field(description="False where the source may be forged: do not block it.")
     device: Device | None = Field(description="Our device in it; null where there are many, or none.")
     first_seen: Time

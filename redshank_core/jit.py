@@ -22,6 +22,7 @@ _SHARED = ("addresses", "features", "flows", "hashing", "home", "icmp", "inciden
 @functools.cache
 def _digest(folder: Path) -> bytes:
     sources = sorted([*folder.glob("*.py"), *folder.parent.glob("*_layout.py")])
+    sources += folder.parent.glob("engine/slots.py")
     sources += [Path(__file__).with_name(f"{name}.py") for name in _SHARED]
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).digest()
 
@@ -87,8 +88,8 @@ class _Cache(caching.FunctionCache):
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and compiled code does not.
 
-    Its callees and constants must live in its own folder, in a `*_layout.py` of the folder above, or in
-    one of the `_SHARED` modules. An edit to any of those compiles it again.
+    Its callees and constants must live in its own folder, in a `*_layout.py` or `engine/slots.py` of the
+    folder above, or in one of the `_SHARED` modules. An edit to any of those compiles it again.
     """
     dispatcher: Any = _compile(function, nogil=True)
     dispatcher._cache = _Cache(function)

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from detector.catalogue import Catalogue
 from detector.rollout.trial_monitor import TrialMonitor
 from detector.settings import DetectorSettings
-from detector.stage import Detection, Detector
+from detector.stage import Detected, Detector
 from redshank_core.addresses import Networks
 from redshank_core.features import FeatureBatch
 from redshank_core.model.bundle import Bundle
@@ -20,12 +21,17 @@ from redshank_core.state import State
 class ModelRouter:
     """Each has its own entropy window. A segment changes sides with its baselines and open incidents."""
 
-    def __init__(self, settings: DetectorSettings, bundles: Callable[[str | None], Bundle]) -> None:
-        self._settings, self._bundles = settings, bundles
+    def __init__(
+        self,
+        settings: DetectorSettings,
+        bundles: Callable[[str | None], Bundle],
+        catalogue: Catalogue | None = None,
+    ) -> None:
+        self._settings, self._bundles, self._catalogue = settings, bundles, catalogue
         self.order: Order | None = None
         self.student_only = False
         # Without a candidate, these are one and the same.
-        self._current = self._candidate = Detector(bundles(None), settings)
+        self._current = self._candidate = Detector(bundles(None), settings, catalogue)
         self._monitors: dict[str, TrialMonitor] = {}
 
     @property
@@ -48,7 +54,7 @@ class ModelRouter:
         def detector_for(version: str | None) -> Detector:
             bundle = self._bundles(version)
             if bundle.version not in by_version:
-                by_version[bundle.version] = Detector(bundle, self._settings)
+                by_version[bundle.version] = Detector(bundle, self._settings, self._catalogue)
             return by_version[bundle.version]
 
         self.order, self._current = order, detector_for(order.current if order else None)
@@ -63,7 +69,7 @@ class ModelRouter:
         for detector in self._detectors:
             detector.scorer.engine = Engine.STUDENT if alone else Engine.CASCADE
 
-    def process(self, segment: str, home: Networks, batch: FeatureBatch) -> Detection:
+    def process(self, segment: str, home: Networks, batch: FeatureBatch) -> Detected:
         """The batch that breaks a limit on flagged flows or errors is already the current model's."""
         monitor = self._monitor(segment)
         if not monitor or not monitor.compares or not len(batch):

@@ -1,5 +1,6 @@
 """The detector's process."""
 
+from detector.catalogue import Catalogue
 from detector.rollout.loader import ModelLoader
 from detector.service.outside import Outside
 from detector.service.stage import DetectorStage
@@ -22,8 +23,10 @@ from redshank_core.service.running import Service
 class _Worker(Worker):
     """It follows the orders and the feedback even while it has no partition."""
 
-    def __init__(self, context: Context, settings: DetectorSettings, outside: Outside) -> None:
-        super().__init__(context, lambda partition: DetectorStage(settings, partition, outside))
+    def __init__(
+        self, context: Context, settings: DetectorSettings, catalogue: Catalogue, outside: Outside
+    ) -> None:
+        super().__init__(context, lambda partition: DetectorStage(settings, catalogue, partition, outside))
         self._outside = outside
 
     def tick(self) -> None:
@@ -36,16 +39,17 @@ def run_detector(
     kafka: KafkaSettings,
     working: WorkerSettings,
     settings: DetectorSettings,
+    catalogue: Catalogue,
     models: ModelSettings,
 ) -> None:
     connection, trusted = Connection(kafka, service), read_trusted_keys(models)
     bundle = load_bundle(settings.model)
     # A bad inventory is reported now, not at the first assignment.
-    Detector(bundle, settings)
+    Detector(bundle, settings, catalogue)
     context = Context(service, connection, working, Topic.FEATURES, Topic.ALERTS)
     cluster = Cluster(connection)
     cluster.partitions(Topic.SUPPRESSED)
     feedback = FeedbackLog(cluster, examples=False)
     loader = ModelLoader(cluster, trusted, bundle, context.notes)
     service.announce(name=service.name, model_version=bundle.version)
-    consume(_Worker(context, settings, Outside(loader, feedback, models.overload_seconds)))
+    consume(_Worker(context, settings, catalogue, Outside(loader, feedback, models.overload_seconds)))

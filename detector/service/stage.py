@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 
+from detector.catalogue import Catalogue
 from detector.drift import DriftWatch
 from detector.rollout.router import ModelRouter
 from detector.service import metrics
@@ -42,9 +43,11 @@ class _Input:
 class DetectorStage:
     """A partition with no saved state starts from the newest order and all the feedback."""
 
-    def __init__(self, settings: DetectorSettings, partition: int, outside: Outside) -> None:
+    def __init__(
+        self, settings: DetectorSettings, catalogue: Catalogue, partition: int, outside: Outside
+    ) -> None:
         self._partition = partition
-        self._router = ModelRouter(settings, outside.loader.bundle)
+        self._router = ModelRouter(settings, outside.loader.bundle, catalogue)
         self._router.follow(outside.loader.order)
         self._feedback = Feedback(outside.feedback)
         self._changes = Changes(outside)
@@ -123,6 +126,7 @@ class DetectorStage:
             lost_messages=sum(sequence.lost for sequence in seen.sequences.values()),
             gaps=as_gaps(seen.gaps),
             student_only=self._router.student_only,
+            failed_detections=tuple(detector.failures(segment)),
             trial=self._router.trial_of(segment),
             drift=self._drift[segment].report,
             entropy=dict(zip(bundle.preprocess.features, entropy.tolist(), strict=True)),

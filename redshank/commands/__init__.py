@@ -3,6 +3,7 @@
 COMMANDS = {
     "scan": "Find incidents in captures.",
     "features": "Write the 42 UNSW-NB15 features of every flow in captures.",
+    "detections": "List the detections with their settings and exceptions.",
     "example": "Write a small example capture.",
     "sensor": "Capture on a segment and publish its flows to Kafka.",
     "extractor": "Turn the flows topic into features.",

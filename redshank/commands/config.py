@@ -23,7 +23,7 @@ def check(
     brokers: Brokers = None,
     connect: Annotated[bool, typer.Option("--connect", help="Also log in to Kafka.")] = False,
 ) -> None:
-    """Check the settings, Kafka's certificates and password file, the model and the inventory."""
+    """Check the settings, Kafka's certificates and password file, the model, inventory and detections."""
     # `show` does without these, which are slow to import.
     from detector.stage import Detector
     from redshank_core.kafka.tls import tls_context
@@ -35,7 +35,7 @@ def check(
     settings.kafka.read_password()
     if settings.kafka.tls:
         tls_context(settings.kafka)
-    Detector(load_bundle(settings.detector.model), settings.detector)
+    Detector(load_bundle(settings.detector.model), settings.detector, settings.catalogue())
     print("The settings are valid." + (f" {_log_in(settings)}" if connect else ""))
 
 

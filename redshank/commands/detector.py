@@ -2,7 +2,7 @@
 
 from detector.service.run import run_detector
 from redshank.commands.model_options import Trust
-from redshank.commands.options import Brokers, Config, Model, new_app
+from redshank.commands.options import Brokers, Config, Model, Plugin, new_app
 from redshank.commands.service_options import MonitoringPort
 from redshank.settings import load_settings
 from redshank_core.first_run import announce_compilation
@@ -16,6 +16,7 @@ app = new_app()
 def detector(
     brokers: Brokers = None,
     model: Model = None,
+    plugin: Plugin = None,
     trust: Trust = None,
     monitoring_port: MonitoringPort = None,
     config: Config = None,
@@ -24,10 +25,11 @@ def detector(
     settings = load_settings(
         config,
         kafka={"brokers": brokers},
-        detector={"model": model},
+        detector={"model": model, "plugins": plugin},
         models={"trusted_keys": trust},
         monitoring={"port": monitoring_port},
     )
+    catalogue = settings.catalogue()
     with run_kafka_service("detector", settings.monitoring, settings.kafka) as service:
         announce_compilation(log.info)
-        run_detector(service, settings.kafka, settings.worker, settings.detector, settings.models)
+        run_detector(service, settings.kafka, settings.worker, settings.detector, catalogue, settings.models)

@@ -14,9 +14,10 @@ from typing import Annotated
 import typer
 
 from redshank.commands.model_options import By, Note, who
-from redshank.commands.options import Brokers, Config, Segment, new_app
+from redshank.commands.options import Brokers, Config, Plugin, Segment, new_app
 from redshank.commands.service_options import Format, ListFormat, connect
 from redshank.output.terminal import print_columns, say, warn
+from redshank.settings import load_settings
 from redshank_core.errors import InputError
 from redshank_core.feedback import actions
 from redshank_core.feedback.actions import Action, Mark, Suppression
@@ -67,7 +68,7 @@ def mark(
     if made.hides_repeats:
         say(
             f"Until {utc((made.time + REPEATS_HIDDEN).timestamp())} it also hides the same incident from "
-            f"{made.src_ip}, unless that is more severe than {made.severity}."
+            f"{made.src_ip}, unless that is more severe than {made.severity} or reaches further."
         )
 
 
@@ -78,6 +79,13 @@ def suppress(
     segment: Segment = None,
     port: Annotated[list[int] | None, typer.Option(metavar="N", help="The attacked port.")] = None,
     kind: Annotated[list[Kind] | None, typer.Option(case_sensitive=False)] = None,
+    detection: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="As `redshank detections` lists it.")
+    ] = None,
+    rule: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="An incident's evidence.rule.")
+    ] = None,
+    plugin: Plugin = None,
     until: Annotated[
         str | None,
         typer.Option(
@@ -96,7 +104,7 @@ def suppress(
     brokers: Brokers = None,
     config: Config = None,
 ) -> None:
-    """Hide the incidents that meet all these conditions. Ranges, ports and kinds may be repeated."""
+    """Hide the incidents that meet all these conditions. All but times and segment may be repeated."""
     made = actions.make(
         Suppression,
         src=_ranges(src),
@@ -104,6 +112,7 @@ def suppress(
         segment=segment,
         ports=port or (),
         kinds=kind or (),
+        **(_known_names(detection, rule, plugin, config) if detection or rule else {}),
         until=_expiry(until or ("never" if weekly else "30d")),
         weekly=weekly,
         by=who(by),
@@ -167,6 +176,24 @@ def _state(action: Action, in_force: set[str]) -> str | None:
         return "withdrawn" if isinstance(action, Mark | Suppression) else None
     expired = isinstance(action, Suppression) and action.until and action.until < datetime.now(UTC)
     return "expired" if expired else "in force"
+
+
+def _known_names(
+    detections: list[str] | None, rules: list[str] | None, plugins: list[Path] | None, config: Path | None
+) -> dict[str, list[str]]:
+    """A name that nothing has would hide nothing, and say nothing."""
+    from detector.catalogue import unknown
+
+    catalogue = load_settings(config, detector={"plugins": plugins}).catalogue()
+    names = {}
+    for what, typed, known in (
+        ("detection", detections, [*catalogue.detections]),
+        ("rule", rules, catalogue.rules),
+    ):
+        names[f"{what}s"] = " ".join(typed or ()).replace(",", " ").replace("-", "_").lower().split()
+        for name in (each for each in names[f"{what}s"] if each not in known):
+            raise InputError(f"{unknown(what, name, known)}; for one of your own, give its --plugin")
+    return names
 
 
 def _ranges(given: list[str] | None) -> list[str]:

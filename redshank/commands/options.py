@@ -29,6 +29,9 @@ Segment = Annotated[str | None, typer.Option(metavar="NAME", help="The network s
 Model = Annotated[
     str | None, typer.Option(metavar="DIR|paper|field", help="The model bundle. Default: field.")
 ]
+Plugin = Annotated[
+    list[Path] | None, typer.Option(metavar="FILE.py", help="A detection of your own; repeatable.")
+]
 Brokers = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Kafka brokers, separated by commas.")]
 
 

@@ -8,7 +8,16 @@ from typing import Annotated
 import typer
 
 from detector.baselines_file import load_baselines, save_baselines
-from redshank.commands.options import Config, Files, HomeNet, Model, Segment, new_app, refuse_overwriting
+from redshank.commands.options import (
+    Config,
+    Files,
+    HomeNet,
+    Model,
+    Plugin,
+    Segment,
+    new_app,
+    refuse_overwriting,
+)
 from redshank.incident_list import IncidentList
 from redshank.output import progress
 from redshank.output.formats import LINE_FORMATS, IncidentFormat
@@ -36,6 +45,7 @@ def scan(
     home_net: HomeNet = None,
     segment: Segment = None,
     model: Model = None,
+    plugin: Plugin = None,
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Also write incidents and devices as a web page.")
     ] = None,
@@ -62,9 +72,16 @@ def scan(
     settings = load_settings(
         config,
         sensor={"home_net": home_net, "segment": segment},
-        detector={"model": model, "inventory": inventory},
+        detector={"model": model, "inventory": inventory, "plugins": plugin},
     )
-    inputs = [*files, *(str(path) for path in (settings.detector.inventory, feedback_file, config) if path)]
+    inputs = [
+        *files,
+        *(
+            str(path)
+            for path in (settings.detector.inventory, *settings.detector.plugins, feedback_file, config)
+            if path
+        ),
+    ]
     refuse_overwriting(inputs, report, verdicts, baselines_out)
     refuse_overwriting([str(baselines_in)] if baselines_in else [], report, verdicts)
     _refuse_sharing(report, verdicts, baselines_out)
@@ -81,6 +98,8 @@ def scan(
         found = len(run.incidents)
         hidden = _suppress(run.incidents, feedback, show_suppressed) if feedback_file else 0
         last.callback(_print, run.incidents, form)
+        for mark in (each for each in feedback.marks.values() if each.accept):
+            run.detector.pardon(run.segment, mark.incident)
         if baselines_out:
             save_baselines(run.detector, run.segment, baselines_out)
         if page:

@@ -13,7 +13,7 @@ from redshank.console.database import Database
 from redshank.console.devices import Json
 from redshank.console.queries import find_causes, find_incident
 from redshank_core.errors import InputError
-from redshank_core.feedback.actions import Action, Mark, Suppression, make, standing, undo
+from redshank_core.feedback.actions import Action, Extent, Mark, Suppression, make, standing, undo
 from redshank_core.feedback.marking import mark_incident
 from redshank_core.feedback.topic import send_action
 from redshank_core.incident import Incident
@@ -101,15 +101,17 @@ def _inert(cell: str) -> str:
 
 
 def _suppression(request: _Suppress, incident: Incident, by: str) -> Suppression:
+    extent = Extent.of(incident)
+    # All that it lists, or the suppression would not hide it.
     own = {
-        "kinds": incident.kind,
-        "src": incident.src_ip,
-        "dest": incident.dest_ip,
-        "ports": incident.evidence.dest_port,
+        "kinds": [incident.kind],
+        "src": incident.src_ip and not extent.more_sources and extent.sources,
+        "dest": incident.dest_ip and not extent.more_targets and extent.targets,
+        "ports": incident.evidence.dest_port and not extent.more_ports and extent.ports,
         "segment": incident.segment,
     }
-    if lacking := sorted(name for name in request.match if own[name] is None):
+    if lacking := sorted(name for name in request.match if not own[name]):
         raise InputError(f"this incident has no single {lacking[0]} to match")
-    terms = {name: own[name] if name == "segment" else [own[name]] for name in request.match}
+    terms = {name: own[name] for name in request.match}
     until = request.days and datetime.now(UTC) + timedelta(days=request.days)
     return make(Suppression, by=by, note=request.note, until=until, weekly=request.weekly, **terms)

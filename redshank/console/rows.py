@@ -3,7 +3,7 @@
 from typing import Any
 
 from redshank.console.devices import device_key
-from redshank_core.feedback.suppression import Suppressor
+from redshank_core.feedback.suppression import Suppressor, is_as_marked
 from redshank_core.incident import Device, Incident, Status
 
 PAGE_SIZE = 25
@@ -26,7 +26,7 @@ TIMELINE_STEPS = (
 
 def review_of(incident: Incident, feedback: Suppressor) -> str:
     """By the feedback in force now, which may not be what the detector had."""
-    if mark := feedback.marks.get(incident.id):
+    if (mark := feedback.marks.get(incident.id)) and (mark.attack or is_as_marked(incident, mark)):
         return "confirmed" if mark.attack else "dismissed"
     hidden = feedback.apply(incident.model_copy(update={"suppressed_by": None})).suppressed_by
     return "suppressed" if hidden else "new"
@@ -36,7 +36,8 @@ def search_words(incident: Incident) -> list[str]:
     """What the console and a report find it by."""
     device = incident.device or Device()
     words = (incident.summary, incident.id, incident.src_ip, incident.dest_ip, incident.category)
-    return list(filter(None, (*words, device.name, device.mac, device.owner)))
+    others = sorted({*incident.sources, *incident.targets} - {incident.src_ip, incident.dest_ip})
+    return list(filter(None, (*words, *others, device.name, device.mac, device.owner)))
 
 
 def row_of(incident: Incident, feedback: Suppressor) -> dict[str, Any]:

@@ -50,7 +50,7 @@ def _alert(
             "signature": f"Redshank: {title}",
             "category": title,
             "severity": _SEVERITIES[event.severity],
-            "metadata": {name: [str(value)] for name, value in present(shared | facts).items()},
+            "metadata": {name: _texts(value) for name, value in present(shared | facts).items()},
         },
     }
 
@@ -73,6 +73,11 @@ def _facts(incident: Incident) -> dict[str, Any]:
     technique = incident.evidence.technique
     return {
         **incident.model_dump(include={"revision", "confidence", "category", "flow_count", "model_version"}),
+        "detection": incident.evidence.detection or None,
+        "sources": incident.sources or None,
+        "more_sources": incident.more_sources or None,
+        "targets": incident.targets or None,
+        "more_targets": incident.more_targets or None,
         "src_verified": str(incident.src_verified).lower(),
         "src_address": None if only_ip(incident.src_ip) else incident.src_ip,
         "dest_address": None if only_ip(incident.dest_ip) else incident.dest_ip,
@@ -81,6 +86,10 @@ def _facts(incident: Incident) -> dict[str, Any]:
         "mitre_technique_name": technique and technique.name,
         "wireshark_filter": incident.evidence.wireshark_filter,
     }
+
+
+def _texts(value: object) -> list[str]:
+    return list(value) if isinstance(value, tuple) else [str(value)]
 
 
 def _timestamp(time: datetime) -> str:

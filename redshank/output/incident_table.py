@@ -5,12 +5,13 @@ import sys
 import textwrap
 from collections.abc import Iterable, Sequence
 
-from redshank_core.incident import Incident, Severity
+from redshank_core.incident import Incident, Kind, Severity
 from redshank_core.phrases import duration, printable
 
 _HEADINGS = ("SEVERITY", "KIND", "CATEGORY", "SOURCE", "TARGET", "FIRST SEEN (UTC)", "LASTED", "FLOWS")
 _ALWAYS_SHOWN = 5
 # Enough for `alerts mark`.
+_NAMED = 8
 _SHORT_ID = 8
 _STYLES = {
     Severity.LOW: "cyan",
@@ -40,6 +41,8 @@ def print_incident_table(incidents: Iterable[Incident], *, heading: bool = True)
 
 def _sentence(incident: Incident) -> str:
     notes = [f"id {incident.id[:_SHORT_ID]}"]
+    notes += _others("from", incident.sources, incident.more_sources)
+    notes += _others("to", incident.targets, incident.more_targets)
     if incident.src_ip and not incident.src_verified:
         notes.append("nothing proves the source address, so check before you block it")
     if incident.suppressed_by:
@@ -47,12 +50,17 @@ def _sentence(incident: Incident) -> str:
     return f"{incident.summary} ({'; '.join(notes)})"
 
 
+def _others(word: str, listed: Sequence[str], rest: int) -> list[str]:
+    """A sentence only counts a side with several addresses. A few can be named; JSON has more."""
+    return [f"{word} {', '.join(listed)}"] if len(listed) > 1 and len(listed) + rest <= _NAMED else []
+
+
 def _cells(incident: Incident) -> tuple[str, ...]:
     return (
         incident.severity,
         incident.kind,
         incident.category or "-",
-        incident.src_ip or "many",
+        incident.src_ip or ("-" if incident.kind is Kind.ARP_SPOOF else "many"),
         incident.dest_ip or "many",
         f"{incident.first_seen:%Y-%m-%d %H:%M:%S}",
         duration((incident.last_seen - incident.first_seen).total_seconds(), short=True),

@@ -71,6 +71,7 @@ def _incident(incident: Incident) -> dict[str, Any]:
         "data": evidence.model_dump(mode="json"),
     }
     unmapped = {"segment", "revision", "category", "src_verified", "flow_count", "device", "model_version"}
+    unmapped |= {"sources", "more_sources", "targets", "more_targets"}
     return {
         "time": last,
         "start_time": first,

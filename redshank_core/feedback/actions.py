@@ -1,6 +1,7 @@
 """The entries of the audit log, as JSON. None is ever changed: an `Undo` withdraws one."""
 
 import ipaddress
+import operator
 import secrets
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -20,7 +21,7 @@ from pydantic import (
 from redshank_core.errors import InputError, first_problem
 from redshank_core.features import FEATURE_NAMES
 from redshank_core.feedback.weekly import Weekly
-from redshank_core.incident import Kind, Severity, Time
+from redshank_core.incident import MAX_PARTIES, Incident, Kind, Severity, Time
 from redshank_core.versions import later_format
 from redshank_core.vocabulary import CATEGORIES, NORMAL
 
@@ -43,6 +44,40 @@ class _Action(BaseModel):
     note: str = Field("", max_length=2000)
 
 
+class Extent(BaseModel):
+    """How far an incident had come."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    sources: tuple[Text, ...] = Field(max_length=MAX_PARTIES)
+    more_sources: int
+    targets: tuple[Text, ...] = Field(max_length=MAX_PARTIES)
+    more_targets: int
+    ports: tuple[int, ...] = Field(max_length=MAX_PARTIES)
+    more_ports: int
+    flows: int
+    seconds: float
+
+    @classmethod
+    def of(cls, incident: Incident) -> "Extent":
+        """Release 0.1.0 named at most one address on each side, and one port."""
+        evidence = incident.evidence
+        return cls.model_construct(
+            sources=incident.sources or _only(incident.src_ip),
+            more_sources=incident.more_sources,
+            targets=incident.targets or _only(incident.dest_ip),
+            more_targets=incident.more_targets,
+            ports=evidence.ports or _only(evidence.dest_port),
+            more_ports=evidence.more_ports,
+            flows=incident.flow_count,
+            seconds=(incident.last_seen - incident.first_seen).total_seconds(),
+        )
+
+
+def _only(value: Any) -> tuple[Any, ...]:
+    return (value,) if value else ()
+
+
 class Mark(_Action):
     """An analyst's verdict on an incident. A later one on the same incident replaces it."""
 
@@ -53,6 +88,7 @@ class Mark(_Action):
     src_ip: Text | None
     dest_ip: Text | None
     port: int | None
+    extent: Extent | None = Field(None, exclude_if=operator.not_, description="What the analyst saw of it.")
     severity: Severity = Severity.LOW
     reported_as: Text | None = Field(None, description="The incident's own category. It is never a label.")
     attack: bool
@@ -101,6 +137,9 @@ class Suppression(_Action):
     segment: Text | None = None
     ports: tuple[Annotated[int, Field(ge=1, le=65535)], ...] = Field((), max_length=256)
     kinds: tuple[Kind, ...] = Field((), max_length=256)
+    # Left out where they are empty, so that a detector that does not know them reads all other suppressions.
+    detections: tuple[Text, ...] = Field((), max_length=256, exclude_if=operator.not_)
+    rules: tuple[Text, ...] = Field((), max_length=256, exclude_if=operator.not_)
     until: Time | None = None
     weekly: Text | None = None
 
@@ -111,9 +150,11 @@ class Suppression(_Action):
 
     @model_validator(mode="after")
     def _is_usable(self) -> Self:
-        if not (self.src or self.dest or self.segment or self.ports or self.kinds):
+        if not (
+            self.src or self.dest or self.segment or self.ports or self.kinds or self.detections or self.rules
+        ):
             raise ValueError(
-                "name an address range, a segment, a port or a kind, or this would hide everything"
+                "name an address, a segment, a port, a kind or a detection, or this would hide everything"
             )
         if self.weekly:
             Weekly(self.weekly)
@@ -121,6 +162,8 @@ class Suppression(_Action):
 
     def describe(self) -> str:
         terms = {
+            "detection": ",".join(self.detections),
+            "rule": ",".join(self.rules),
             "from": ",".join(self.src),
             "to": ",".join(self.dest),
             "port": ",".join(map(str, self.ports)),

@@ -9,7 +9,7 @@ import numpy as np
 
 from redshank_core.errors import InputError
 from redshank_core.features import FEATURE_NAMES
-from redshank_core.feedback.actions import MAX_EXAMPLES, Mark, make
+from redshank_core.feedback.actions import MAX_EXAMPLES, Extent, Mark, make
 from redshank_core.feedback.involvement import flows_of
 from redshank_core.feedback.topic import read_feedback
 from redshank_core.incident import Incident, Kind, Status
@@ -63,6 +63,7 @@ def mark_incident(
         src_ip=incident.src_ip,
         dest_ip=incident.dest_ip,
         port=incident.evidence.dest_port,
+        extent=Extent.of(incident),
         severity=incident.severity,
         reported_as=incident.category,
         attack=attack,

@@ -5,15 +5,21 @@ its traffic is never learnt as normal.
 """
 
 import ipaddress
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
-from redshank_core.feedback.actions import Action, Mark, Suppression, standing
+from redshank_core.feedback.actions import Action, Extent, Mark, Suppression, standing
 from redshank_core.feedback.weekly import Weekly
 from redshank_core.incident import Incident
 
 # How long the same false alarm stays silent when it comes again.
 REPEATS_HIDDEN = timedelta(days=30)
+# With this many times the flows, at this many times the pace, an incident is no longer what was marked.
+_MORE_FLOWS, _FASTER = 10, 2
+# Incidents of release 0.1.0 name only their rule.
+_DETECTION_OF_RULE = dict.fromkeys(("packet_flood", "reflection", "connection_flood"), "flood") | {
+    "guessing": "brute_force"
+}
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 
 
@@ -34,13 +40,42 @@ class Suppressor:
 
     def _hidden_by(self, incident: Incident) -> str | None:
         if mark := self.marks.get(incident.id):
-            return None if mark.attack else mark.id
+            if mark.attack:
+                return None
+            if is_as_marked(incident, mark):
+                return mark.id
         ends = (incident.src_ip, incident.dest_ip, incident.evidence.dest_port)
         for mark in self._false_alarms.get((incident.segment, incident.kind, incident.category, *ends), ()):
-            recent = incident.last_seen - mark.time < REPEATS_HIDDEN
-            if recent and incident.severity.rank <= mark.severity.rank:
+            if incident.last_seen - mark.time < REPEATS_HIDDEN and is_as_marked(incident, mark):
                 return mark.id
-        return next((rule.action.id for rule in self._rules if rule.covers(incident)), None)
+        extent = Extent.of(incident)
+        return next((rule.action.id for rule in self._rules if rule.covers(incident, extent)), None)
+
+
+def is_as_marked(incident: Incident, mark: Mark) -> bool:
+    """False once it has grown worse than what the analyst saw, or has reached further."""
+    if incident.kind is not mark.kind or incident.severity.rank > mark.severity.rank:
+        return False
+    now, then = Extent.of(incident), mark.extent
+    if then is None:
+        # A mark of release 0.1.0 knows only the addresses and the port that stood for all.
+        sides = ((now.sources, mark.src_ip), (now.targets, mark.dest_ip), (now.ports, mark.port))
+        return all(not only or set(listed) == {only} for listed, only in sides)
+    faster = now.flows * max(then.seconds, 1) > _FASTER * then.flows * max(now.seconds, 1)
+    return (
+        not (now.flows > _MORE_FLOWS * then.flows and faster)
+        and _no_more(now.targets, now.more_targets, then.targets, then.more_targets)
+        # Crowds of clients, and dynamic ports, change all the time.
+        and (then.more_sources > 0 or _no_more(now.sources, now.more_sources, then.sources, 0))
+        and (mark.port is None or _no_more(now.ports, now.more_ports, then.ports, then.more_ports))
+    )
+
+
+def _no_more(listed: Sequence[object], rest: int, before: Sequence[object], rest_before: int) -> bool:
+    """Where a list was cut, only the numbers can be compared. An empty one was not known."""
+    if rest_before or not before:
+        return not before or len(listed) + rest <= len(before) + rest_before
+    return not rest and set(listed) <= set(before)
 
 
 class _Rule:
@@ -50,24 +85,30 @@ class _Rule:
         self._dest = [ipaddress.ip_network(each) for each in action.dest]
         self._weekly = Weekly(action.weekly) if action.weekly else None
 
-    def covers(self, incident: Incident) -> bool:
-        action, weekly = self.action, self._weekly
+    def covers(self, incident: Incident, extent: Extent) -> bool:
+        """Every address and port of the incident must be covered, or it would hide the others."""
+        action, weekly, evidence = self.action, self._weekly, incident.evidence
+        detection = evidence.detection or _DETECTION_OF_RULE.get(evidence.rule, evidence.rule)
+        ports = bool(extent.ports) and not extent.more_ports and set(extent.ports) <= set(action.ports)
         return (
             action.segment in (None, incident.segment)
             and (not action.kinds or incident.kind in action.kinds)
-            and (not action.ports or incident.evidence.dest_port in action.ports)
+            and (not action.detections or detection in action.detections)
+            and (not action.rules or evidence.rule in action.rules)
+            and (not action.ports or ports)
             and (not action.until or incident.last_seen < action.until)
             and (not weekly or (incident.first_seen in weekly and incident.last_seen in weekly))
-            and _within(incident.src_ip, self._src)
-            and _within(incident.dest_ip, self._dest)
+            and _within(extent.sources, extent.more_sources, self._src)
+            and _within(extent.targets, extent.more_targets, self._dest)
         )
 
 
-def _within(address: str | None, ranges: list[Network]) -> bool:
-    """A side with many addresses, or a radio's, is in no range."""
+def _within(addresses: Sequence[str], rest: int, ranges: list[Network]) -> bool:
+    """A side with more addresses than are listed, or a radio's, is in no range."""
     if not ranges:
         return True
     try:
-        return any(ipaddress.ip_address(address or "") in each for each in ranges)
+        inside = (any(ipaddress.ip_address(address) in each for each in ranges) for address in addresses)
+        return bool(addresses) and not rest and all(inside)
     except ValueError:
         return False

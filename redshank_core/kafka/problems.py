@@ -85,6 +85,7 @@ def segment_problems(segment: SegmentStatus) -> Iterator[Problem]:
     trial, drift = segment.trial, segment.drift
     for kind, said in {
         "student_only": segment.student_only and "its detector cannot keep up, and uses the student alone",
+        "detection_failed": "; ".join(segment.failed_detections),
         "fell_back": trial and trial.failure and f"gave up {trial.candidate}: {trial.failure}",
         "drift": drift and drift.drifting and f"its last day was unlike its past in {drift.moved}",
     }.items():

@@ -83,6 +83,7 @@ class SegmentStatus(_Report):
     lost_messages: int
     gaps: tuple[Gap, ...]
     student_only: bool = Field(False, description="The detector cannot keep up with the whole model.")
+    failed_detections: tuple[str, ...] = Field((), description="Why each plug-in was switched off.")
     trial: Trial | None = None
     drift: Drift | None = None
     entropy: dict[str, float] = Field({}, description="Of each feature, in its partition's window.")

@@ -270,7 +270,7 @@ def test_short_calls_do_not_take_over_from_a_held_connection():
     held = Connection(START, CAMERA, 40_000, CLOUD, 443).open()
     for _ in range(60):
         held.wait(120).ask(b"ping").answer(b"pong")
-    packets = held.close().packets + attacks.beacon(LATER, CAMERA, STRANGER, count=20)
+    packets = polling(PLUG) + held.close().packets + attacks.beacon(LATER, CAMERA, STRANGER, count=20)
     assert outline(detect(packets)) == [("beacon", CAMERA.ip, STRANGER.ip)]
 
 

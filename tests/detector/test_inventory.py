@@ -1,9 +1,7 @@
 import pytest
 
-from detector.devices import Directory
-from detector.inventory import Entry, read_inventory
-from detector.segment import Segment
-from detector.settings import DetectorSettings
+from detector.context.directory import Directory
+from detector.context.inventory import Entry, read_inventory
 from redshank_core.addresses import RADIO_LONG, RADIO_SHORT, format_mac, parse_address
 from redshank_core.errors import InputError
 
@@ -63,5 +61,5 @@ def test_a_stranger_at_a_listed_devices_address_does_not_get_its_name(tmp_path):
     [(0x000D6F00_01020304, (RADIO_SHORT, 0x1A622C4D)), (0x6305B2B9A5AC, (RADIO_LONG, 0x6305B2B9A5AC))],
 )
 def test_a_radio_device_is_named_whatever_the_bits_of_its_address(tmp_path, mac, address):
-    directory = Directory(Segment(DetectorSettings()), read(tmp_path, f"mac,name\n{format_mac(mac)},Bulb\n"))
-    assert directory.at_address(address, mac, 0).name == "Bulb"
+    directory = Directory(read(tmp_path, f"mac,name\n{format_mac(mac)},Bulb\n"))
+    assert directory.device(mac, address, 0).name == "Bulb"

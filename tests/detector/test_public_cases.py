@@ -1,5 +1,7 @@
+from benchmarks import corpus
 from benchmarks.cases import Benchmark
 from benchmarks.layers import ALL, run_layers
+from benchmarks.tables import read_cases
 from feature_extractor.stage import FeatureExtractor
 from redshank.pipeline import read_features
 from redshank_core.addresses import PRIVATE_NETWORKS, Networks
@@ -11,6 +13,31 @@ def test_the_public_cases_meet_their_targets(data):
     benchmark = Benchmark(data, bundle())
     benchmark.public()
     assert benchmark.missed == []
+
+
+def test_every_field_report_is_right(data):
+    assert list(corpus.field_reports(data, bundle())) == []
+
+
+def test_the_corpus_of_ordinary_traffic_raises_nothing_above_low(data):
+    assert list(corpus.ordinary(data, bundle())) == []
+
+
+def test_the_corpus_shows_its_scans_floods_and_arp_spoofing(data):
+    found = corpus.attacks(data, bundle())
+    cases = read_cases(data / "corpus" / "attacks.tsv")
+    assert [
+        each["case"]
+        for each in cases
+        if each["family"] in ("scan", "flood", "arp") and not found[each["case"]]
+    ] == []
+
+
+def test_a_router_is_not_blamed_for_dhcp_starvation(data):
+    path = data / "corpus/attack/efrei-frowing33/dhcp-starvation.pcapng"
+    assert [
+        each for each in corpus.scan(bundle(), path, {"home_net": "10.2.1.0/24"}) if each.kind == "scan"
+    ] == []
 
 
 def test_attacks_merged_into_a_real_week_are_all_found(data):

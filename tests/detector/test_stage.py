@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from detector import segment
 from detector.baselines_file import load_baselines, save_baselines
-from detector.kernels import layouts
-from detector.kernels.findings import MAX_OPEN
+from detector.context import site
+from detector.engine.table import Table
+from detector.incidents.ledger import MAX_OPEN
 from redshank.synthetic.conversations import arp_lookup, datagrams
 from redshank.synthetic.packets import Host
 from redshank_core.errors import InputError
@@ -78,7 +78,8 @@ def test_revisions_depend_neither_on_batches_nor_on_restarts(places, restart):
 
 
 def test_eviction_depends_neither_on_batches_nor_on_restarts(monkeypatch):
-    monkeypatch.setitem(segment.TABLES, "windows", (layouts.WINDOW, 16))
+    make = Table.__init__
+    monkeypatch.setattr(Table, "__init__", lambda table, layout, _: make(table, layout, 16))
     batch, _ = busy_day()
     expected = new_detector(EVERY_LAYER).process("lab", HOME, batch).incidents
     detector, revisions = new_detector(EVERY_LAYER), []
@@ -145,12 +146,8 @@ def test_a_devices_state_does_not_grow_with_the_weeks():
 
 
 def test_forged_devices_evict_no_real_one_and_fill_no_memory(monkeypatch):
-    for table, layout in (
-        ("hosts", layouts.HOST),
-        ("bindings", layouts.BINDING),
-        ("profiles", layouts.PROFILE),
-    ):
-        monkeypatch.setitem(segment.TABLES, table, (layout, 64))
+    monkeypatch.setattr(site, "MAX_HOSTS", 64)
+    monkeypatch.setattr(site, "MAX_DEVICES", 64)
     packets = polling(CAMERA) + call(LATER + HOUR, CAMERA, STRANGER, 4444)
     for n, forged in enumerate(neighbours(3000)):
         packets += arp_lookup(LATER + n / 2, forged, GATEWAY)

@@ -1,0 +1,214 @@
+"""What a detection is. Ours and a user's plug-in are written against this alone."""
+
+import inspect
+import math
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, wraps
+from typing import Any, ClassVar, TypeVar, overload
+
+import numpy as np
+from pydantic import Field
+
+from detector.context.flows import Column, Flow, Flows
+from detector.engine.counter import By, column, keys_of
+from detector.engine.trail import Earlier
+from detector.flow_layout import DAY, MINUTE, Shape
+from detector.incidents.case import Case
+from redshank_core.incident import Kind, Layer, Observation, Severity, Technique
+from redshank_core.settings import Section
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Flows that a detection found. Those with the same key are one case."""
+
+    flows: Flows
+    keys: np.ndarray
+    rule: str
+    since: np.ndarray
+    earlier: Earlier | None
+    notes: dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """How a new case is told, and which others it belongs with. Keys are of one detection."""
+
+    # Seconds that it waits for a better explanation before it is told, and of silence before it closes.
+    hold: int
+    idle: int
+    # It joins the open case that has this key, or that joined it within the last hours.
+    shared: Hashable = None
+    # Of one attack again and again, or of many at once that differ in one party, the third holds the rest.
+    series: Hashable = None
+    wave: Hashable = None
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.hold, int) and isinstance(self.idle, int) and self.hold >= 0 < self.idle):
+            raise ValueError("hold and idle are whole seconds")
+
+
+@dataclass(frozen=True)
+class Who:
+    """The two sides as phrases for a sentence. `ours` says that a device of ours is surely the sender."""
+
+    sender: str
+    receiver: str
+    ours: bool
+
+    @property
+    def attack_severity(self) -> Severity:
+        return Severity.CRITICAL if self.ours else Severity.HIGH
+
+
+@dataclass(frozen=True)
+class Description:
+    """`summary` is one sentence: what happened, and what to do. A measure is a value, or it and the usual."""
+
+    summary: str
+    severity: Severity
+    measures: Mapping[str, Any] = field(default_factory=dict)
+    technique: Technique | None = None
+    # By default it follows from the severity.
+    confidence: float | None = None
+    # False where the case's services are its senders' ports.
+    names_port: bool = True
+
+    def __post_init__(self) -> None:
+        """A plug-in's mistake shows here, where it costs nothing but that plug-in."""
+        sound = (
+            isinstance(self.summary, str)
+            and isinstance(self.severity, Severity)
+            and 0 <= (self.confidence or 0) <= 1
+        )
+        numbers = [number or 0 for each in self.observations for number in (each.observed, each.usual)]
+        if not (sound and isinstance(self.technique, Technique | None) and all(map(math.isfinite, numbers))):
+            raise ValueError(
+                "a description needs a sentence, a Severity, finite measures and a confidence up to 1"
+            )
+
+    @cached_property
+    def observations(self) -> tuple[Observation, ...]:
+        pairs = {
+            name: each if isinstance(each, tuple) else (each, None) for name, each in self.measures.items()
+        }
+        return tuple(
+            Observation(name=name, observed=round(observed, 3), usual=usual and round(usual, 3))
+            for name, (observed, usual) in pairs.items()
+        )
+
+
+class Detection:
+    """The first paragraph of a subclass's docstring says what it looks for. Each segment has an instance.
+
+    Its state is the counters among its attributes. They are saved under its name and version.
+    """
+
+    name: ClassVar[str]
+    kind: ClassVar[Kind]
+    # Raise it when the meaning of a counter changes: the detection then starts fresh.
+    version: ClassVar[int] = 1
+    layer: ClassVar[Layer] = Layer.WINDOWS
+    # The values of `evidence.rule`, if it has others than its name.
+    rules: ClassVar[tuple[str, ...]] = ()
+    hold: ClassVar[int] = 1
+    idle: ClassVar[int] = 20 * MINUTE
+    # Its senders are MACs, and the directory has their addresses.
+    by_mac: ClassVar[bool] = False
+
+    class Settings(Section):
+        enabled: bool = Field(True, description="Whether it runs.")
+
+    def __init__(self, settings: Any) -> None:
+        self.settings = settings
+
+    def observe(self, flows: Flows) -> Iterable[Findings]:
+        """Called with each batch. Yield `self.found(...)` for the flows that are part of an incident."""
+        raise NotImplementedError
+
+    def describe(self, case: Case, who: Who) -> Description:
+        raise NotImplementedError
+
+    def group(self, flow: Flow) -> Grouping:
+        """Called with the first flow of a case, which has the notes of its findings too."""
+        return Grouping(self.hold, self.idle)
+
+    def found(
+        self,
+        flows: Flows,
+        *,
+        by: By,
+        rule: str | None = None,
+        since: np.ndarray | None = None,
+        earlier: Earlier | None = None,
+        **notes: Any,
+    ) -> Findings:
+        """`since` is when the behaviour began: what the device has learnt from then on is taken back.
+
+        A case keeps the share of its flows for which a note is true, or a note's largest number.
+        """
+        if rule is not None and rule not in self.rules:
+            raise ValueError(f"{rule!r} is not among the rules of {self.name}")
+        keys, size = keys_of(by), len(flows)
+        if any(
+            np.shape(each) != (size,) or each.dtype.kind not in "biuf" for each in (keys, *notes.values())
+        ):
+            raise ValueError("a key or a note must have one number for each flow that was found")
+        began = column(flows.at if since is None else since, size, np.float64)
+        return Findings(flows.having(**notes), keys, rule or self.name, began, earlier, notes)
+
+    @classmethod
+    def exceptions(cls) -> dict[str, Any]:
+        members = (each for parent in cls.__mro__[::-1] for each in vars(parent).items())
+        return {
+            name: value for name, value in members if inspect.isfunction(value) and hasattr(value, "counts")
+        }
+
+
+class Change(Detection):
+    """A departure from a device's baseline. Devices that make the same change together share a case."""
+
+    layer = Layer.BASELINES
+    # Long enough for an attack that began this way to show itself.
+    hold = 2 * MINUTE
+    # More than a week, so that a weekly job stays one incident.
+    idle = 8 * DAY
+
+    def change(
+        self, case: Case, event: str, advice: str, severity: Severity = Severity.MEDIUM, **more: Any
+    ) -> Description:
+        """Weighs the notes `routine` and `off_hours`."""
+        # So many devices that change together have usually been told to by their maker.
+        if case.senders.count >= 5 and severity is not Severity.HIGH:
+            advice = "check for a firmware roll-out or a scheduled job"
+        if case.share("off_hours") and case.senders.count == 1:
+            event += ", at an hour when it is otherwise silent"
+        elif case.share("routine") == 1:
+            severity = Severity.LOW
+        return Description(f"{event}: {advice}.", severity, **more)
+
+
+@overload
+def exception(method: Method, /) -> Method: ...
+@overload
+def exception(*shapes: Shape, counts: float = 0.0) -> Callable[[Method], Method]: ...
+def exception(*shapes: Any, counts: float = 0.0) -> Any:
+    """Marks a method that picks out harmless flows, of these shapes if any are given. Its docstring says why.
+
+    Pass it to `Flows.unless`, or to `Flows.weights` if what it picks still `counts` a little.
+    """
+    if len(shapes) == 1 and callable(shapes[0]):
+        return exception()(shapes[0])
+
+    def mark(method: Callable[[Any, Flows], Column]) -> Any:
+        @wraps(method)
+        def excuse(detection: Detection, flows: Flows) -> Column:
+            return method(detection, flows) & flows.has_shape(*shapes) if shapes else method(detection, flows)
+
+        vars(excuse).update(shapes=shapes, counts=counts)
+        return excuse
+
+    return mark

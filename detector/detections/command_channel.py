@@ -1,0 +1,53 @@
+from collections.abc import Iterator
+
+import numpy as np
+from pydantic import Field
+
+from detector.channel import Channel
+from detector.context import ports
+from detector.context.flows import Flows
+from detector.detection import Description, Findings, Who
+from detector.engine.rhythm import Rhythm
+from detector.flow_layout import MINUTE
+from detector.incidents.case import Case
+from detector.incidents.phrases import on_service
+from redshank_core.incident import Severity
+from redshank_core.phrases import duration
+from redshank_core.vocabulary import Service
+
+_CALLS = 5
+
+
+class CommandChannel(Channel):
+    """A device keeps an IRC or telnet channel to an outside host, as bots do. This needs no baseline."""
+
+    name = "command_channel"
+
+    class Settings(Channel.Settings):
+        lasting_seconds: int = Field(10 * MINUTE, ge=0, description="How long it must be kept, or tried.")
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.channels = Rhythm(self.idle, lasting=True)
+
+    def observe(self, flows: Flows) -> Iterator[Findings]:
+        if not (flows := flows.where(flows.outbound & flows.tcp)):
+            return
+        # Content decides where there is any. Else it is the server's port, never the client's.
+        chat = np.where(
+            flows.recognised, flows.speaks(Service.IRC, Service.TELNET), flows.has_role(ports.COMMAND)
+        )
+        if not (flows := flows.where(chat & flows.enrolled).unless(self.housekeeping)):
+            return
+        beat, lasting = self.channels.add(flows, by=flows.channel), self.settings.lasting_seconds
+        found = (
+            (beat.age >= lasting) & ((beat.flows >= _CALLS) | (beat.held >= lasting)) & self.is_quiet(beat)
+        )
+        yield from self.found_channels(flows, beat, found)
+
+    def describe(self, case: Case, who: Who) -> Description:
+        kept = f"{on_service(case)} for {duration(case.seconds)}"
+        event = f"{who.sender} kept an IRC or telnet channel to {who.receiver} {kept}, as bots do"
+        return self.describe_channel(
+            case, event, "isolate it and block that address", severity=Severity.HIGH, confidence=0.8
+        )

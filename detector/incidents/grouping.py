@@ -1,0 +1,52 @@
+"""Which open case a key leads to."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from redshank_core.state import State
+
+MAX_LINKS = 65_536
+
+
+@dataclass
+class Link:
+    case: int
+    # It lasts this long after each use, and so until that second.
+    lasts: int
+    expires: int
+    # In a series, how many cases it has had.
+    count: int = 0
+
+
+def link_name(detection: str, role: str, key: Hashable) -> str:
+    return f"{detection}/{role}/{key}"
+
+
+class Links:
+    """Past their limit no more are kept, and each batch looks for such a key's case anew."""
+
+    def __init__(self) -> None:
+        self._links: dict[str, Link] = {}
+
+    def get(self, name: str, second: int) -> Link | None:
+        link = self._links.get(name)
+        return link if link and link.expires >= second else None
+
+    def set(self, name: str, case: int, lasts: int, second: int, count: int = 0) -> Link:
+        link = Link(case, lasts, second + lasts, count)
+        if name in self._links or len(self._links) < MAX_LINKS:
+            self._links[name] = link
+        return link
+
+    def leading_to(self, case: int, second: int) -> list[str]:
+        return [name for name, link in self._links.items() if link.case == case and link.expires >= second]
+
+    def tidy(self, second: int) -> None:
+        self._links = {name: link for name, link in self._links.items() if link.expires >= second}
+
+    def snapshot(self, second: int) -> State:
+        self.tidy(second)
+        return {name: [*vars(link).values()] for name, link in self._links.items()}
+
+    def restore(self, state: State) -> None:
+        self._links = {name: Link(*fields) for name, fields in state.items()}

@@ -1,0 +1,117 @@
+"""Found flows on their way into a case."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from detector.context.exclusions import Exclusions
+from detector.context.flows import Flow
+from detector.detection import Detection, Findings
+from detector.incidents.case import Case
+from detector.incidents.evidence import sample_flows
+from redshank_core.flows import concat
+from redshank_core.incident import MAX_SAMPLE_FLOWS
+
+
+@dataclass(frozen=True)
+class Found:
+    """One detection's findings in a batch, with that batch's flow records and features."""
+
+    detection: Detection
+    findings: Findings
+    order: int
+    records: np.ndarray
+    features: np.ndarray
+
+    def runs(self) -> Iterator["Run"]:
+        keys = self.findings.keys
+        if (keys == keys[0]).all():
+            yield Run(self, np.arange(len(keys)))
+            return
+        order = np.argsort(keys, kind="stable")
+        for rows in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
+            yield Run(self, rows)
+
+
+class Run:
+    """The found flows of one key, in order."""
+
+    def __init__(self, found: Found, rows: np.ndarray) -> None:
+        self.found, self.rows = found, rows
+        flows = found.findings.flows
+        self.seconds, self.positions = flows.second[rows], flows.position[rows]
+        self.key = int(found.findings.keys[rows[0]])
+        self.rank = (int(self.positions[0]), found.order, int(rows[0]))
+
+    def __lt__(self, other: "Run") -> bool:
+        return self.rank < other.rank
+
+    @cached_property
+    def flow(self) -> Flow:
+        return Flow(self.found.findings.flows, self.rows[0])
+
+    @property
+    def first_ns(self) -> int:
+        """With the flows that led up to it."""
+        earlier = self.found.findings.earlier
+        starts = () if earlier is None else earlier.views["start_ns"][earlier.triggers == self.rows[0]]
+        return int(min((self.flow.start_ns, *starts)))
+
+    def split(self, count: int) -> tuple["Run | None", "Run | None"]:
+        if count in (0, len(self.rows)):
+            return (self, None) if count else (None, self)
+        return Run(self.found, self.rows[:count]), Run(self.found, self.rows[count:])
+
+    def split_at_silence(self, seconds: int) -> tuple["Run | None", "Run | None"]:
+        if self.seconds[-1] - self.seconds[0] <= seconds:
+            return self, None
+        (gaps,) = np.nonzero(np.diff(self.seconds) > seconds)
+        return self.split(int(gaps[0]) + 1 if len(gaps) else len(self.rows))
+
+
+def take_in(case: Case, runs: list[Run], exclusions: Exclusions) -> None:
+    """Add the runs of one batch to the case, in the order of their flows."""
+    parts = [part for run in runs for part in _parts(run)]
+    for views, index, since in parts:
+        exclusions.add(views, index, since, case.number, case.accepted)
+    if case.accepted:
+        case.totals["seen"] = max(int(run.seconds[-1]) for run in runs)
+        return
+    views, index, _ = parts[0]
+    if len(parts) > 1:
+        views = concat([views.take(index) for views, index, _ in parts])
+        # What led up to a flow comes before it.
+        index = np.lexsort((views["standing"] == 0, views["position"]))
+    batch = runs[0].found
+    if len(case.samples) < MAX_SAMPLE_FLOWS:
+        _add_samples(case, batch.records, views["position"][index][views["standing"][index] == 0])
+    if (surest := case.add(views, index)) >= 0:
+        case.features = [value if np.isfinite(value) else None for value in batch.features[surest].tolist()]
+    for run in runs:
+        for name, values in run.found.findings.notes.items():
+            own, before = (
+                values if len(values) == len(run.rows) else values[run.rows],
+                case.notes.get(name, 0),
+            )
+            case.notes[name] = (
+                before + np.count_nonzero(own) if own.dtype == bool else max(before, own.max().item())
+            )
+
+
+def _parts(run: Run) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    findings = run.found.findings
+    if findings.earlier is not None and len(findings.earlier.triggers):
+        triggers, views = findings.earlier
+        places = run.rows.searchsorted(triggers).clip(max=len(run.rows) - 1)
+        if len(index := np.flatnonzero(run.rows[places] == triggers)):
+            yield views, index, findings.since[triggers[index]]
+    yield findings.flows.views, findings.flows.index[run.rows], findings.since[run.rows]
+
+
+def _add_samples(case: Case, records: np.ndarray, positions: np.ndarray) -> None:
+    chosen = records.take(positions[: MAX_SAMPLE_FLOWS - len(case.samples)])
+    if not case.samples:
+        case.vlan, case.family = int(chosen["vlan"][0]), int(chosen["family"][0])
+    case.samples += sample_flows(chosen)

@@ -1,0 +1,127 @@
+"""What gives way to what. One event is one incident, and the best explanation tells it."""
+
+from graphlib import TopologicalSorter
+
+from detector.context.flows import Flow
+from detector.context.ports import WEB
+from detector.flow_layout import MINUTE
+from detector.incidents.case import MANY_PORTS, Case
+from redshank_core.flows import SECOND
+
+_ATTACKS = ("arp_spoof", "brute_force", "flood", "broadcast_flood", "scan")
+_CHANNELS = ("command_channel", "beacon", "held_channel", "odd_channel")
+
+# A detection is not shown the flows that these have found. One that is not listed sees every flow.
+GIVES_WAY: dict[str, tuple[str, ...]] = {
+    "flood": ("brute_force",),
+    "scan": ("arp_spoof", "brute_force", "flood"),
+    "classifier": _ATTACKS,
+    "upload": (*_ATTACKS, "classifier"),
+    "command_channel": (*_ATTACKS, "classifier", "upload"),
+    "beacon": (*_ATTACKS, "classifier", "upload", "command_channel"),
+    "held_channel": (*_ATTACKS, "classifier", "upload", "command_channel", "beacon"),
+    "odd_channel": (*_ATTACKS, "classifier", "upload", "command_channel", "beacon", "held_channel"),
+    "new_service": (*_ATTACKS, "classifier", "upload", *_CHANNELS),
+    "new_neighbour": (*_ATTACKS, "classifier"),
+}
+
+# An attack's first flows trip these before its own count is full.
+_SYMPTOMS = ("new_service", "new_neighbour", "upload", "classifier")
+# An open case of one of these may turn out to be the other, and keeps its id.
+GROWS_FROM = {"flood": "scan", "upload": "new_service"} | dict.fromkeys(_CHANNELS, "new_service")
+# A scanner tries each target once or twice. So many probes, so fast and more often than that, are a flood.
+_FLOOD_PROBES, _FLOOD_RATE, _FLOOD_ROUNDS = 10_000, 100, 2.25
+# A flood's first datagrams may open a scan within this time.
+_FLOOD_LEAD_IN = 20 * SECOND
+# So many probes that a flood does not claim are a scan beside it.
+_APART = 12
+
+
+def in_order(names: list[str]) -> list[str]:
+    """Each after those that it gives way to."""
+    before = {name: [other for other in GIVES_WAY.get(name, ()) if other in names] for name in names}
+    return list(TopologicalSorter(before).static_order())
+
+
+def grows_into(case: Case, detection: str, flow: Flow, first_ns: int) -> bool:
+    """Is the new finding of `detection`, which begins with `flow`, what the open case has come to?"""
+    if case.detection not in (GROWS_FROM[detection], detection) or not case.senders.has(flow.sender):
+        return False
+    same_receiver = case.receivers.main["key"] == flow.receiver
+    if detection == "flood":
+        spraying = case.detection == "scan" and case.proto == "udp" and flow.udp
+        return bool(spraying and same_receiver and first_ns < case.first_ns + _FLOOD_LEAD_IN)
+    if case.detection != "new_service" and not case.notes.get("grew"):
+        return False
+    if not case.services.has(flow.service):
+        return False
+    if case.senders.count > 1:
+        # Devices take up the web for many reasons at once, so there nearly all must call this address.
+        return not flow.role & WEB or bool(
+            same_receiver and case.receivers.main["flows"] * 4 > case.flows * 3
+        )
+    return bool(same_receiver)
+
+
+def is_flood_after_all(case: Case) -> bool:
+    """A flood that is spread over many ports or hosts begins just as a scan does."""
+    if case.detection != "scan" or case.flows < _FLOOD_PROBES:
+        return False
+    targets = case.receivers.count * case.services.count
+    return case.flows >= max(_FLOOD_RATE * case.seconds, _FLOOD_ROUNDS * targets)
+
+
+def possible_explanations(case: Case) -> tuple[str, ...]:
+    """The detections whose cases may explain this one."""
+    if case.detection in _SYMPTOMS or case.rule == "reflection":
+        return _ATTACKS
+    return ("flood",) if case.detection == "scan" else ()
+
+
+def may_outgrow(case: Case) -> bool:
+    """Though it is explained for now, it is kept in case it goes on."""
+    return case.detection == "scan"
+
+
+def explains(attack: Case, other: Case) -> bool:
+    """Is `other` only a side of this attack?"""
+    if attack is other or not attack.overlaps(other, MINUTE):
+        return False
+    attacker, victim = attack.senders.key, attack.receivers.key
+    same_attacker = attacker is not None and attacker == other.senders.key
+    same_victim = victim is not None and victim == other.receivers.key
+    flood = attack.detection == "flood"
+    same_victim |= flood and other.receivers.named and attack.receivers.includes(other.receivers)
+    if other.detection in _SYMPTOMS:
+        among_bots = flood and same_victim and attack.senders.includes(other.senders)
+        if (same_attacker or among_bots) and _began_with(attack, other):
+            return True
+        in_crowd = None in (attacker, other.senders.key) and same_victim and other.detection == "classifier"
+        return in_crowd and (attack.rule == "reflection" or attack.port in (None, other.port))
+    if other.rule == "reflection":
+        # Whoever scans or floods is sent a storm of refusals.
+        refusals = other.proto != "udp" and attack.rule != "reflection"
+        return refusals and attacker is not None and attacker == other.receivers.key
+    if other.proto == "arp":
+        # To answer sources that are forged from its own subnet, a victim has to ask for them.
+        return attacker is None and attack.senders.home and victim == other.senders.key
+    # In a flood on random ports, each source that is used often looks like a port scanner.
+    on_random_ports = attack.port is None and attack.services.count >= MANY_PORTS
+    member = same_attacker or (attacker is None and not _is_apart(attack, other))
+    return same_victim and member and on_random_ports and attack.proto in (other.proto, None)
+
+
+def _is_apart(flood: Case, scan: Case) -> bool:
+    if scan.explained is None:
+        scan.explained = scan.flows if scan.first_ns <= flood.total("fired_ns") else 0
+    bystander = scan.senders.proven and not (scan.proto == "udp" and flood.senders.includes(scan.senders))
+    return bystander or scan.flows - scan.explained >= _APART or scan.first_ns > flood.last_ns
+
+
+def _began_with(attack: Case, symptom: Case) -> bool:
+    """Could the symptom's flows be the attack's own first ones?"""
+    if attack.detection == "flood" and attack.receivers.includes(symptom.receivers):
+        return True
+    if symptom.detection == "upload" or (symptom.total("talked") and attack.detection != "brute_force"):
+        return False
+    return attack.services.includes(symptom.services)

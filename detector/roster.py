@@ -1,0 +1,125 @@
+"""One segment's detections: shows each its flows, saves their state, and stops a plug-in that fails."""
+
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+
+from detector.catalogue import Catalogue, failure
+from detector.context.flows import Flows
+from detector.detection import Description, Detection, Findings, Grouping, Who
+from detector.engine.counter import Counter, counters_of
+from detector.incidents.case import Case
+from detector.incidents.intake import Run
+from detector.incidents.precedence import GIVES_WAY, in_order
+from redshank_core.errors import InputError
+from redshank_core.incident import Layer, Severity
+from redshank_core.phrases import count
+from redshank_core.state import State
+
+Result = TypeVar("Result")
+
+
+class Roster:
+    def __init__(self, catalogue: Catalogue, segment: str, layers: Collection[Layer]) -> None:
+        settings, self._files = catalogue.settings(segment), catalogue.files
+        # Also those that are off, as they may have open incidents and state to keep.
+        self.detections = {name: catalogue.detections[name](settings[name]) for name in in_order([*settings])}
+        self._running = {
+            name for name, each in self.detections.items() if settings[name].enabled and each.layer in layers
+        }
+        # Why each plug-in that failed was switched off.
+        self.failures: dict[str, str] = {}
+
+    def is_running(self, name: str) -> bool:
+        return name in self._running
+
+    def observe(self, flows: Flows) -> Iterator[tuple[Detection, Findings]]:
+        found: dict[str, list[np.ndarray]] = {}
+        shown: dict[tuple[str, ...], Flows] = {(): flows}
+        for name, detection in self.detections.items():
+            if name not in self._running:
+                continue
+            before = tuple(other for other in GIVES_WAY.get(name, ()) if other in found)
+            if before not in shown:
+                unclaimed = np.ones(len(flows), bool)
+                unclaimed[np.concatenate([part for other in before for part in found[other]])] = False
+                shown[before] = flows.where(unclaimed)
+            if not (own := shown[before]):
+                continue
+            # A plug-in gets a copy, so that it cannot change what the others see.
+            own = own.changed() if name in self._files else own
+            for findings in self._guard(name, _observe, detection, own) or ():
+                found.setdefault(name, []).append(findings.flows.position)
+                yield detection, findings
+
+    def group(self, detection: Detection, run: Run) -> Grouping:
+        grouping = self._guard(detection.name, _checked, Grouping, detection.group, run.flow)
+        return grouping or Grouping(Detection.hold, Detection.idle)
+
+    def type_of(self, case: Case) -> type[Detection]:
+        return type(self.detections[case.detection]) if case.detection in self.detections else Detection
+
+    def describe(self, case: Case, who: Who) -> Description:
+        detection, name = self.detections.get(case.detection), case.detection
+        description = detection and self._guard(name, _checked, Description, detection.describe, case, who)
+        found = f"The detection {name} found {count(case.flows, 'flow')} from {who.sender} to {who.receiver}"
+        return description or Description(f"{found}, and no longer runs: look at them.", Severity.MEDIUM)
+
+    def counters(self) -> Iterator[Counter]:
+        return (counter for each in self.detections.values() for _, counter in counters_of(each))
+
+    def snapshot(self, now: int, *, learnt_only: bool) -> State:
+        return {
+            name: {
+                "version": detection.version,
+                "counters": {
+                    attribute: saved
+                    for attribute, counter in counters_of(detection)
+                    if (counter.lasting or not learnt_only) and (saved := counter.table.snapshot(now))
+                },
+            }
+            for name, detection in self.detections.items()
+        }
+
+    def restore(self, state: State) -> None:
+        """A detection that is new or has changed starts fresh, and costs the others nothing."""
+        for name, saved in state.items():
+            detection = self.detections.get(name)
+            if detection is None or saved["version"] != detection.version:
+                continue
+            for attribute, counter in counters_of(detection):
+                try:
+                    if attribute in saved["counters"]:
+                        counter.table.restore(saved["counters"][attribute])
+                except InputError:
+                    if name not in self._files:
+                        raise
+
+    def _guard(self, name: str, action: Callable[..., Result], *arguments: Any) -> Result | None:
+        if name not in self._files:
+            return action(*arguments)
+        try:
+            return action(*arguments)
+        except (Exception, SystemExit) as error:
+            path = self._files[name]
+            self._running.discard(name)
+            self.failures.setdefault(
+                name, f"the detection {name} of {path} was switched off: {failure(error, path)}"
+            )
+            return None
+
+
+def _observe(detection: Detection, flows: Flows) -> list[Findings]:
+    found = detection.observe(flows) or ()
+    found = [found] if isinstance(found, Findings) else list(found)
+    if not all(isinstance(each, Findings) for each in found):
+        raise TypeError("observe() must yield what self.found() returns")
+    return [each for each in found if len(each.flows)]
+
+
+def _checked(kind: type[Result], method: Callable[..., object], *arguments: object) -> Result:
+    result = method(*arguments)
+    if not isinstance(result, kind):
+        raise TypeError(f"{method.__name__}() must return a {kind.__name__}")
+    return result

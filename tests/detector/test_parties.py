@@ -1,0 +1,170 @@
+"""An incident names all its parties, so that none can hide behind another."""
+
+import pytest
+
+from benchmarks.corpus import scan
+from redshank_core.feedback.actions import Extent, Suppression
+from redshank_core.feedback.suppression import Suppressor
+from simulation import attacks
+from simulation.metering import metered
+from tests.detector.builders import (
+    CAMERA,
+    HOME,
+    LAPTOP,
+    LATER,
+    PLUG,
+    ROUTER_MAC,
+    START,
+    STRANGER,
+    bundle,
+    call,
+    detect,
+    joined,
+    neighbours,
+    new_detector,
+    polling,
+)
+from tests.redshank_core.feedback.builders import mark
+
+SCAN_OF_CAMERA = attacks.scan(START, LAPTOP, [CAMERA], range(1, 1001))
+
+
+def shown(incidents, *actions):
+    return [each for each in map(Suppressor(actions).apply, incidents) if not each.suppressed_by]
+
+
+def marked_false(incident):
+    return mark(incident, False, extent=Extent.of(incident), time=incident.last_seen)
+
+
+def test_a_side_lists_its_busiest_addresses_and_counts_the_rest():
+    hosts = neighbours(100)
+    packets = attacks.scan(START, PLUG, hosts, [23], alive=0) + attacks.scan(
+        START + 9, PLUG, hosts[70:71] * 2, [23], alive=0
+    )
+    (incident,) = detect(packets)
+    assert (incident.sources, incident.more_sources) == ((PLUG.ip,), 0)
+    assert (incident.targets, incident.more_targets) == (
+        tuple(each.ip for each in hosts[70:71] + hosts[:31]),
+        68,
+    )
+
+
+def test_a_bots_merged_floods_name_every_victim():
+    victims = attacks.strangers(4, ROUTER_MAC)
+    floods = (
+        attacks.flood(LATER + 600 * n, [CAMERA], victim, 80, count=300 + 9000 * (n == 2))
+        for n, victim in enumerate(victims)
+    )
+    (incident,) = detect(polling(CAMERA) + joined(floods))
+    assert (incident.targets[0], set(incident.targets)) == (victims[2].ip, {each.ip for each in victims})
+
+
+def test_guessing_that_is_shared_out_names_the_earliest_senders_too():
+    bots = attacks.strangers(20, ROUTER_MAC)
+    (incident,) = detect(
+        joined(attacks.guessing(START + 3 * n, bot, CAMERA, "telnet", tries=2) for n, bot in enumerate(bots))
+    )
+    assert (set(incident.sources), incident.flow_count) == ({each.ip for each in bots}, 40)
+
+
+@pytest.mark.parametrize("ports", [20, 1000])
+def test_a_suppression_for_one_target_hides_no_scan_of_another(ports):
+    rule = Suppression(by="ada", src=[LAPTOP.ip], dest=[CAMERA.ip])
+    assert shown(detect(SCAN_OF_CAMERA), rule) == []
+    (incident,) = shown(
+        detect(SCAN_OF_CAMERA + attacks.scan(START + 300, LAPTOP, [PLUG], range(1, ports + 1))), rule
+    )
+    assert set(incident.targets) == {CAMERA.ip, PLUG.ip}
+
+
+def test_a_suppression_for_one_port_hides_no_sweep_of_another():
+    rule, sweep = (
+        Suppression(by="ada", ports=[161]),
+        attacks.scan(START, LAPTOP, neighbours(250), [161], probe="udp"),
+    )
+    assert shown(detect(sweep), rule) == []
+    assert shown(detect(sweep + attacks.scan(START + 300, LAPTOP, neighbours(20), [23], alive=0)), rule)
+
+
+def test_a_suppression_for_a_range_hides_an_incident_whose_parties_are_all_in_it():
+    rule = Suppression(by="ada", dest=["192.168.2.0/24"])
+    assert shown(detect(attacks.scan(START, LAPTOP, neighbours(20), [23], alive=0)), rule) == []
+    assert shown(detect(attacks.scan(START, LAPTOP, [*neighbours(40), PLUG], [23], alive=0)), rule)
+
+
+@pytest.mark.parametrize(
+    ("terms", "left"),
+    [
+        ({"detections": ["flood"]}, ["scan"]),
+        ({"rules": ["connection_flood"]}, ["scan", "packet_flood"]),
+        ({"detections": ["scan"], "rules": ["reflection"]}, ["scan", "packet_flood", "connection_flood"]),
+    ],
+)
+def test_a_suppression_names_a_detection_or_a_rule(terms, left):
+    packets = (
+        SCAN_OF_CAMERA
+        + attacks.flood(START + 60, [STRANGER], PLUG, 80)
+        + attacks.connection_flood(START + 90, STRANGER, LAPTOP)
+    )
+    assert [each.evidence.rule for each in shown(detect(packets), Suppression(by="ada", **terms))] == left
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "returns"),
+    [
+        (SCAN_OF_CAMERA, attacks.scan(START + 300, LAPTOP, [CAMERA], range(1, 1001)), False),
+        (SCAN_OF_CAMERA, attacks.scan(START + 300, LAPTOP, [PLUG], range(1, 30)), True),
+        (
+            attacks.flood(START, [STRANGER], CAMERA, 80, count=400, rate=20),
+            attacks.flood(START + 20, [STRANGER], CAMERA, 80, count=6000, rate=20),
+            False,
+        ),
+        (
+            attacks.flood(START, [STRANGER], CAMERA, 80, count=400, rate=20),
+            attacks.flood(START + 20, [STRANGER], CAMERA, 80, count=6000),
+            True,
+        ),
+        (
+            polling(CAMERA) + call(LATER, CAMERA, STRANGER, 4444),
+            attacks.beacon(LATER + 600, CAMERA, STRANGER, 4444),
+            True,
+        ),
+    ],
+    ids=["the same again", "a new target", "it goes on", "far heavier", "another kind"],
+)
+def test_a_false_alarm_comes_back_when_it_is_no_longer_what_was_marked(first, then, returns):
+    (marked,) = detect(first)
+    last = new_detector().process("lab", HOME, metered(first + then)).incidents[-1]
+    assert last.id == marked.id
+    assert shown([marked], marked_false(marked)) == []
+    assert bool(shown([last], marked_false(marked))) == returns
+
+
+@pytest.mark.parametrize(
+    ("listed", "criticality", "packets", "severity"),
+    [
+        (CAMERA, "", attacks.guessing(START, STRANGER, CAMERA), "high"),
+        (CAMERA, "Critical", attacks.guessing(START, STRANGER, CAMERA), "critical"),
+        (CAMERA, "low", attacks.guessing(START, STRANGER, CAMERA), "high"),
+        (PLUG, "high", polling(CAMERA) + call(LATER, CAMERA, PLUG, 502), "high"),
+        (CAMERA, "high", polling(CAMERA) + call(LATER, CAMERA, PLUG, 502), "high"),
+        (CAMERA, "low", polling(CAMERA) + call(LATER, CAMERA, PLUG, 502), "medium"),
+        (CAMERA, "low", polling(CAMERA) + call(LATER, CAMERA, STRANGER, 4444), "low"),
+        (PLUG, "critical", attacks.scan(START, STRANGER, [*neighbours(60), PLUG], [23]), "critical"),
+    ],
+)
+def test_criticality_weighs_on_either_side(tmp_path, listed, criticality, packets, severity):
+    (tmp_path / "devices.csv").write_text(f"ip,criticality\n{listed.ip},{criticality}\n")
+    assert [each.severity for each in detect(packets, new_detector(inventory=tmp_path / "devices.csv"))] == [
+        severity
+    ]
+
+
+def test_connections_that_are_held_for_minutes_are_counted_once(data):
+    (incident,) = scan(
+        bundle(),
+        data / "corpus/attack/pyflowmeter/slowloris.pcap",
+        {"home_net": "10.0.2.0/24,192.168.56.0/24"},
+    )
+    assert "opened 150 connections" in incident.summary
