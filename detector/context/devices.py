@@ -165,7 +165,7 @@ def _enrol(host: Row, view: Row) -> None:
     solid = asking or view.shape == Shape.TALK.value
     if not _settle(host, view, solid):
         return
-    host.vlan, host.heard = view.vlan, max(host.heard, view.until)
+    host.vlan, host.heard = view.vlan or host.vlan, max(host.heard, view.until)
     host.mac = view.device if view.device != view.sender else 0
     host.confirmed |= solid or view.now - host.born >= _RETURN_SECONDS
     if host.confirmed:
@@ -206,7 +206,10 @@ def _claim(hosts: Slots, bindings: Slots, view: Row, claim: Row, address: int, m
     claim.mac = claim.owner = mac
     if mac == 0:
         return False
-    binding = bindings.rows[touch(bindings, binding_key(address, view.vlan), view.now, view.now + MEMORY)]
+    own = find(hosts, claim.mac, view.now)
+    # A mirror often tags only one direction, so a frame without a tag is on its sender's usual VLAN.
+    vlan = view.vlan or (hosts.rows[own].vlan if own >= 0 else 0)
+    binding = bindings.rows[touch(bindings, binding_key(address, vlan), view.now, view.now + MEMORY)]
     claim.owner = binding.mac or claim.mac
     claim.owner_heard, claim.owner_routes, claim.has_other_address = binding.heard, False, False
     number = find(hosts, claim.owner, view.now)
@@ -215,9 +218,8 @@ def _claim(hosts: Slots, bindings: Slots, view: Row, claim: Row, address: int, m
         claim.owner_routes = owner.shared
         if address in (owner.address, owner.address6):
             claim.owner_heard = max(binding.heard, owner.heard)
-    number = find(hosts, claim.mac, view.now)
-    if number >= 0 and view.proto == Proto.ARP.value:
-        claim.has_other_address = hosts.rows[number].address not in (0, address)
+    if own >= 0 and view.proto == Proto.ARP.value:
+        claim.has_other_address = hosts.rows[own].address not in (0, address)
     silence = view.at - claim.owner_heard
     claim.owner_left = silence > _GONE and not claim.owner_routes
     inherits = claim.owner_left or (silence > _SETTLED and not claim.has_other_address)

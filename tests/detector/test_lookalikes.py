@@ -219,6 +219,14 @@ def test_a_sleep_proxy(registered, expected):
     assert verdicts(packets + announcements(START + 60, proxy, 30, 10)) == expected
 
 
+def test_untagged_replies_are_held_against_what_their_senders_vlan_knows():
+    camera, laptop, gateway = (replace(host, vlan=7) for host in (CAMERA, LAPTOP, GATEWAY))
+    packets = arp_lookup(START, camera, gateway) + arp_lookup(START + 1, laptop, gateway)
+    assert verdicts(packets + attacks.arp_spoof(START + 60, LAPTOP, CAMERA, GATEWAY, count=3)) == [
+        "critical arp_spoof"
+    ]
+
+
 def test_two_vlans_with_one_range_are_two_networks():
     def lookups(vlan):
         camera, gateway = (

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from detector.baselines_file import load_baselines, save_baselines
 from detector.context import site
+from detector.detections.scan import Scan
 from detector.engine.table import Table
 from detector.incidents.ledger import MAX_OPEN
 from redshank.synthetic.conversations import arp_lookup, datagrams
@@ -243,3 +244,19 @@ def test_the_inventory_names_the_device(tmp_path):
         "criticality": "high",
     }
     assert "192.168.1.40 (Dock camera)" in incident.summary
+
+
+@pytest.mark.parametrize(("version", "found"), [(1, ["scan", "brute_force"]), (2, ["brute_force"])])
+def test_a_changed_detection_starts_fresh_and_costs_the_others_nothing(monkeypatch, version, found):
+    packets = attacks.scan(START, PLUG, neighbours(20), [80], rate=0.2, alive=0)
+    batch = metered(packets + attacks.guessing(START + 1, STRANGER, CAMERA, rate=0.12))
+    first, *rest = cut(batch, [len(batch) // 2])
+    detector = new_detector()
+    assert detector.process("lab", HOME, first).incidents == []
+    state = detector.snapshot_segment("lab")
+    monkeypatch.setattr(Scan, "version", version)
+    detector.restore_segment("lab", state)
+    assert [
+        each.kind
+        for each in final(each for part in rest for each in detector.process("lab", HOME, part).incidents)
+    ] == found
