@@ -56,13 +56,11 @@ class _Storage(caching.CompileResultCacheImpl):
     def reduce(self, result: object) -> tuple[object, ...]:
         """Beside the machine code Numba keeps bitcode, to inline into callers that a kernel does not have.
 
-        Loading that costs time and tens of megabytes. Only the names that it defines are needed.
+        Loading that costs time and tens of megabytes. Only the names of its functions are needed.
         """
         (name, kind, (machine_code, bitcode)), *rest = super().reduce(result)
         module = llvm.parse_bitcode(bitcode)
-        names = (
-            each.name for each in (*module.functions, *module.global_variables) if not each.is_declaration
-        )
+        names = (function.name for function in module.functions if not function.is_declaration)
         stubs = llvm.parse_assembly("".join(f'@"{each}" = internal constant i8 0\n' for each in names))
         return ((name, kind, (machine_code, stubs.as_bitcode())), *rest)
 
