@@ -5,6 +5,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
+# First: deep in a chain of imports, its busiest loop makes CPython map and unmap stack memory at every call.
+import numba  # noqa: F401
 import typer
 
 from detector.baselines_file import load_baselines, save_baselines
