@@ -4,6 +4,7 @@ The segment's clock is the least watermark of its sensors, leaving out those tha
 or that are far behind. Flows that come after the clock has passed them are released now, at their own times.
 
 A live sensor that stops is expected back, so the segment's input ends only with a file's, or by `end`.
+If it comes back with its clock set back, its times are shifted onto the segment's clock.
 """
 
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from feature_extractor.service.clock_shift import shift_flows
 from feature_extractor.service.stream import Stream
 from feature_extractor.stage import LARGEST_GROUP
 from redshank_core.flows import BEFORE_INPUT, END_OF_INPUT, FlowBatch, concat, no_flows
@@ -39,11 +41,17 @@ class Merged(NamedTuple):
     left_sensor: float
 
 
+def _key(header: FlowHeader) -> str:
+    return f"{header.sensor}/{header.boot}"
+
+
 class Merge:
     def __init__(self, silence_seconds: float) -> None:
         self._silence_seconds = silence_seconds
         # By sensor and boot.
         self.streams: dict[str, Stream] = {}
+        # The seconds that are added to the times of those that came back far behind.
+        self._shifts: dict[str, int] = {}
         self._clock = BEFORE_INPUT
         self._open = False
         self.last_heard = 0.0
@@ -71,7 +79,8 @@ class Merge:
     def add(self, batch: Batch[FlowHeader], record: Record, max_waiting: int) -> Iterator[Merged]:
         header, replayed = batch.header, REPLAYED in record.headers
         stream = self._stream(header, replayed=replayed)
-        note_gap(stream.sequence, stream.gaps, stream.watermark, batch, record)
+        own_watermark = stream.watermark - self._shifts.get(_key(header), 0)
+        note_gap(stream.sequence, stream.gaps, own_watermark, batch, record)
         is_latest = header.sequence == stream.sequence.next
         # A replayed reject brings flows, but no news of its sensor or of the time, unless it is all there is.
         if replayed and any(other.active and other is not stream for other in self.streams.values()):
@@ -86,11 +95,10 @@ class Merge:
             if is_repeat(stream.sequence, header.sequence):
                 return
             stream.sequence.take(header.sequence)
+        watermark = self._onto_the_clock(batch, own_watermark, is_latest=is_latest)
         stream.hold(batch.flows, left_sensor)
         if is_latest:
-            # Flows come in order, so all seconds before the last one's are complete, whatever is claimed.
-            complete = int(batch.flows["released"][-1]) - 1 if len(batch.flows) else BEFORE_INPUT
-            stream.watermark = max(stream.watermark, header.watermark, complete)
+            stream.watermark = max(stream.watermark, watermark)
             stream.counters = header.counters.model_dump()
         stream.ended |= header.last
         yield from self._release()
@@ -114,25 +122,49 @@ class Merge:
 
     def snapshot(self) -> State:
         streams = {key: stream.snapshot() for key, stream in self.streams.items()}
-        return {"streams": streams, "clock": self._clock, "open": self._open, "last_heard": self.last_heard}
+        clock = {"clock": self._clock, "open": self._open, "shifts": dict(self._shifts)}
+        return {"streams": streams, "last_heard": self.last_heard, **clock}
 
     def restore(self, state: State) -> None:
         self.streams = {key: Stream.restore(stream) for key, stream in state["streams"].items()}
         self._clock, self._open, self.last_heard = state["clock"], state["open"], state["last_heard"]
+        self._shifts = dict(state.get("shifts", {}))
 
     def _stream(self, header: FlowHeader, *, replayed: bool) -> Stream:
-        key = f"{header.sensor}/{header.boot}"
+        key = _key(header)
         if key in self.streams:
             return self.streams[key]
         if len(self.streams) >= MAX_STREAMS:
             done = [name for name, stream in self.streams.items() if not (stream.active or stream.waiting)]
             if not done:
                 raise UnreadableError(f"the segment already has {MAX_STREAMS} sensors")
-            del self.streams[min(done, key=lambda name: self.streams[name].last_seen)]
+            oldest = min(done, key=lambda name: self.streams[name].last_seen)
+            del self.streams[oldest]
+            self._shifts.pop(oldest, None)
         for earlier in self.streams.values():
             # A live sensor that starts again is not waited for.
             earlier.silent |= header.live and not replayed and earlier.sensor == header.sensor
         return self.streams.setdefault(key, Stream(header.sensor, header.live, silent=True))
+
+    def _onto_the_clock(self, batch: Batch[FlowHeader], since: int, *, is_latest: bool) -> int:
+        """Shifts its flows in place, and returns its watermark. `since` is the sensor's own one before."""
+        key, flows = _key(batch.header), batch.flows
+        # Flows come in order, so all seconds before the last one's are complete, whatever is claimed.
+        complete = int(flows["released"][-1]) - 1 if len(flows) else BEFORE_INPUT
+        watermark = max(since, batch.header.watermark, complete)
+        if since == BEFORE_INPUT < watermark and is_latest and batch.header.live:
+            since, self._shifts[key] = watermark, self._first_shift(watermark)
+        if self._shifts.get(key):
+            shift = shift_flows(flows, self._shifts[key], since, watermark)
+            self._shifts[key] = shift if is_latest else self._shifts[key]
+        return watermark + self._shifts.get(key, 0)
+
+    def _first_shift(self, watermark: int) -> int:
+        """Beside other sensors it is shifted no further than they are, as it may only have a backlog."""
+        if not self._open or watermark >= self._clock - RETURN_SECONDS:
+            return 0
+        others = (key for key, each in self.streams.items() if each.active and each.watermark != BEFORE_INPUT)
+        return min([self._clock + 1 - watermark, *(self._shifts.get(key, 0) for key in others)])
 
     def _pass_time(self, heard: Stream, time: float) -> None:
         step = min(max(time - self.last_heard, 0), _LONGEST_STEP_SECONDS)

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from feature_extractor.service import merge as merging
 from feature_extractor.service.merge import Merge
-from redshank_core.flows import BEFORE_INPUT, END_OF_INPUT
+from redshank_core.flows import BEFORE_INPUT, END_OF_INPUT, SECOND
 from redshank_core.kafka.records import UnreadableError
 from redshank_core.state import decode_state, encode_state
 from tests.redshank_core.kafka.builders import flow_batch, record
@@ -98,10 +98,39 @@ def test_a_restarted_sensor_is_not_waited_for_under_its_old_boot():
     assert segment.hear("a", 1, 0, 103, 103, boot="two") == [([103], 103)]
 
 
-def test_a_sensor_that_restarts_with_its_clock_set_back_starts_the_segment_again():
+@pytest.mark.parametrize("stopped", [False, True])
+def test_a_sensor_that_restarts_with_its_clock_set_back_goes_on_on_the_segments_clock(stopped):
+    segment = Segment()
+    ((_, clock),) = segment.hear("a", 0, 0, 5000, 5000, last=stopped)
+    assert segment.hear("a", 1, 0, BEFORE_INPUT, boot="two") == []
+    assert segment.hear("a", 1, 0, 100, 100, boot="two") == [([clock + 1], clock + 1)]
+    assert segment.hear("a", 2, 0, 100, 100, boot="two") == []
+    (merged,) = segment.merge.add(flow_batch(1, 110, 105, sensor="a", boot="two"), record(3), 1000)
+    assert plain([merged]) == [([clock + 6], clock + 11)]
+    assert merged.batch.flows["clock_shift"].tolist() == [(clock + 1 - 100) * SECOND]
+    assert segment.merge.streams["a/two"].late_flows == 0
+
+
+def test_a_clock_that_was_set_back_and_is_put_right_does_not_take_the_segment_ahead():
     segment = Segment()
     segment.hear("a", 0, 0, 5000)
-    assert segment.hear("a", 1, 0, 100, 100, boot="two") == [([], END_OF_INPUT), ([100], 100)]
+    segment.hear("a", 1, 0, 100, 100, boot="two")
+    assert segment.hear("a", 2, 1, 5021, 101, 5020, boot="two") == [([5002, 5020], 5021)]
+
+
+def test_two_sensors_that_come_back_with_their_clocks_set_back_stay_in_step(two):
+    for sensor in "ab":
+        two.hear(sensor, 1, 0, 5000, last=True)
+    two.hear("a", 2, 0, 1400, boot="two")
+    two.hear("b", 2, 0, 1400, boot="two")
+    assert two.hear("a", 3, 0, 1404, 1404, boot="two") == []
+    assert two.hear("b", 3, 0, 1405, 1402, boot="two") == [([5005, 5007], 5007)]
+
+
+def test_an_earlier_file_after_a_live_sensor_starts_the_segment_again():
+    segment = Segment()
+    segment.hear("a", 0, 0, 5000, 5000, last=True)
+    assert segment.hear("b", 1, 0, 100, 100, live=False) == [([], END_OF_INPUT), ([100], 100)]
 
 
 def test_a_second_sensor_an_hour_behind_does_not_stall_the_segment():
