@@ -7,6 +7,7 @@ import numpy as np
 from redshank_core.flows import SECOND, Missing, Trait
 from redshank_core.hashing import mix, slot_of
 from redshank_core.jit import Row, compiled, kernel
+from redshank_core.state import State
 from redshank_core.vocabulary import FlowState, Proto
 from sensors.logs.servers import KnownServers
 from sensors.records.normalise import LARGEST_COUNT, orient, serving_sources, tcp_states
@@ -15,6 +16,8 @@ from sensors.tally import Tally
 # Until a row is released, this field holds its `Part`.
 PART = "released"
 REMEMBERED = 131_072
+# A snapshot is written several times a second, so it has only so many connections of each of two kinds.
+SAVED = 128
 _WAYS = 8
 _LARGEST_GAP = 5 * SECOND
 # As in the meter, so that an endless stream is still told.
@@ -39,11 +42,30 @@ class Connections:
         self._tally = tally
         self._servers = KnownServers()
         self._released = np.zeros(REMEMBERED, _TOTALS)
+        self._latest_keys = np.zeros(0, np.uint64)
+
+    def note_latest(self, flows: np.ndarray) -> None:
+        """For `snapshot`. The rows are in the log's own order."""
+        latest = flows.take(np.flatnonzero(flows[PART] == Part.TOTALS)[-SAVED:])
+        self._latest_keys = np.concatenate([self._latest_keys, _keys(latest)])[-SAVED:]
+
+    def snapshot(self) -> State:
+        """What has been told of the connections whose rows may go on: the last read, and the longest."""
+        latest = np.empty(len(self._latest_keys), np.int64)
+        _find_slots(self._released, self._latest_keys, latest)
+        used = np.flatnonzero(self._released["wanted_until"])
+        if len(used) > SAVED:
+            used = used[np.argpartition(self._released["wanted_until"][used], -SAVED)[-SAVED:]]
+        slots = np.union1d(latest, used)
+        return {"latest_keys": self._latest_keys, "slots": slots, "totals": self._released[slots]}
+
+    def restore(self, state: State) -> None:
+        self._latest_keys = state["latest_keys"]
+        self._released[state["slots"]] = state["totals"]
 
     def join(self, flows: np.ndarray) -> np.ndarray:
         """Changes rows in place, and returns the places of those that remain."""
-        keys = np.empty(len(flows), np.uint64)
-        _find_keys(flows, keys)
+        keys = _keys(flows)
         places = np.flatnonzero(flows[PART] != Part.WHOLE)
         _, groups, sizes = np.unique(keys[places], return_inverse=True, return_counts=True)
         places = places[sizes[groups] > 1]
@@ -63,6 +85,12 @@ class Connections:
         self._servers.orient(flows)
         self._tally.flows -= len(flows) - int(is_new.sum())
         return flows if is_new.all() else flows.take(np.flatnonzero(is_new))
+
+
+def _keys(flows: np.ndarray) -> np.ndarray:
+    keys = np.empty(len(flows), np.uint64)
+    _find_keys(flows, keys)
+    return keys
 
 
 def _settle(flows: np.ndarray, places: np.ndarray) -> None:
@@ -161,6 +189,12 @@ def _subtract(flows: np.ndarray, released: np.ndarray, is_new: np.ndarray) -> No
         totals["end"] = max(totals["end"], end, 1)
         # The longer a connection has lasted, the later its next row may come.
         totals["wanted_until"] = max(totals["wanted_until"], end // SECOND + (end - start) // SECOND * 8)
+
+
+@kernel
+def _find_slots(released: np.ndarray, keys: np.ndarray, slots: np.ndarray) -> None:
+    for index in range(len(keys)):
+        slots[index] = _slot(released, keys[index])
 
 
 @compiled

@@ -41,6 +41,8 @@ class Bookmark(_Stored):
     known: list[Opening] | None = None
     # Flows that wait for their second to pass, as a saved state.
     held: bytes = b""
+    # What has been told of connections that further rows may repeat, likewise.
+    connections: bytes = b""
     unsent: list[Unsent] = []
 
     def mark(self, offset: int, head: bytes) -> None:

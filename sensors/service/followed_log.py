@@ -37,7 +37,10 @@ class FollowedLog:
         key = hashlib.sha256(f"{settings.segment} {path.absolute()}".encode()).hexdigest()[:16]
         self.journal = Journal(settings.state_folder / f"bookmark-{key}.json")
         self._walk = LogWalk(path, self.journal.bookmark, self.condition)
-        self._arrivals = Arrivals(self.condition.tally, Connections(self.condition.tally))
+        self._connections = Connections(self.condition.tally)
+        if saved := self.journal.bookmark.connections:
+            self._connections.restore(decode_state(saved))
+        self._arrivals = Arrivals(self.condition.tally, self._connections)
 
     def batches(self) -> Iterator[FlowBatch]:
         if held := self.journal.bookmark.held:
@@ -61,7 +64,9 @@ class FollowedLog:
             return no_flows()
         if self._walk.caught_up:
             time.sleep(_POLL_SECONDS)
-        return self._walk.read()
+        flows = self._walk.read()
+        self._connections.note_latest(flows)
+        return flows
 
     def _release(self, flows: np.ndarray) -> Iterator[FlowBatch]:
         batch = self._arrivals.add(flows, time.time_ns())
@@ -76,4 +81,5 @@ class FollowedLog:
         if changed:
             held = self._arrivals.held
             self.journal.bookmark.held = encode_state({"flows": held}) if len(held) else b""
+            self.journal.bookmark.connections = encode_state(self._connections.snapshot())
         self.journal.commit()

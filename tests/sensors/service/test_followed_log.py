@@ -10,6 +10,7 @@ import random
 import shutil
 from contextlib import closing, suppress
 
+import numpy as np
 import pytest
 
 from redshank_core.errors import InputError
@@ -24,6 +25,7 @@ from sensors.service.publisher import Publisher
 from sensors.service.spool import Spool
 from sensors.settings import SensorSettings
 from tests.sensors.builders import T0, zeek_row, zeek_tsv
+from tests.sensors.test_suricata import FLOWS, events, lines
 
 HEADER = zeek_tsv([])
 
@@ -140,6 +142,10 @@ class Sensor:
         return sorted(port for batch in self.delivered.values() for port in batch.flows["sport"].tolist())
 
     @property
+    def packets(self):
+        return sum(int((sent.flows["spkts"] + sent.flows["dpkts"]).sum()) for sent in self.delivered.values())
+
+    @property
     def lost_logs(self):
         return sum({key[0]: sent.header.counters.lost_logs for key, sent in self.delivered.items()}.values())
 
@@ -191,6 +197,36 @@ def test_kills_outages_and_rotations_lose_no_row_and_repeat_none(zeek, seed):
     sensor.stop()
     sensor.run()
     assert (sensor.ports, sensor.lost_logs) == (list(range(1, zeek.rows + 1)), 0)
+
+
+@pytest.mark.parametrize("end", [Sensor.kill, Sensor.stop])
+def test_events_that_repeat_a_flow_after_a_restart_add_nothing(zeek, end):
+    """That flow ended long before the others, as it does when its time-out is longer."""
+    others = FLOWS[[1] * 300]
+    others["sport"] += np.arange(1, 301, dtype="u2")
+    others["start"] = others["end"] = FLOWS["end"].max() + 600 * SECOND
+    first, *repeats = events(FLOWS[0], ["flow", "netflow"])
+    sensor = Sensor(zeek)
+    for written in ([event for flow in others for event in events(flow)], [first], [], repeats):
+        with zeek.path.open("ab") as file:
+            file.write(lines(written))
+        sensor.start().step(30)
+        end(sensor)
+    sensor.run()
+    assert sensor.packets == sum(
+        int(part["spkts"].sum() + part["dpkts"].sum()) for part in (others, FLOWS[:1])
+    )
+
+
+def test_a_long_connections_running_totals_count_once_through_restarts(zeek):
+    sensor = Sensor(zeek)
+    zeek.write(0)
+    for seconds in (600, 1200, 1800):
+        with zeek.path.open("a") as file:
+            row = zeek_row(T0, duration=seconds, orig_pkts=seconds, resp_pkts=0, **{"id.orig_p": 9})
+            file.write(zeek_tsv([row])[len(HEADER) :])
+        sensor.run()
+    assert sensor.packets == 1800
 
 
 def test_a_writer_may_go_on_in_the_renamed_file_until_it_opens_the_new_one(zeek):
