@@ -25,4 +25,13 @@ spec:
       volumes:
         - {name: login, secret: {secretName: kafka-forwarder, defaultMode: 0440}}
         - {name: destinations, secret: {secretName: destinations, defaultMode: 0440, optional: true}}
-        - {name: state, emptyDir: {}}
+        - {name: state, persistentVolumeClaim: {claimName: forwarder}}
+---
+# After Kafka is rebuilt, only this tells that a destination without history is not new.
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: forwarder}
+spec:
+  accessModes: [ReadWriteOnce]
+  resources:
+    requests: {storage: 1Gi}

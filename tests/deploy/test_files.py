@@ -125,6 +125,13 @@ def test_pods_have_real_settings_whose_files_are_mounted_from_documented_secrets
             assert re.search(f"`{secret}`.*`{file.name}`", manual)
 
 
+def test_what_a_role_keeps_on_disk_outlasts_its_pod(resources, pods):
+    claims = {each["metadata"]["name"] for each in resources if each["kind"] == "PersistentVolumeClaim"}
+    for name in pods.keys() - {"extractor", "detector"}:
+        (state,) = (each for each in pods[name]["volumes"] if each["name"] == "state")
+        assert "hostPath" in state or state["persistentVolumeClaim"]["claimName"] in claims
+
+
 def test_the_systemd_unit(tmp_path):
     text = (DEPLOY / "systemd" / "redshank-sensor.service").read_text()
     unit = tmp_path / "redshank-sensor.service"
