@@ -20,6 +20,7 @@ from pathlib import Path
 
 from benchmarks.deployment import REDSHANK, Broker, Deployment, Process
 from benchmarks.soak_inputs import Capture, ClockFault, ConnLog
+from benchmarks.soak_report import Outcome, report
 from redshank.synthetic.packets import pcap_header
 from redshank_core.kafka.overview import INPUTS, read_overview
 from redshank_core.kafka.topics import Topic
@@ -42,7 +43,6 @@ _CLOCK_FAULT_SECONDS = (15, 45)
 # At which share of the run each stage is ordered, and each topic is deleted and made again.
 _STAGES = ((0.1, Stage.SHADOW, ()), (0.2, Stage.CANARY, SEGMENTS[:1]), (0.3, Stage.ALL, ()))
 _RECREATIONS = ((0.4, Topic.FLOWS), (0.55, Topic.FEATURES))
-_MOST_GROWTH = 1.1
 
 
 class Soak:
@@ -89,11 +89,12 @@ class Soak:
         self._follower.stop()
         self._system.until(self._is_drained, pause=1)
 
-    def report(self) -> list[str]:
-        """Prints the figures, and returns what went wrong."""
+    def outcome(self) -> Outcome:
+        """Also prints what was done."""
         done = self._done | Counter({"rotations": self._log.rotations})
         print(", ".join(f"{count} {what}" for what, count in done.items()) + ".")
-        return [*self._report_flows(), *self._report_losses(), *self._report_memory()]
+        packets, rows = dict.fromkeys(CAPTURED, self._capture.packets), {LOGGED: self._log.rows}
+        return Outcome(packets, rows, self._new.version, read_overview(self._system.cluster), self._memory)
 
     def _events(self, seconds: float) -> Iterator[tuple[float, Callable[[], object]]]:
         for share, stage, segments in _STAGES:
@@ -177,36 +178,6 @@ class Soak:
             sensor.popen.stdin.write(data)
             sensor.popen.stdin.flush()
 
-    def _report_flows(self) -> Iterator[str]:
-        print("\n| Segment | Flows in | Flows scored | Last model |\n|---|---|---|---|")
-        overview = read_overview(self._system.cluster)
-        counted = {sensor.segment: sensor.counters for sensor in overview.sensors}
-        ends = {segment.name: segment for segment in overview.segments}
-        for name in SEGMENTS:
-            flows, end = self._log.rows if name == LOGGED else counted[name].flows, ends[name]
-            print(f"| {name} | {flows:,} | {end.flows_scored:,} | {end.model_version} |")
-            if (end.flows_scored, end.model_version) != (flows, self._new.version):
-                yield f"{name} scores every flow once, and ends on {self._new.version}"
-            if name != LOGGED and (counted[name].packets, counted[name].skipped) != (
-                self._capture.packets,
-                {},
-            ):
-                yield f"{name} has every packet in a flow"
-
-    def _report_losses(self) -> Iterator[str]:
-        for problem in read_overview(self._system.cluster).problems:
-            if problem.lost and problem.kind != "topic_replaced":
-                yield f"status shows no loss ({problem.subject}: {problem.text})"
-
-    def _report_memory(self) -> Iterator[str]:
-        print("\n| Peak resident MB | First third | Second third | Last third |\n|---|---|---|---|")
-        for role, samples in self._memory.items():
-            third = len(samples) // 3
-            peaks = max(samples[:third]), max(samples[third:-third]), max(samples[-third:])
-            print(f"| {role} | {' | '.join(f'{peak:.0f}' for peak in peaks)} |")
-            if peaks[2] > _MOST_GROWTH * max(peaks[:2]):
-                yield f"the {role}'s memory stays flat"
-
 
 def _compile(folder: Path) -> None:
     """Once, or on a first run every process would do it at the same time."""
@@ -234,10 +205,7 @@ def main() -> int:
         publisher = Publisher(system.cluster, ModelSettings(signing_key=folder / "key"), "field", "soak")
         soak = Soak(system, stack.enter_context(closing(publisher)), arguments.seed)
         soak.run(max(arguments.minutes, 1) * 60)
-        faults = soak.report()
-    for fault in faults:
-        print(f"Target missed: {fault}", file=sys.stderr)
-    return 1 if faults else 0
+        return report(soak.outcome())
 
 
 if __name__ == "__main__":

@@ -1,7 +1,9 @@
+import gzip
 import json
 import os
 import signal
 import sys
+import zipfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -87,6 +89,22 @@ def test_a_second_file_starts_the_segment_again_even_at_an_earlier_time(system, 
     (first, first_flows), (second, second_flows) = scan("home", traffic.short), scan("home", earlier)
     system.wait_for_end("home", first_flows + second_flows)
     system.until(lambda: system.incidents("home").keys() == first.keys() | second.keys())
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+def test_rotated_captures_in_a_folder_or_a_zip_give_the_plain_captures_incidents(system, traffic, zipped):
+    packets, folder = example_packets(), system.folder / "captures"
+    early, late = pcap(packets[: len(packets) // 2]), pcap(packets[len(packets) // 2 :])
+    files = {"b.pcap.gz": gzip.compress(early), "a.pcap": late, "copy.pcap": early, "opened.pcap": b""}
+    folder.mkdir()
+    with zipfile.ZipFile(folder.with_suffix(".zip"), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            (folder / name).write_bytes(content)
+            archive.writestr(name, content)
+    system.create_topics()
+    system.start_workers()
+    system.read("home", folder.with_suffix(".zip") if zipped else folder)
+    system.agrees_with_scan("home", traffic.short)
 
 
 def test_vlans_become_segments_and_keep_the_same_addresses_apart(system, traffic, tmp_path):
