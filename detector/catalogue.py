@@ -15,7 +15,7 @@ from detector.detection import Detection
 from detector.detections import BUILT_IN
 from detector.settings import Tuning
 from redshank_core.errors import InputError
-from redshank_core.incident import Kind
+from redshank_core.incident import Kind, Layer
 
 _NAME = re.compile("[a-z][a-z0-9_]{0,63}")
 
@@ -40,12 +40,13 @@ class Catalogue:
                 self.detections[detection.name], self.files[detection.name] = detection, path
         self._settings = self._check("detections", tuning or {}, {})
         self._segments = {
-            name: self._check(f"segments.{name}.detections", own, tuning or {})
+            name.lower(): self._check(f"segments.{name}.detections", own, tuning or {})
             for name, own in (segments or {}).items()
         }
 
     def settings(self, segment: str | None) -> dict[str, Any]:
-        return self._segments.get(segment or "", self._settings)
+        # In any letter case, as variables lose theirs.
+        return self._segments.get((segment or "").lower(), self._settings)
 
     @property
     def rules(self) -> list[str]:
@@ -66,6 +67,10 @@ class Catalogue:
                 else:
                     reason = f"{key}: {problem['msg'].removeprefix('Value error, ')}"
                 raise InputError(f"[{place}.{name}]: {reason}") from error
+            except Exception as error:
+                if name not in self.files:
+                    raise
+                raise InputError(f"{self.files[name]}: {failure(error, self.files[name])}") from error
             if name in self.files:
                 _try(self.files[name], detection, settings[name])
         return settings
@@ -106,7 +111,9 @@ def _lack(detection: type[Detection]) -> str | None:
         return "a name of small letters, digits and _"
     if getattr(detection, "kind", None) not in list(Kind):
         return f"a kind, one of {', '.join(Kind)}"
-    if not issubclass(detection.Settings, Detection.Settings):
+    if type(detection.version) is not int or not isinstance(detection.layer, Layer):
+        return "a whole number as its version, and a Layer as its layer"
+    if not isinstance(detection.Settings, type) or not issubclass(detection.Settings, Detection.Settings):
         return "Settings that extend Detection.Settings"
     missing = (
         name for name in ("observe", "describe") if getattr(detection, name) is getattr(Detection, name)

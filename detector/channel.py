@@ -8,6 +8,7 @@ import numpy as np
 from detector.context import ports
 from detector.context.flows import Column, Flow, Flows
 from detector.detection import Change, Description, Findings, Grouping, exception
+from detector.engine.history import History
 from detector.engine.rhythm import Beat
 from detector.engine.trail import earlier_in_rhythm
 from detector.flow_layout import MINUTE
@@ -24,13 +25,18 @@ _SHORTEST_QUESTION, _LONGEST_QUESTIONS = 19, 150
 class Channel(Change):
     kind = Kind.BEACON
 
+    def __init__(self, settings: Any) -> None:
+        super().__init__(settings)
+        self.told = History(self.idle, lasting=True)
+
     def found_channels(self, flows: Flows, beat: Beat, found: Column, **notes: Column) -> Iterator[Findings]:
         """A device's channels into one network on one port are one case, however the address moves."""
         if not (some := flows.where(found)):
             return
         notes = {name: values[found] for name, values in notes.items()}
         by = notes.pop("by") if "by" in notes else (some.device, some.network, some.habit)
-        earlier, since = earlier_in_rhythm(flows, beat, found), beat.first[found]
+        first = ~self.told.add(some, by=some.channel).seen
+        earlier, since = earlier_in_rhythm(some, Beat(beat.results[found]), first), beat.first[found]
         yield self.found(
             some, by=by, rule=None, since=since, earlier=earlier, off_hours=some.off_hours, **notes
         )

@@ -81,6 +81,7 @@ class Description:
         """A plug-in's mistake shows here, where it costs nothing but that plug-in."""
         sound = (
             isinstance(self.summary, str)
+            and bool(self.summary.encode())
             and isinstance(self.severity, Severity)
             and 0 <= (self.confidence or 0) <= 1
         )
@@ -157,15 +158,20 @@ class Detection:
             np.shape(each) != (size,) or each.dtype.kind not in "biuf" for each in (keys, *notes.values())
         ):
             raise ValueError("a key or a note must have one number for each flow that was found")
+        if not isinstance(earlier, Earlier | None):
+            raise TypeError("`earlier` must come from detector.engine.trail")
         began = column(flows.at if since is None else since, size, np.float64)
         return Findings(flows.having(**notes), keys, rule or self.name, began, earlier, notes)
 
+    def lookalike_of(self, case: Case) -> str | None:
+        """What harmless thing the case may be instead, if any sends the same packets."""
+        return next((method.may_be for method in self.marked("may_be").values() if method(self, case)), None)
+
     @classmethod
-    def exceptions(cls) -> dict[str, Any]:
+    def marked(cls, mark: str) -> dict[str, Any]:
+        """Its exceptions have the mark `counts`, and its lookalikes `may_be`."""
         members = (each for parent in cls.__mro__[::-1] for each in vars(parent).items())
-        return {
-            name: value for name, value in members if inspect.isfunction(value) and hasattr(value, "counts")
-        }
+        return {name: value for name, value in members if inspect.isfunction(value) and hasattr(value, mark)}
 
 
 class Change(Detection):
@@ -176,6 +182,10 @@ class Change(Detection):
     hold = 2 * MINUTE
     # More than a week, so that a weekly job stays one incident.
     idle = 8 * DAY
+
+    def hold_for(self, flow: Flow) -> int:
+        """An empty attempt may yet turn out to be the first probe of a slow scan."""
+        return 20 * MINUTE if flow.payload == 0 or flow.shape == Shape.DATAGRAM else self.hold
 
     def change(
         self, case: Case, event: str, advice: str, severity: Severity = Severity.MEDIUM, **more: Any
@@ -189,6 +199,16 @@ class Change(Detection):
         elif case.share("routine") == 1:
             severity = Severity.LOW
         return Description(f"{event}: {advice}.", severity, **more)
+
+
+def lookalike(may_be: str) -> Callable[[Method], Method]:
+    """Marks a method that says whether a case may be this harmless thing. Its docstring says when."""
+
+    def mark(method: Method) -> Method:
+        vars(method)["may_be"] = may_be
+        return method
+
+    return mark
 
 
 @overload

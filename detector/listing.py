@@ -33,7 +33,11 @@ def _describe(detection: type[Detection], settings: Detection.Settings) -> dict[
         },
         "exceptions": {
             name: {"counts": method.counts, "description": _text(method.__doc__)}
-            for name, method in detection.exceptions().items()
+            for name, method in detection.marked("counts").items()
+        },
+        "lookalikes": {
+            name: {"may_be": method.may_be, "description": _text(method.__doc__)}
+            for name, method in detection.marked("may_be").items()
         },
     }
 

@@ -236,8 +236,7 @@ def _case(row: np.void, told: State, roster: Roster, offset: int) -> Case:
         "usual_peers": int(row["usual_peers"]),
     }
     case.notes |= {"routine": rows * bool(row["routine"]), "off_hours": int(row["off_hours"]), "sure": rows}
-    # Other devices may yet follow it from a new service.
-    case.notes |= {"grew": 1} if case.is_change and name not in ("new_service", "new_neighbour") else {}
+    case.grown = case.is_change and name not in ("new_service", "new_neighbour")
     return case
 
 

@@ -23,13 +23,18 @@ Result = TypeVar("Result")
 class Roster:
     def __init__(self, catalogue: Catalogue, segment: str, layers: Collection[Layer]) -> None:
         settings, self._files = catalogue.settings(segment), catalogue.files
+        # Why each plug-in that failed was switched off.
+        self.failures: dict[str, str] = {}
+        self._running: set[str] = set()
         # Also those that are off, as they may have open incidents and state to keep.
-        self.detections = {name: catalogue.detections[name](settings[name]) for name in in_order([*settings])}
+        made = {
+            name: self._guard(name, catalogue.detections[name], settings[name])
+            for name in in_order([*settings])
+        }
+        self.detections = {name: detection for name, detection in made.items() if detection is not None}
         self._running = {
             name for name, each in self.detections.items() if settings[name].enabled and each.layer in layers
         }
-        # Why each plug-in that failed was switched off.
-        self.failures: dict[str, str] = {}
 
     def is_running(self, name: str) -> bool:
         return name in self._running
@@ -47,9 +52,8 @@ class Roster:
                 shown[before] = flows.where(unclaimed)
             if not (own := shown[before]):
                 continue
-            # A plug-in gets a copy, so that it cannot change what the others see.
-            own = own.changed() if name in self._files else own
-            for findings in self._guard(name, _observe, detection, own) or ():
+            observe = _observe_plug_in if name in self._files else _observe
+            for findings in self._guard(name, observe, detection, own) or ():
                 found.setdefault(name, []).append(findings.flows.position)
                 yield detection, findings
 
@@ -111,10 +115,20 @@ class Roster:
 
 
 def _observe(detection: Detection, flows: Flows) -> list[Findings]:
-    found = detection.observe(flows) or ()
-    found = [found] if isinstance(found, Findings) else list(found)
-    if not all(isinstance(each, Findings) for each in found):
-        raise TypeError("observe() must yield what self.found() returns")
+    return [each for each in detection.observe(flows) if len(each.flows)]
+
+
+def _observe_plug_in(detection: Detection, flows: Flows) -> list[Findings]:
+    """It gets a copy, so that it cannot change what the others see, and its findings are checked."""
+    returned = detection.observe(flows.changed()) or ()
+    found = [returned] if isinstance(returned, Findings) else list(returned)
+    for each in found:
+        if not isinstance(each, Findings):
+            raise TypeError("observe() must yield what self.found() returns")
+        rows = flows.position.searchsorted(each.flows.position).clip(max=len(flows) - 1)
+        same = (flows.position[rows] == each.flows.position) & (flows.second[rows] == each.flows.second)
+        if not same.all() or (np.diff(rows) < 0).any():
+            raise ValueError("the flows that were found must be of this batch, and in their order")
     return [each for each in found if len(each.flows)]
 
 

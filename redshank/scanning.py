@@ -1,6 +1,7 @@
 """Files to incidents in one process, for `redshank scan` and the API."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from detector.stage import Detector
 from redshank.home_check import HomeCheck
@@ -17,10 +18,10 @@ from sensors.replay import Replay
 class Scan:
     """Making it checks the files and the model. Warnings and damage are left in `replay.problems`."""
 
-    def __init__(self, files: Sequence[str], settings: Settings) -> None:
+    def __init__(self, files: Sequence[str], settings: Settings, plugins: Sequence[Path] = ()) -> None:
         self.replay = Replay(files, settings.sensor)
         self.detector = Detector(
-            load_bundle(settings.detector.model), settings.detector, settings.catalogue()
+            load_bundle(settings.detector.model), settings.detector, settings.catalogue(plugins)
         )
         self.segment = settings.sensor.segment
         self._home = Networks(settings.sensor.home_net)

@@ -3,6 +3,7 @@
 import difflib
 import os
 import tomllib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -54,12 +55,12 @@ class Settings(BaseSettings):
     worker: WorkerSettings = WorkerSettings()
     monitoring: MonitoringSettings = MonitoringSettings()
 
-    def catalogue(self) -> "Catalogue":
-        """Only where detections run, since it loads the plug-ins. Raises InputError."""
+    def catalogue(self, plugins: Iterable[Path] | None = None) -> "Catalogue":
+        """It loads the plug-ins, these after those of the settings. Raises InputError."""
         from detector.catalogue import Catalogue
 
         segments = {name: segment.detections for name, segment in self.segments.items()}
-        return Catalogue(self.detector.plugins, self.detections, segments)
+        return Catalogue([*self.detector.plugins, *(plugins or ())], self.detections, segments)
 
 
 def load_settings(config: Path | None = None, **flags: dict[str, Any]) -> Settings:

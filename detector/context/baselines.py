@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from detector.context.devices import MEMORY
-from detector.context.exclusions import UPLOADS, Ruling, ruling_on
+from detector.context.exclusions import BREADTH, UPLOADS, Ruling, ruling_on
 from detector.context.ports import ADMIN, HOUSEKEEPING, SECURE, WEB
 from detector.context.profile import (
     add,
@@ -29,6 +29,8 @@ UPLOAD_SECONDS = 3.0 * HOUR
 SERVED_BYTES = 100_000
 # Longer than a daily report is apart.
 _LONG_SLEEP = 36 * HOUR
+# A flow that began long before we saw it, or has a wrong stamp, makes its device only this much older.
+_LONGEST_HEAD_START = 2 * HOUR
 # So many services of neighbours in its first day make a device a poller, a hub or a server.
 _POLLER_TARGETS = 32
 # A new peer is a usual one once it has been called for this long without an incident.
@@ -84,7 +86,9 @@ def _profile_of(profiles: Slots, view: Row) -> int:
     profile = profiles.rows[number]
     if view.now - profile.born < HOUR:
         first_seen = view.learnt_at if view.now - view.learnt_at < HOUR else view.at
-        profile.born = min(profile.born, np.int64(min(first_seen, view.at)))
+        profile.born = min(
+            profile.born, np.int64(max(min(first_seen, view.at), view.now - _LONGEST_HEAD_START))
+        )
     return number
 
 
@@ -92,6 +96,8 @@ def _profile_of(profiles: Slots, view: Row) -> int:
 def _recall_device(profile: Row, view: Row, exclusions: Slots, learning: int) -> None:
     view.learnt_at, view.days_known = profile.born + learning, profile.day
     view.mature, view.off_hours = view.at >= view.learnt_at, is_off_hours(profile, view)
+    if exclusions.counts[USED] and ruling_on(exclusions, view, BREADTH) == _EXCLUDED:
+        _narrow(profile, exclusions.rows[find(exclusions, key_of(view.device, BREADTH), view.now)])
     view.varied, view.poller = profile.varied, profile.first_targets >= _POLLER_TARGETS
     view.usual_peers = profile.peer_count
     if exclusions.counts[USED] and ruling_on(exclusions, view, UPLOADS) == _EXCLUDED:
@@ -100,6 +106,15 @@ def _recall_device(profile: Row, view: Row, exclusions: Slots, learning: int) ->
         if excluded.first < view.learnt_at:
             profile.first_peak = 0.0
     view.usual_upload = max(profile.first_peak, profile.peak)
+
+
+@compiled
+def _narrow(profile: Row, before: Row) -> None:
+    """Once: what its sweep reached makes a device no computer, poller or browser."""
+    if profile.narrowed != before.first:
+        profile.narrowed, profile.varied = before.first, before.varied
+        profile.peer_count = min(profile.peer_count, before.peers)
+        profile.first_targets *= before.poller
 
 
 @compiled

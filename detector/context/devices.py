@@ -155,6 +155,7 @@ def _note_gateway(hosts: Slots, view: Row) -> None:
         if mac:
             router = hosts.rows[touch(hosts, mac, view.now, view.now + MEMORY)]
             router.shared = router.gateway = True
+            router.heard = max(router.heard, view.at * (talk and view.answered))
 
 
 @compiled
@@ -216,7 +217,7 @@ def _claim(hosts: Slots, bindings: Slots, view: Row, claim: Row, address: int, m
     if number >= 0:
         owner = hosts.rows[number]
         claim.owner_routes = owner.shared
-        if address in (owner.address, owner.address6):
+        if owner.gateway or address in (owner.address, owner.address6):
             claim.owner_heard = max(binding.heard, owner.heard)
     if own >= 0 and view.proto == Proto.ARP.value:
         claim.has_other_address = hosts.rows[own].address not in (0, address)

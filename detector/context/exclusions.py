@@ -18,16 +18,18 @@ DELAY = 20 * HOUR
 # By then a baseline has forgotten what it learnt and was not told again.
 _LIFE = 2 * GENERATION + DAY
 # By then the day's peak would have been taken as usual.
-_UPLOADS_LIFE = 3 * DAY
+_TOTALS_LIFE = 3 * DAY
 ACCEPTED_LIFE = 400 * DAY
 # What was learnt up to this long before a finding's first flow may have been its beginning.
 _LEAD_IN = 10 * MINUTE
 # Less than this moves no peak that matters.
 _UPLOAD_BYTES = 100_000
-UPLOADS = np.int64(-1)
+# Items that stand for a device's totals: its largest upload, and how many hosts and services it uses.
+UPLOADS, BREADTH = np.int64(-1), np.int64(-2)
 
 # `accepted` is 0, or stands for the incident that an operator accepted. `service` is 0 for any other item.
-EXCLUSION = record(i8=ROW + "starts first case accepted device service")
+# The rest is how broad the device's habits were at the `first` flow.
+EXCLUSION = record(i8=ROW + "starts first case accepted device service peers", flags="varied poller")
 
 
 class Ruling(IntEnum):
@@ -40,9 +42,11 @@ class Exclusions:
     def __init__(self) -> None:
         self.table = Table(EXCLUSION, 65_536)
 
-    def add(self, views: np.ndarray, index: np.ndarray, since: np.ndarray, case: int, accepted: int) -> None:
-        """`since` has, for each flow, when the behaviour that it belongs to began."""
-        run(_exclude, [self.table], views, index, since, case, accepted)
+    def add(
+        self, views: np.ndarray, index: np.ndarray, since: np.ndarray, case: int, accepted: int, broad: bool
+    ) -> None:
+        """`since` has when each flow's behaviour began. A `broad` one goes to many hosts or ports."""
+        run(_exclude, [self.table], views, index, since, case, accepted, broad)
 
     def accept(self, case: int, mark: int, now: int) -> None:
         rows = self.table.rows
@@ -83,6 +87,7 @@ def _exclude(
     since: np.ndarray,
     case: int,
     accepted: int,
+    broad: bool,
 ) -> int:
     for n in range(first, len(index)):
         view = views[index[n]]
@@ -92,19 +97,22 @@ def _exclude(
         unlearnt = view.service_since == np.inf
         new_service = view.service_since >= since[n] - _LEAD_IN and (not unlearnt or since[n] == view.at)
         code = np.int64(service_code(view))
-        items = (code, view.receiver, target_key(view), UPLOADS)
+        items = (code, view.receiver, target_key(view), UPLOADS, BREADTH)
         chosen = (
             new_service and view.shape != Shape.ARP.value,
             view.new_peer,
             view.new_target,
             view.payload - view.back_payload > _UPLOAD_BYTES,
+            broad and view.talk and not view.mature,
         )
-        for item in range(4):
+        for item in range(len(items)):
             if chosen[item]:
-                expires = view.now + (_UPLOADS_LIFE if item == 3 else _LIFE)
+                expires = view.now + (_TOTALS_LIFE if item >= 3 else _LIFE)
                 row = table.rows[touch(table, key_of(view.device, items[item]), view.now, expires)]
                 row.starts = min(row.starts or view.now + DELAY, view.now + DELAY)
-                row.first = min(row.first or view.now, view.now)
+                if row.first == 0 or (view.now, np.int64(view.usual_peers)) < (row.first, row.peers):
+                    row.first, row.peers = view.now, view.usual_peers
+                    row.varied, row.poller = view.varied, view.poller
                 row.case = max(row.case, case)
                 row.device, row.service = view.device, code * (item == 0)
                 row.accepted = row.accepted or accepted

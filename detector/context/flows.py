@@ -76,6 +76,8 @@ class Flows:
     duration: Column
     # It is a conversation's first record. A long one has another each minute.
     fresh: Column
+    # A handshake or a message's type showed who began it. Else that is a guess.
+    oriented: Column
     # It began in the input's first second, or was let go before an answer was due.
     under_way: Column
     cut_short: Column

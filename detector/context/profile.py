@@ -25,7 +25,7 @@ PROFILE = record(
     ("peers", "i8", 2 * FILTER_WORDS),
     ("admin_ports", "i8", 2 * FILTER_WORDS),
     ("targets", "i8", 2 * FILTER_WORDS),
-    i8=ROW + "generation day peer_count first_targets date dates hours hours_today",
+    i8=ROW + "generation day peer_count first_targets narrowed date dates hours hours_today",
     # A day's largest upload waits for another day before it is usual, in case it was part of an incident.
     f8="volume volume_at first_peak peak yesterdays_peak todays_peak reached_at failed_at",
     flags="varied restarted heard_back",

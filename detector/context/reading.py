@@ -4,7 +4,7 @@ import numpy as np
 
 from detector.context.ports import HOUSEKEEPING, REFLECTOR, ROLES
 from detector.engine.slots import key_of
-from detector.flow_layout import DYNAMIC_PORT, DYNAMIC_UDP, HOUR, LOCAL, MINUTE, Shape
+from detector.flow_layout import DYNAMIC_PORT, DYNAMIC_UDP, LOCAL, MINUTE, Shape
 from redshank_core.flows import SECOND, Family, Missing, TcpFlag, Trait
 from redshank_core.home import is_home
 from redshank_core.jit import Row, compiled, kernel
@@ -12,8 +12,6 @@ from redshank_core.vocabulary import FlowState, Proto
 
 FIN, SYN, RST, ACK = (int(flag) for flag in (TcpFlag.FIN, TcpFlag.SYN, TcpFlag.RST, TcpFlag.ACK))
 _EVERYONE = 0xFFFF_FFFF_FFFF
-# No source holds a flow back for longer, so a flow that began earlier has a wrong stamp.
-_LONGEST_DELAY = 2 * HOUR
 _SOLICITATION, _ADVERTISEMENT = 135, 136
 
 
@@ -90,10 +88,10 @@ def service_code(view: Row) -> int:
 @compiled
 def _read_times(view: Row, flow: Row) -> None:
     view.start_ns, view.end_ns = flow.start, flow.end
-    delay = view.second - (flow.start + flow.clock_shift) / SECOND
-    view.at = view.now - min(max(delay, -MINUTE), _LONGEST_DELAY)
-    view.duration = (flow.end - flow.start) / SECOND
-    view.until = view.at + view.duration
+    delay = view.second - (flow.end + flow.clock_shift) / SECOND
+    view.until = view.now - max(delay, -MINUTE)
+    view.duration = max(flow.end - flow.start, 0) / SECOND
+    view.at = view.until - view.duration
     view.fresh = not flow.traits & Trait.CONTINUES.value
     view.flows, view.opened = 1, view.fresh
 

@@ -4,12 +4,12 @@ import numpy as np
 from pydantic import Field
 
 from detector.context.flows import Column, Flows
-from detector.detection import Description, Detection, Findings, Who, exception
+from detector.detection import Description, Detection, Findings, Who, exception, lookalike
 from detector.engine.counter import key
 from detector.engine.fading import FadingCount
 from detector.engine.history import History, Past
 from detector.engine.trail import Trail
-from detector.flow_layout import MINUTE, Shape
+from detector.flow_layout import DAY, MINUTE, Shape
 from detector.incidents.case import Case
 from redshank_core.addresses import IPV4_PREFIX
 from redshank_core.incident import Kind, Severity, Technique
@@ -40,8 +40,9 @@ class ArpSpoof(Detection):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self.questions, self.pushed, self.standbys = History(2 * MINUTE), History(_SPELL), History(_SPELL)
-        self.requests, self.pushes, self.announcements, self.spells = (History(_SPELL) for _ in range(4))
+        self.questions, self.recipients = History(2 * MINUTE), History(_SPELL)
+        self.hellos, self.proxies = History(_SPELL), History(DAY)
+        self.requests, self.replies, self.announcements, self.spells = (History(_SPELL) for _ in range(4))
         self.addresses, self.spoofing = History(2 * MINUTE), History(_SPELL)
         self.habits = History(self.idle)
         self.collisions = FadingCount(2 * MINUTE)
@@ -61,34 +62,46 @@ class ArpSpoof(Detection):
         if not (flows := self._unusual(flows)):
             return
         claims = self._claims(flows)
-        backs_up = self.standbys.add(claims, by=claims.sender, where=claims.standby).seen
-        told = self.pushed.add(
+        # What shows a takeover must come from the owner, as an attacker can send anything itself.
+        hello, registration = claims.standby & ~claims.talk, claims.standby & claims.talk
+        hellos = self.hellos.add(
+            claims, by=np.where(hello, claims.sender, claims.receiver_device), where=hello
+        )
+        registered = self.proxies.add(
+            claims,
+            by=(np.where(registration, claims.told, claims.receiver), claims.sender),
+            where=registration,
+        ).seen
+        told = self.recipients.add(
             claims, by=(claims.told, claims.sender), value=claims.receiver_lo, where=claims.pushes > 0
         )
         if diverted := claims.having(claimed=told.value).where(claims.rerouted & told.seen):
             yield self._diversions(diverted)
 
         own = (claims.announces > 0) & ~claims.rival
-        habit = self.habits.add(claims, by=(claims.receiver, claims.vlan), where=own).count >= 3
-        claims = claims.having(
-            pair=key(claims.receiver, claims.sender, claims.vlan), backs_up=backs_up, owners_habit=habit
-        )
+        habit = self.habits.add(claims, by=(claims.receiver, claims.vlan), where=own)
+        regular = (habit.count >= 3) & (habit.last - habit.first > _ANNOUNCING_SECONDS)
+        last_sign = np.maximum(hellos.last * hellos.seen, habit.last * regular)
+        pair = key(claims.receiver, claims.sender, claims.vlan)
+        claims = claims.having(pair=pair, registered=registered, last_sign=last_sign)
         if not (claims := claims.where((claims.rival & (claims.packets > 0)) | (claims.pushes > 0))):
             return
         announced = self.announcements.add(
             claims, by=claims.pair, amount=claims.announces, where=claims.announces > 0
         )
-        insists = self._insists(claims, announced)
-        sure = self._pushes(claims) | self._asks_stealthily(claims, announced) | self._collides(claims)
+        uninvited = ~self.takeovers(claims.having(claiming_since=announced.first))
+        insists = self._insists(claims, announced) & uninvited
+        sure = self._replies_unasked(claims) | self._asks_stealthily(claims, announced)
+        sure |= self._collides(claims) & uninvited
         # A long record of the owner's is released late, but shows that it spoke all along.
-        heard = claims.owner_heard
         sure |= (
             insists
-            & (heard > announced.first + _ANNOUNCING_SECONDS)
-            & (heard < claims.until)
-            & (claims.at - heard < 2 * MINUTE)
+            & (claims.owner_heard > announced.first + _ANNOUNCING_SECONDS)
+            & (claims.owner_heard < claims.until)
         )
-        found = sure | (insists & ~self.takeovers(claims))
+        # A router does not hand its address to a neighbour without a sign.
+        sure |= insists & claims.owner_routes & claims.has_other_address
+        found = sure | insists
         found |= self.spoofing.add(claims, by=claims.pair, where=found).seen
         earlier = self.trail.add(claims, by=claims.pair, found=found)
         yield self.found(claims.where(found), by=claims.sender[found], earlier=earlier, sure=sure[found])
@@ -152,10 +165,10 @@ class ArpSpoof(Detection):
             **address, **spoofer, receiver_home=True, receiver_device=owner, packets=packets
         )
 
-    def _pushes(self, claims: Flows) -> Column:
+    def _replies_unasked(self, claims: Flows) -> Column:
         """Replies to one host that did not ask."""
         pushing = claims.pushes > 0
-        pushed = self.pushes.add(claims, by=(claims.pair, claims.told), amount=claims.pushes, where=pushing)
+        pushed = self.replies.add(claims, by=(claims.pair, claims.told), amount=claims.pushes, where=pushing)
         pushes = (pushed.total + claims.pushes) * pushing
         often = pushes >= np.maximum(
             self.settings.replies + 1, (claims.until - pushed.first) / _REFRESH_SECONDS
@@ -165,7 +178,9 @@ class ArpSpoof(Detection):
         several = (others.first_value != claims.receiver) | (others.value != claims.receiver)
         impostor = claims.has_other_address & (claims.rival | ~claims.owner_routes)
         return (often & (claims.rival | impostor | several)) | (
-            impostor & claims.rival & (pushes >= self.settings.replies)
+            claims.rival
+            & (impostor | (claims.owner_heard > pushed.first))
+            & (pushes >= self.settings.replies)
         )
 
     def _asks_stealthily(self, claims: Flows, announced: Past) -> Column:
@@ -192,7 +207,9 @@ class ArpSpoof(Detection):
     def _insists(self, claims: Flows, announced: Past) -> Column:
         """Announcements that go on, more often than a cache needs."""
         seconds = claims.until - announced.first
-        apart = np.where(claims.has_other_address, _REFRESH_SECONDS, _REFRESH_SECONDS / 3)
+        apart = np.where(
+            claims.has_other_address | claims.owner_routes, _REFRESH_SECONDS, _REFRESH_SECONDS / 3
+        )
         often = announced.total + claims.announces >= np.maximum(seconds, MINUTE) / apart
         return claims.rival & (claims.announces > 0) & often & (seconds > _ANNOUNCING_SECONDS)
 
@@ -214,11 +231,17 @@ class ArpSpoof(Detection):
 
     @exception
     def takeovers(self, claims: Flows) -> Column:
-        """While the owner is silent, a standby router, a sleep proxy or the address's heir may announce it.
+        """An address may pass to its heir, to a sleep proxy that its owner has asked, or to a standby.
 
-        A standby speaks VRRP or HSRP, or carries on the announcements that the owner used to make.
+        A standby takes over just when the owner's VRRP or HSRP hellos, or its regular announcements, stop.
         """
-        return claims.backs_up | claims.owners_habit | claims.owner_left
+        stopped = claims.claiming_since - claims.last_sign
+        return claims.owner_left | claims.registered | ((stopped > -5) & (stopped < 2 * MINUTE))
+
+    @lookalike("a failover")
+    def failover(self, case: Case) -> bool:
+        """It only announced the address to everyone, and the owner has been silent since."""
+        return not case.share("sure")
 
     def describe(self, case: Case, who: Who) -> Description:
         means = "neighbour discovery" if case.proto == "ipv6-icmp" else "ARP"
@@ -227,11 +250,8 @@ class ArpSpoof(Detection):
             Severity.CRITICAL,
             "find its switch port and disconnect it, as it can read and change that traffic",
         )
-        if not case.share("sure"):
-            severity, advice = (
-                Severity.LOW,
-                "the owner has been silent since, so it may be a failover; check whose that MAC is",
-            )
+        if other := self.lookalike_of(case):
+            severity, advice = Severity.LOW, f"it may be {other}, so check whose that MAC is"
         technique = Technique(id="T1557.002", name="ARP Cache Poisoning")
         return Description(
             f"{event}: {advice}.", severity, {"addresses_claimed": (case.receivers.count, 1)}, technique

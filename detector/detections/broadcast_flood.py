@@ -4,15 +4,17 @@ import numpy as np
 from pydantic import Field
 
 from detector.context.flows import Column, Flows
-from detector.detection import Description, Detection, Findings, Who, exception
+from detector.detection import Description, Detection, Findings, Who, exception, lookalike
 from detector.engine.fading import FadingCount
 from detector.engine.trail import earlier_in_count
 from detector.flow_layout import MINUTE, Shape
 from detector.incidents.case import Case
-from redshank_core.incident import Kind, Technique
+from redshank_core.incident import Kind, Severity, Technique
 from redshank_core.phrases import count, duration
 
 _SECONDS = 10
+# Art-Net's full load is 44 frames a second for each of some hundred universes.
+_FASTEST_LIGHTING = 5000
 
 
 class BroadcastFlood(Detection):
@@ -40,9 +42,14 @@ class BroadcastFlood(Detection):
             flows, by=(flows.receiver, flows.vlan), amount=packets, threshold=threshold, at_end=True
         )
         if found := flows.where(load.over):
+            stream = found.udp & (found.packets > 50) & ~found.well_known
             earlier = earlier_in_count(flows, load, load.over)
             yield self.found(
-                found, by=(found.receiver, found.vlan), since=load.since[load.over], earlier=earlier
+                found,
+                by=(found.receiver, found.vlan),
+                since=load.since[load.over],
+                earlier=earlier,
+                stream=stream,
             )
 
     @exception
@@ -52,19 +59,24 @@ class BroadcastFlood(Detection):
             return lasting
         everyone = flows.sent_to("224.0.0.0/24", "239.255.255.250/32", "ff02::/16")
         multicast = flows.sent_to("224.0.0.0/4", "ff00::/8") & ~everyone
-        # Art-Net's full load is 44 frames a second for each of some hundred universes.
         paired = (flows.port == flows.sender_port) & ~flows.well_known & ~everyone
-        return lasting & (multicast | (paired & (flows.packets < 5000 * flows.duration)))
+        return lasting & (multicast | (paired & (flows.packets < _FASTEST_LIGHTING * flows.duration)))
+
+    @lookalike("a stream to everyone, as for stage lights")
+    def stream(self, case: Case) -> bool:
+        """One sender's lasting flow to a high port, at under 5,000 packets a second."""
+        return case.share("stream") == 1 and case.senders.count == 1 and case.rate < _FASTEST_LIGHTING
 
     def describe(self, case: Case, who: Who) -> Description:
-        summary = (
-            f"{who.sender} sent {count(case.packets, 'packet')} to everyone at {who.receiver} in "
-            f"{duration(case.seconds)}: look for a loop between switches, or else isolate the sender."
-        )
+        sent = f"{who.sender} sent {count(case.packets, 'packet')} to everyone at {who.receiver}"
+        severity, advice = who.attack_severity, "look for a loop between switches, or else isolate the sender"
+        if other := self.lookalike_of(case):
+            severity, advice = Severity.LOW, f"it may be {other}, so check that first"
+        summary = f"{sent} in {duration(case.seconds)}: {advice}."
         measures = {
-            "packets_per_second": case.packets / max(case.seconds, 0.001),
+            "packets_per_second": case.rate,
             "sources": case.senders.count,
         }
         return Description(
-            summary, who.attack_severity, measures, Technique(id="T1498.001", name="Direct Network Flood")
+            summary, severity, measures, Technique(id="T1498.001", name="Direct Network Flood")
         )

@@ -6,11 +6,11 @@ from pydantic import Field
 
 from detector.context import ports
 from detector.context.flows import Column, Flow, Flows
-from detector.detection import Description, Detection, Findings, Grouping, Who, exception
+from detector.detection import Description, Detection, Findings, Grouping, Who, exception, lookalike
 from detector.engine.counter import key
-from detector.engine.fading import FadingCount
+from detector.engine.fading import Count, FadingCount
 from detector.engine.history import History
-from detector.engine.trail import Trail, earlier_in_count
+from detector.engine.trail import Earlier, Trail, earlier_in_count
 from detector.flow_layout import Shape
 from detector.incidents.case import Case
 from detector.incidents.phrases import on_service
@@ -50,7 +50,7 @@ class BruteForce(Detection):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self.tries, self.spread = FadingCount(settings.within_seconds), FadingCount(settings.within_seconds)
+        self.tries, self.from_many, self.on_many = (FadingCount(settings.within_seconds) for _ in range(3))
         self.sessions, self.changes = (
             History(5 * settings.within_seconds),
             History(5 * settings.within_seconds),
@@ -89,8 +89,8 @@ class BruteForce(Detection):
             np.where(flows.tries > 0, flows.weights(self.stale_password, self.same_reading), 1) * flows.tries
         )
         one = self.tries.add(flows, by=login, amount=tries, threshold=self.settings.tries - 0.5, at_end=True)
-        earlier = earlier_in_count(flows, one, one.over)
-        yield self._found(flows.where(one.over), since=one.since[one.over], earlier=earlier)
+        if one.over.any():
+            yield self._found(flows, flows.sender, one, earlier_in_count(flows, one, one.over))
         flows = flows.having(tries=tries, sessions=sessions.count + 1, level=one.level)
         yield from self._observe_spread(flows.where(~one.over & (tries > 0)))
 
@@ -100,21 +100,37 @@ class BruteForce(Detection):
         first = flows.inbound & (flows.sessions <= _ORDINARY_SESSIONS)
         by_many = first & (refused | (flows.has_role(ports.LOGIN) & ~self.small_files(flows)))
         repeated = (flows.sessions > _ORDINARY_SESSIONS) & (flows.level > _ORDINARY_SESSIONS)
-        on_many = ~by_many & (repeated | refused) & ~self.usual_hosts(flows)
-        for rows, trail, party in ((by_many, self.senders, "receiver"), (on_many, self.hosts, "sender")):
-            if some := flows.where(rows):
-                by = key(getattr(some, party), some.service, party == "sender")
-                load = self.spread.add(
-                    some, by=by, amount=some.tries, threshold=self.settings.spread_tries, at_end=True
-                )
-                earlier = trail.add(some, by=by, found=load.over)
-                yield self._found(some.where(load.over), party, since=load.since[load.over], earlier=earlier)
+        # Scripts visit many neighbours, but not from a device that never has, and not many strangers.
+        unusual = (
+            ~flows.web
+            & (flows.outbound | (flows.mature & ~flows.varied & ~flows.poller))
+            & (flows.tries >= 1)
+        )
+        on_many = ~by_many & (repeated | refused | unusual) & ~self.usual_hosts(flows)
+        if some := flows.where(by_many):
+            yield self._spread(some, self.from_many, self.senders, some.receiver)
+        if some := flows.where(on_many):
+            yield self._spread(some, self.on_many, self.hosts, some.sender)
 
-    def _found(self, flows: Flows, party: str = "sender", **more: Any) -> Findings:
-        ssh = flows.speaks(Service.SSH)
-        script = ssh & (self._is_brisk(flows, _REFUSED_PACKETS) | (~flows.closed & flows.sender_home))
-        by = (getattr(flows, party), flows.service, flows.vlan * flows.sender_home)
-        return self.found(flows, by=by, rule="guessing", script=script, **more)
+    def _spread(self, flows: Flows, counter: FadingCount, trail: Trail, party: Column) -> Findings:
+        by = key(party, flows.service)
+        load = counter.add(
+            flows, by=by, amount=flows.tries, threshold=self.settings.spread_tries, at_end=True
+        )
+        return self._found(flows, party, load, trail.add(flows, by=by, found=load.over))
+
+    def _found(self, flows: Flows, party: Column, load: Count, earlier: Earlier) -> Findings:
+        flows, ssh = flows.where(load.over), flows.speaks(Service.SSH)[load.over]
+        return self.found(
+            flows,
+            by=(party[load.over], flows.service, flows.vlan * flows.sender_home),
+            rule="guessing",
+            since=load.since[load.over],
+            earlier=earlier,
+            brisk=ssh & self._is_brisk(flows, _REFUSED_PACKETS),
+            one_request=flows.web & flows.sender_home & flows.same & flows.always_same,
+            left_open=ssh & ~flows.closed & flows.sender_home,
+        )
 
     def _login(self, flows: Flows) -> Column:
         """FTP's data connection counts for the login that it follows."""
@@ -165,8 +181,8 @@ class BruteForce(Detection):
         return np.select([rows for rows, _ in choices], [tries for _, tries in choices], login).astype(float)
 
     def _is_brisk(self, flows: Flows, packets: int) -> Column:
-        """More exchanges than refusals take, with no time for a server's pause before each."""
-        return (flows.packets > packets) & (flows.duration < 2)
+        """More exchanges than refusals take. A server pauses a second or more before each further one."""
+        return flows.packets > packets + 2 * np.maximum(flows.duration - 1, 0)
 
     @exception
     def challenges(self, flows: Flows) -> Column:
@@ -183,12 +199,13 @@ class BruteForce(Detection):
 
     @exception
     def banner_checks(self, flows: Flows) -> Column:
-        """A monitor that swaps SSH version lines makes no key exchange, and so tries no password."""
-        return flows.speaks(Service.SSH) & (flows.payload < _KEY_EXCHANGE_BYTES)
+        """A monitor that swaps SSH version lines, or reads FTP's greeting and quits, tries no password."""
+        ssh = flows.speaks(Service.SSH) & (flows.payload < _KEY_EXCHANGE_BYTES)
+        return ssh | (flows.speaks(Service.FTP) & (flows.payload < len("USER a\nPASS \n")))
 
     @exception
     def commands_over_ssh(self, flows: Flows) -> Column:
-        """A brief SSH session with more exchanges than a server allows passwords was let in."""
+        """A brisk SSH session with more exchanges than a server allows passwords was let in."""
         return flows.speaks(Service.SSH) & self._is_brisk(flows, _MOST_REFUSED_PACKETS)
 
     @exception(counts=0.04)
@@ -203,16 +220,30 @@ class BruteForce(Detection):
 
     @exception
     def small_files(self, flows: Flows) -> Column:
-        """Many outside clients may each leave a file by FTP or SFTP, which takes more than a password."""
-        ssh = flows.speaks(Service.SSH)
-        return (flows.port == _FTP_PORT) | (
-            ssh & ((flows.payload > _PASSWORD_BYTES) | (flows.packets > _REFUSED_PACKETS))
-        )
+        """Many outside clients may each leave a file by FTP or SFTP. Then they say more than the server."""
+        upload = (flows.payload > 2 * flows.back_payload) & (flows.payload > _PASSWORD_BYTES)
+        sftp = flows.speaks(Service.SSH) & (upload | self._is_brisk(flows, _REFUSED_PACKETS))
+        return (flows.port == _FTP_PORT) | sftp
 
     @exception
     def usual_hosts(self, flows: Flows) -> Column:
         """A device's short sessions with the hosts that it always visits do not add up."""
         return flows.mature & flows.usual_target
+
+    @lookalike("a script that logs in")
+    def script(self, case: Case) -> bool:
+        """The SSH sessions had more exchanges than three refusals take, and no pause for a refusal."""
+        return case.share("brisk") > 0.9
+
+    @lookalike("a monitor, or a client with an outdated password")
+    def web_checks(self, case: Case) -> bool:
+        """Our device's refused web requests all had the same size."""
+        return case.share("one_request") == 1
+
+    @lookalike("idle tunnels")
+    def tunnels(self, case: Case) -> bool:
+        """Our device opened up to 32 SSH sessions, and left them all open."""
+        return case.share("left_open") > 0.9 and case.conversations <= 32
 
     def group(self, flow: Flow) -> Grouping:
         wave = None if flow.sender_home else (flow.receiver, flow.service)
@@ -226,7 +257,7 @@ class BruteForce(Detection):
         advice = "check whether one succeeded, and "
         advice += "isolate the sender" if who.ours else "change default passwords"
         severity = who.attack_severity
-        if case.share("script") > 0.9:
-            severity, advice = Severity.LOW, "it may be a script that logs in, so look at the server's log"
+        if other := self.lookalike_of(case):
+            severity, advice = Severity.LOW, f"it may be {other}, so look at the server's log"
         technique = Technique(id="T1110.001", name="Password Guessing")
         return Description(f"{event}: {advice}.", severity, {"sessions": case.conversations}, technique)

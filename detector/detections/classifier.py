@@ -56,7 +56,9 @@ class Classifier(Detection):
         if not (flows := flows.having(scored=scored.level, segment_known=known).where(flagged)):
             return
         if not (
-            flows := self._with_shares(flows).unless(self.failures, self.usual_peers, self.common_scores)
+            flows := self._with_shares(flows).unless(
+                self.failures, self.one_direction, self.usual_peers, self.common_scores
+            )
         ):
             return
         amount = np.where(flows.segment_known, 1, self.settings.flows / self.settings.flows_at_first)
@@ -71,14 +73,12 @@ class Classifier(Detection):
     def _with_shares(self, flows: Flows) -> Flows:
         """How often our own devices are flagged. A burst counts once, and outsiders never."""
         ours = flows.sender_home & ~self.bursts.add(flows, by=flows.receiver, where=flows.sender_home).seen
-        as_high = flagged = None
-        for number, tier in enumerate(TIERS):
-            reached = (flows.probability >= tier) | (number == 0)
-            if reached.any():
-                level = self.common.add(flows, by=np.full(len(flows), number), amount=ours & reached).level
-                flagged = level if flagged is None else flagged
-                as_high = level if as_high is None else np.where(reached, level, as_high)
-        return flows.having(share_as_high=as_high / flows.scored, flagged_share=flagged / flows.scored)
+        tiers = np.tile(np.arange(len(TIERS)), len(flows))
+        rows = np.arange(len(flows)).repeat(len(TIERS))
+        highest = np.maximum(np.searchsorted(TIERS, flows.probability, "right") - 1, 0)
+        counted = self.common.add(flows.take(rows), by=tiers, amount=ours[rows] & (tiers <= highest[rows]))
+        shares = counted.level.reshape(len(flows), -1) / flows.scored[:, np.newaxis]
+        return flows.having(share_as_high=shares[np.arange(len(flows)), highest], flagged_share=shares[:, 0])
 
     def _with_spells(self, flows: Flows, loud: Column) -> Flows:
         """In how many half-hours our devices were flagged on each service, but too seldom to tell."""
@@ -94,7 +94,12 @@ class Classifier(Detection):
     @exception
     def failures(self, flows: Flows) -> Column:
         """Our devices' retries and lookups look like attacks flow by flow. Other detections know better."""
-        return flows.sender_home & (~flows.talk | ~flows.answered | flows.has_role(ports.HOUSEKEEPING))
+        return flows.sender_home & (~flows.talk | flows.has_role(ports.HOUSEKEEPING))
+
+    @exception(Shape.TALK)
+    def one_direction(self, flows: Flows) -> Column:
+        """The model has learnt from whole connections, and takes half of one for an attack."""
+        return ~flows.answered
 
     @exception
     def usual_peers(self, flows: Flows) -> Column:

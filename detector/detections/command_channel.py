@@ -5,8 +5,8 @@ from pydantic import Field
 
 from detector.channel import Channel
 from detector.context import ports
-from detector.context.flows import Flows
-from detector.detection import Description, Findings, Who
+from detector.context.flows import Column, Flows
+from detector.detection import Description, Findings, Who, exception
 from detector.engine.rhythm import Rhythm
 from detector.flow_layout import MINUTE
 from detector.incidents.case import Case
@@ -37,13 +37,19 @@ class CommandChannel(Channel):
         chat = np.where(
             flows.recognised, flows.speaks(Service.IRC, Service.TELNET), flows.has_role(ports.COMMAND)
         )
-        if not (flows := flows.where(chat & flows.enrolled).unless(self.housekeeping)):
+        if not (flows := flows.where(chat & flows.enrolled).unless(self.housekeeping, self.client_ports)):
             return
         beat, lasting = self.channels.add(flows, by=flows.channel), self.settings.lasting_seconds
         found = (
             (beat.age >= lasting) & ((beat.flows >= _CALLS) | (beat.held >= lasting)) & self.is_quiet(beat)
         )
         yield from self.found_channels(flows, beat, found)
+
+    @exception
+    def client_ports(self, flows: Flows) -> Column:
+        """Where the handshake was missed, that port may be the one of an outside client of our server."""
+        serving = (flows.sender_port < 1024) | (ports.ROLES[flows.sender_port] != 0)
+        return serving & ~flows.oriented & ~flows.recognised
 
     def describe(self, case: Case, who: Who) -> Description:
         kept = f"{on_service(case)} for {duration(case.seconds)}"

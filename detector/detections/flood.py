@@ -6,7 +6,7 @@ from pydantic import Field
 from detector.context import ports
 from detector.context.flows import Column, Flow, Flows
 from detector.context.reading import SYN
-from detector.detection import Description, Detection, Findings, Grouping, Who, exception
+from detector.detection import Description, Detection, Findings, Grouping, Who, exception, lookalike
 from detector.engine.counter import key
 from detector.engine.crowd import Crowd
 from detector.engine.fading import Count, FadingCount
@@ -58,7 +58,11 @@ class Flood(Detection):
         # On a service and on a host whatever the port, each of all senders together and of one alone.
         loads = (FadingCount(settings.within_seconds) for _ in range(4))
         self.on_service, self.on_service_alone, self.on_host, self.on_host_alone = loads
-        self.held, self.pace, self.sizes = FadingCount(2 * MINUTE), FadingCount(10), History(3 * MINUTE)
+        self.conversations, self.conversations_alone = (
+            FadingCount(settings.within_seconds) for _ in range(2)
+        )
+        self.held, self.pace = FadingCount(2 * MINUTE), FadingCount(10)
+        self.message_sizes, self.packet_sizes = History(3 * MINUTE), History(3 * MINUTE)
         self.arrivals, self.picks, self.visits = (
             History(MINUTE),
             History(MINUTE),
@@ -85,7 +89,7 @@ class Flood(Detection):
             / np.maximum(flows.duration, seconds)
         )
         if (long := flows.packets > np.where(flows.tcp, _UNACKNOWLEDGED / 2, 3 * _RETRIES)).any():
-            some = self._with_sizes(flows.where(long))
+            some = self._with_sizes(flows.where(long), self.message_sizes)
             load[long] += self._weight_of_message(some) * self._further_packets(some)
         # Requests that are never finished use up a server's slots, however slowly they come.
         waiting = idle & flows.receiver_home & flows.answered & (flows.back_payload == 0)
@@ -99,8 +103,8 @@ class Flood(Detection):
             load[waiting] *= ~held.over
         # Our own devices' conversations are judged one by one, and outsiders' together as well.
         flows = flows.having(load=load, share=0.2 * flows.inbound).where(load > 0)
-        flows = yield from self._count(self.on_service, flows, -flows.service, alone=False)
-        yield from self._count(self.on_service_alone, flows, -flows.service, alone=True)
+        flows = yield from self._count(self.conversations, flows, flows.service, alone=False)
+        yield from self._count(self.conversations_alone, flows, flows.service, alone=True)
 
     def _observe_attempts(self, flows: Flows) -> Iterator[Findings]:
         load = 1.0 + (flows.inbound & flows.has_shape(Shape.SYN))
@@ -112,7 +116,7 @@ class Flood(Detection):
             self.refusals, self.resets, self.keep_alives, self.lookups, self.answers_to_discovery
         )
         if (long := flows.packets > _RETRIES).any():
-            some = self._with_sizes(flows.where(long))
+            some = self._with_sizes(flows.where(long), self.packet_sizes)
             load[long] += self._weight_of_packet(some) * self._further_packets(some)
         share = np.ones(len(flows))
         if (ours := flows.sender_home).any():
@@ -168,17 +172,17 @@ class Flood(Detection):
         methodical = (picks.count >= 15) & (2 * picks.total > picks.count)
         return flows.having(host=host, small=small, returns=returns, methodical=methodical)
 
-    def _with_sizes(self, flows: Flows) -> Flows:
+    def _with_sizes(self, flows: Flows, sizes: History) -> Flows:
         """A flood tool repeats one packet. Others' bytes divide evenly by chance, but not twice in a row."""
         even, conversation = (
             flows.bytes % flows.packets == 0,
             (flows.sender, flows.sender_port, flows.channel),
         )
-        before = self.sizes.add(flows, by=conversation, value=even + 2 * flows.answered)
-        even &= flows.fresh | (before.seen & (before.value & 1 == 1))
+        before = sizes.add(flows, by=conversation, value=even, amount=flows.answered)
+        even &= flows.fresh | (before.seen & (before.value == 1))
         flows = flows.having(rate=flows.packets / np.maximum(flows.duration, 0.001))
         even[even] = flows.where(even).weights(self.cyclic_io, self.blocks_of_one_size) > 0
-        return flows.having(uniform=even, ever_answered=flows.answered | (before.bits & 2 != 0))
+        return flows.having(uniform=even, ever_answered=flows.answered | (before.total > 0))
 
     def _further_packets(self, flows: Flows) -> Column:
         seconds = self.settings.within_seconds
@@ -316,14 +320,15 @@ class Flood(Detection):
 
     @exception(counts=0.05)
     def new_fleet(self, flows: Flows) -> Column:
-        """So, nearly, is one that was never seen, if it has a MAC of its own or calls a cloud."""
+        """A new device that calls at a client's pace, from its own MAC or to a cloud, is seldom forged."""
         return flows.patient
 
-    @exception(counts=0.02)
+    @exception(counts=0.1)
     def hard_retries(self, flows: Flows) -> Column:
-        """A device that is cut off may retry its own cloud or its resolver as fast as it can."""
+        """A device that is cut off may retry its own cloud or its resolver a hundred times a second."""
         own = flows.usual_peer & flows.usual_service & (flows.outbound | (flows.port == 53))
-        return flows.cut_off & own & (flows.has_shape(Shape.SYN, Shape.ECHO) | (flows.port == 53))
+        calls = flows.cut_off & (flows.has_shape(Shape.SYN, Shape.ECHO) | (flows.port == 53))
+        return own & (calls | (flows.mature & flows.udp & (flows.packets <= _RETRIES)))
 
     @exception
     def port_scans(self, flows: Flows) -> Column:
@@ -374,22 +379,25 @@ class Flood(Detection):
             "stream": in_one_flow
             & flows.has_shape(Shape.DATAGRAM)
             & flows.udp
-            & (flows.payload >= 32 * flows.packets),
+            & ~flows.well_known
+            & (flows.payload >= 32 * flows.packets)
+            & (flows.local | (flows.packets < _FULL * flows.duration)),
             "acks": in_one_flow
             & flows.has_shape(Shape.STRAY)
             & flows.one_sided
             & (flows.payload == 0)
             & ~flows.heard_back,
             "fleet": flows.sender_home
-            & flows.own_mac
+            & (flows.own_mac | flows.routed)
             & flows.has_shape(Shape.SYN)
             & ~flows.mature
             & (flows.back_flags & SYN == 0),
-            "offline": flows.outbound
+            "offline": (flows.cut_off & (flows.port == 53))
+            | flows.outbound
             & ~flows.online
             & flows.has_shape(Shape.SYN)
             & flows.has_role(ports.CLOUD)
-            & (flows.cut_off | ~flows.mature),
+            & (flows.cut_off | (~flows.mature & flows.has_role(ports.SECURE))),
         }
 
     def group(self, flow: Flow) -> Grouping:
@@ -429,27 +437,37 @@ class Flood(Detection):
             packets = count(case.packets, proto + "packet")
             event = f"{who.sender} flooded {receiver}{port} with {packets} in {span}"
             advice += ", as the sources may be forged" * (not case.senders.named and not who.ours)
-        rate = case.packets / max(case.seconds, 0.001)
-        if other := self._what_else(case, rate):
+        if other := self.lookalike_of(case):
             severity, advice = Severity.LOW, f"it may be {other}, so check that first"
-        measures = {"packets_per_second": rate, "sources": case.senders.count}
+        measures = {"packets_per_second": case.rate, "sources": case.senders.count}
         return Description(
             f"{event}: {advice}.", severity, measures, technique, names_port=case.rule != "reflection"
         )
 
-    def _what_else(self, case: Case, rate: float) -> str | None:
-        """What harmless thing sends the same packets, if any does."""
-        senders = case.senders.count
-        if case.receivers.count > 1 or case.services.count > 1:
-            return None
-        if senders > 16 and case.share("fleet") == 1 and case.packets < senders * max(case.seconds, 3):
-            return "a fleet whose server is down"
-        if senders > 1:
-            return None
-        if case.conversations <= 2 and case.share("stream") == 1 and rate < _FASTEST_VIDEO:
-            return "a stream with one packet size"
-        if case.conversations <= 2 and case.share("acks") == 1:
-            return "a download whose other direction was not captured"
-        if case.share("offline") == 1 and rate < _FASTEST_VOICE:
-            return "retrying hard while the internet is down"
-        return None
+    @lookalike("a fleet whose server is down")
+    def fleet(self, case: Case) -> bool:
+        """New devices of ours, routed or with their own MACs, each tried one service once a second."""
+        patient = case.packets < case.senders.count * max(case.seconds, 3)
+        return self._has_one_target(case) and case.senders.count > 16 and case.share("fleet") == 1 and patient
+
+    @lookalike("a stream with one packet size")
+    def stream(self, case: Case) -> bool:
+        """Our device sent one flow of datagrams with data to a high port, at a video's pace."""
+        return self._is_one_flow(case) and case.share("stream") == 1 and case.rate < _FASTEST_VIDEO
+
+    @lookalike("a download whose other direction was not captured")
+    def download(self, case: Case) -> bool:
+        """Our device sent one flow of bare ACKs, and no answer to it has ever been seen."""
+        return self._is_one_flow(case) and case.share("acks") == 1
+
+    @lookalike("retrying hard while the internet is down")
+    def outage(self, case: Case) -> bool:
+        """Nobody outside answers our device, and it tried a cloud or resolver under 120 times a second."""
+        alone = self._has_one_target(case) and case.senders.count == 1
+        return alone and case.share("offline") == 1 and case.rate < _FASTEST_VOICE
+
+    def _has_one_target(self, case: Case) -> bool:
+        return case.receivers.count == case.services.count == 1
+
+    def _is_one_flow(self, case: Case) -> bool:
+        return self._has_one_target(case) and case.senders.count == 1 and case.conversations <= 2

@@ -5,7 +5,7 @@ import numpy as np
 from detector.context import ports
 from detector.context.flows import Column, Flow, Flows
 from detector.detection import Change, Description, Findings, Grouping, Who, exception
-from detector.flow_layout import MINUTE, Shape
+from detector.flow_layout import Shape
 from detector.incidents.case import Case
 from detector.incidents.phrases import RADIOS, on_service
 from redshank_core.incident import Kind, Technique
@@ -48,9 +48,7 @@ class NewNeighbour(Change):
         return everyone
 
     def group(self, flow: Flow) -> Grouping:
-        # An empty attempt may yet turn out to be the first probe of a slow scan.
-        empty = flow.payload == 0 or flow.shape == Shape.DATAGRAM
-        return Grouping(20 * MINUTE if empty else self.hold, self.idle, shared=(flow.receiver, flow.service))
+        return Grouping(self.hold_for(flow), self.idle, shared=(flow.receiver, flow.service))
 
     def describe(self, case: Case, who: Who) -> Description:
         event = f"{who.sender} contacted {who.receiver} {on_service(case)} for the first time"

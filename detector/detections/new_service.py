@@ -6,7 +6,7 @@ from detector.context import ports
 from detector.context.flows import Column, Flow, Flows
 from detector.detection import Change, Description, Findings, Grouping, Who, exception
 from detector.engine.distinct import DistinctCount
-from detector.flow_layout import DAY, MINUTE, Shape
+from detector.flow_layout import DAY, Shape
 from detector.incidents.case import Case
 from detector.incidents.phrases import on_service
 from redshank_core.incident import Kind
@@ -63,10 +63,8 @@ class NewService(Change):
         return flows.cut_off & flows.has_role(ports.CLOUD) & ~flows.usual_peer
 
     def group(self, flow: Flow) -> Grouping:
-        # An empty attempt may yet turn out to be the first probe of a slow scan.
-        empty = flow.payload == 0 or flow.shape == Shape.DATAGRAM
         shared = (flow.device, flow.payload > 0) if flow.one_of_many else ("service", flow.habit)
-        return Grouping(20 * MINUTE if empty else self.hold, self.idle, shared)
+        return Grouping(self.hold_for(flow), self.idle, shared)
 
     def describe(self, case: Case, who: Who) -> Description:
         event = f"{who.sender} began to contact {who.receiver} {on_service(case)}, a service not used before"

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from detector.context import ports
 from detector.context.flows import Column, Flow, Flows
-from detector.detection import Description, Detection, Findings, Grouping, Who, exception
+from detector.detection import Description, Detection, Findings, Grouping, Who, exception, lookalike
 from detector.engine.counter import key
 from detector.engine.distinct import DistinctCount
 from detector.engine.history import History
@@ -59,19 +59,20 @@ class Scan(Detection):
         self.tries, self.retried = History(window, limit=16_384), DistinctCount(window)
         self.hosts_of_socket, self.peer_ports = DistinctCount(1), DistinctCount(window)
         self.leasing, self.sought, self.lookups = History(MINUTE), History(10), History(MINUTE)
-        self.crafting, self.errands, self.scanning = History(MINUTE), History(window), History(self.idle)
+        self.crafting, self.forwarded, self.scanning = History(MINUTE), History(window), History(self.idle)
+        self.source_ports = History(MINUTE)
         self.trail = Trail(window)
 
     def observe(self, flows: Flows) -> Iterator[Findings]:
         if not (probes := self._probes(flows)):
             return
-        probes = self._with_errands(probes)
+        probes = self._with_forwarding(probes)
         # Most failures are harmless on the face of it.
         plain = (self.answers_to_discovery, self.long_datagrams, self.traceroute, self.routers_asking)
         probes = probes.unless(
             *plain, self.addresses_in_use, self.lease_checks, self.ends_of_connections, self.keep_alives
         )
-        if not probes or not (probes := self._weighed(self._with_circumstances(probes))):
+        if not probes or not (probes := self._weighed(self._with_earlier_probes(probes))):
             return
         scanner, receiver, service = probes.scanner, probes.receiver, probes.service
         on_service, target, as_host = key(scanner, service), key(receiver, service), probes.as_host
@@ -89,19 +90,22 @@ class Scan(Detection):
             probes, by=scanner, item=target, weight=as_host * self.retries(probes)
         ).level
 
+        # Hosts that served the sender raise the bar: inside up to their number, and outside by it.
         down = np.minimum(probes.served, _MOST_DOWN) * probes.receiver_home
         spare = probes.served * probes.outbound
         sweep = np.maximum(hosts - retried, recent) >= np.maximum(self.settings.hosts + spare, down)
         sweep |= (recent >= self.settings.hosts / 2) & self._is_telling(probes, recent)
         sweep |= at_once >= self.settings.hosts_in_ten_seconds
         spare = np.maximum(spare, probes.usual_peers * probes.outbound)
-        mixed = (targets.level - retried >= np.maximum(self.settings.targets + spare, down)) & (as_host > 0)
+        mixed = (targets.level - retried >= np.maximum(self.settings.targets + spare, down)) & targets.new
         sure = sweep | mixed | (tried >= self.settings.ports)
         related = np.maximum.reduce([hosts, recent, tried, at_once]) >= _RELATED
         found = sure | (self.scanning.add(probes, by=scanner, where=sure).seen & related)
 
         earlier = self.trail.add(probes, by=scanner, found=found, whole=mixed)
-        if probes := probes.having(on_ports=tried > hosts).where(found):
+        port = self.source_ports.add(probes, by=scanner, value=probes.sender_port, where=probes.tcp)
+        one_socket = probes.tcp & port.seen & (port.value == probes.sender_port)
+        if probes := probes.having(on_ports=tried > hosts, one_socket=one_socket).where(found):
             notes = self._notes(probes)
             yield self.found(probes, by=probes.scanner, since=targets.since[found], earlier=earlier, **notes)
 
@@ -121,7 +125,7 @@ class Scan(Detection):
         # Two VLANs may use one range.
         scanner = key(flows.sender, flows.vlan * flows.sender_home)
         peering = flows.udp & flows.outbound & ~flows.well_known
-        weight = (reached & flows.sender_home & ~(failed & news)) * (
+        weight = (reached & flows.sender_home & ~(failed & (news | ~flows.local))) * (
             0.5 + 0.5 * (flows.talk & (flows.payload > 0))
         )
         by = (scanner, np.where(peering, flows.sender_port, flows.habit))
@@ -131,15 +135,15 @@ class Scan(Detection):
     def _reached(self, flows: Flows) -> Column:
         return flows.talk | (flows.answered & flows.has_shape(Shape.ECHO, Shape.ARP))
 
-    def _with_errands(self, probes: Flows) -> Flows:
+    def _with_forwarding(self, probes: Flows) -> Flows:
         """Whether each sender asks by ARP for an address that another has just sent to, or often does."""
         arp = probes.has_shape(Shape.ARP)
         sought = self.sought.add(probes, by=probes.receiver, value=probes.sender, where=probes.local & ~arp)
-        errand = arp & (sought.value != probes.sender) & (np.abs(probes.at - sought.last) < 1)
-        errands = self.errands.add(probes, by=probes.scanner, where=errand).count
-        return probes.having(for_another=errand | (errands >= _RELATED))
+        forwarding = arp & (sought.value != probes.sender) & (np.abs(probes.at - sought.last) < 1)
+        earlier = self.forwarded.add(probes, by=probes.scanner, where=forwarding).count
+        return probes.having(for_another=forwarding | (earlier >= _RELATED))
 
-    def _with_circumstances(self, probes: Flows) -> Flows:
+    def _with_earlier_probes(self, probes: Flows) -> Flows:
         """What the exceptions need to know of earlier probes."""
         scanner, receiver, cloud = probes.scanner, probes.receiver, self._calls_cloud(probes)
         on_service, size = key(scanner, probes.service), probes.payload // np.maximum(probes.packets, 1)
@@ -196,6 +200,10 @@ class Scan(Detection):
             "settled": probes.mature & ~probes.varied & ~probes.poller,
             "offline": ~probes.online,
             "patient": probes.has_shape(Shape.SYN) & ((probes.packets > 1) | probes.answered),
+            "peering": probes.peering & ~probes.adjacent,
+            "served": probes.served,
+            "tcp": probes.tcp,
+            "one_socket": probes.one_socket,
             "bare_acks": probes.one_sided & ~probes.heard_back,
         }
 
@@ -347,7 +355,7 @@ class Scan(Detection):
 
     @exception(Shape.DATAGRAM, counts=0.3)
     def greetings_to_high_ports(self, flows: Flows) -> Column:
-        """In a port scan: so do the short answers to discovery."""
+        """In a port scan: short answers to discovery come to many high ports of one host."""
         return flows.udp & (flows.port >= 1024) & (flows.payload > 3 * flows.packets)
 
     def group(self, flow: Flow) -> Grouping:
@@ -372,29 +380,55 @@ class Scan(Detection):
             advice, technique = "check what it can reach", Technique(id="T1595", name="Active Scanning")
         elif not case.ports:
             technique = Technique(id="T1018", name="Remote System Discovery")
-        if other := self._what_else(case):
+        if other := self.lookalike_of(case):
             severity, advice = Severity.LOW, f"it may be {other}, so check what runs on it"
         summary = f"{who.sender} tried {what} in {duration(case.seconds)}{usual}: {advice}."
         return Description(
             summary, severity, {"hosts": (hosts, peers or None), "ports": case.services.count}, technique
         )
 
-    def _what_else(self, case: Case) -> str | None:
-        """What harmless thing sends the same packets, if any does."""
-        hosts, tried = case.receivers.count, case.ports
-        if case.share("on_ports") > 0.5 or case.receivers.named:
-            return None
-        if case.share("bare_acks") == 1 and hosts < 128 and case.senders.home:
-            return "keeping connections alive whose answers were not captured"
-        roles = ports.ROLES[tried]
-        if (roles & ports.ADMIN != 0)[roles & ports.CONTROL == 0].any():
-            return None
-        if case.share("local") == 1 and len(tried) <= 3 and case.share("settled") == 0:
-            if not (roles & ports.CONTROL).any():
-                return "an app that looks for its device, or a monitor"
-            return "a poller whose controllers are down" if hosts < 128 else None
-        if case.share("outbound") < 0.9 or (roles & ports.CONTROL).any() or hosts > 2 * max(case.seconds, 30):
-            return None
-        if case.share("offline") == 1 and hosts < 128:
-            return "looking for a way out while the internet is down"
-        return "a client that goes through its list of peers" if case.share("patient") > 0.5 else None
+    @lookalike("keeping connections alive whose answers were not captured")
+    def one_direction(self, case: Case) -> bool:
+        """Our device sent bare ACKs to under 128 hosts, and no answer to it has ever been seen."""
+        return case.senders.home and case.share("bare_acks") == 1 and self._is_sweep(case, 128, 0)
+
+    @lookalike("an app that looks for its device, or a monitor")
+    def discovery(self, case: Case) -> bool:
+        """A phone, a computer or a new device swept one subnet, on no port for logins, data or control."""
+        return self._is_local(case) and self._is_sweep(case, 1024, ports.ADMIN | ports.STORE)
+
+    @lookalike("a poller whose controllers are down")
+    def polling(self, case: Case) -> bool:
+        """A poller or a new device tried under 128 neighbours, on control ports."""
+        roles = ports.ROLES[case.ports]
+        return self._is_local(case) and self._is_sweep(case, 128, 0) and bool((roles & ports.CONTROL).all())
+
+    @lookalike("looking for a way out while the internet is down")
+    def connectivity_checks(self, case: Case) -> bool:
+        """Nobody outside answers the device, and it slowly tried under 128 hosts, on no admin port."""
+        return case.share("offline") == 1 and self._is_slow_outbound(case, 128)
+
+    @lookalike("a client that goes through its list of peers")
+    def peer_list(self, case: Case) -> bool:
+        """It tried under 512 scattered hosts as a client does, and was served or is no fixed device."""
+        served = case.most("served") >= max(_RELATED, case.receivers.count / 20)
+        patient = case.share("patient") > 0.5 and self._is_slow_outbound(case, 512)
+        peering = case.share("peering") > 0.9 or (served and case.share("outbound") == 1)
+        as_client = patient or (peering and self._is_sweep(case, 512, ports.ADMIN | ports.STORE | ports.WEB))
+        return as_client and (served or not case.share("settled"))
+
+    def _is_sweep(self, case: Case, most_hosts: int, not_on: int) -> bool:
+        of_hosts = case.share("on_ports") <= 0.5 and not case.receivers.named
+        return of_hosts and case.receivers.count < most_hosts and not (ports.ROLES[case.ports] & not_on).any()
+
+    def _is_local(self, case: Case) -> bool:
+        by_tool = 0 < case.share("tcp") < 1.02 * case.share("one_socket")
+        return case.share("local") == 1 and len(case.ports) <= 3 and not case.share("settled") and not by_tool
+
+    def _is_slow_outbound(self, case: Case, most_hosts: int) -> bool:
+        slow = case.receivers.count <= 2 * max(case.seconds, 30)
+        return (
+            slow
+            and case.share("outbound") >= 0.9
+            and self._is_sweep(case, most_hosts, ports.ADMIN | ports.STORE)
+        )

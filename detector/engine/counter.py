@@ -1,12 +1,12 @@
 """What the counters share: a table, and keys that are made of columns."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 import numpy as np
 
 from detector.engine.slots import USED, join_keys
-from detector.engine.table import Table
+from detector.engine.table import Table, run
 
 # One column, or several whose values together are the key.
 By = np.ndarray | tuple[np.ndarray | int, ...]
@@ -24,8 +24,20 @@ class Rows(Protocol):
 class Counter:
     """A `lasting` counter holds what was learnt: it outlives the input, and is saved with the baselines."""
 
-    def __init__(self, layout: np.dtype, limit: int, lasting: bool) -> None:
+    def __init__(self, layout: np.dtype, seconds: float, limit: int, lasting: bool) -> None:
+        if not seconds >= 1:
+            raise ValueError("a counter's time is at least one second")
         self.table, self.lasting = Table(layout, limit), lasting
+        self._now = 0
+
+    def run(self, kernel: Callable[..., int], flows: Rows, *arguments: Any) -> None:
+        if not len(flows.index):
+            return
+        # A second pass would find the table as it was at the batch's end, wherever that was cut.
+        if flows.views["now"][flows.index[0]] < self._now:
+            raise ValueError("a counter takes flows in order, once for each batch; use one for each purpose")
+        self._now = flows.views["now"][flows.index[-1]]
+        run(kernel, [self.table], flows.views, flows.index, *arguments)
 
     def is_idle(self, writes: np.ndarray) -> bool:
         """There is nothing to read and nothing to write, as with most counters most of the time."""

@@ -4,7 +4,6 @@ import numpy as np
 
 from detector.engine.counter import Amount, By, Counter, Rows, column, keys_of
 from detector.engine.slots import ROW, Slots, find, is_full, key_of, touch
-from detector.engine.table import run
 from detector.flow_layout import record
 from redshank_core.jit import Row, compiled, kernel
 
@@ -33,7 +32,7 @@ class DistinctCount(Counter):
     """
 
     def __init__(self, seconds: float, *, limit: int = 32_768, lasting: bool = False) -> None:
-        super().__init__(_COUNT, limit, lasting)
+        super().__init__(_COUNT, seconds, limit, lasting)
         self.seconds = float(seconds)
 
     def add(self, flows: Rows, *, by: By, item: By, weight: Amount = 1.0) -> Distinct:
@@ -45,7 +44,7 @@ class DistinctCount(Counter):
             return found
         columns = (keys_of(by), keys_of(item), weights)
         results = (found.level, found.since, found.new)
-        run(_add, [self.table], flows.views, flows.index, *columns, self.seconds, *results)
+        self.run(_add, flows, *columns, self.seconds, *results)
         return found
 
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from detector.engine.counter import Amount, By, Counter, Rows, column, keys_of
 from detector.engine.slots import ROW, Slots, find, is_full, touch
-from detector.engine.table import run
 from detector.flow_layout import record
 from redshank_core.jit import Row, compiled, kernel
 
@@ -32,7 +31,7 @@ class FadingCount(Counter):
     """An amount fades by 1/e every `seconds`. So a steady rate reaches `rate * seconds`."""
 
     def __init__(self, seconds: float, *, limit: int = 65_536, lasting: bool = False) -> None:
-        super().__init__(_COUNT, limit, lasting)
+        super().__init__(_COUNT, seconds, limit, lasting)
         self.seconds = float(seconds)
 
     def add(
@@ -49,7 +48,7 @@ class FadingCount(Counter):
         results = np.zeros(size, _RESULT)
         amounts, thresholds = (column(each, size, np.float64) for each in (amount, threshold))
         columns = (keys_of(by), amounts, thresholds, column(at_end, size, np.bool_))
-        run(_add, [self.table], flows.views, flows.index, *columns, self.seconds, results)
+        self.run(_add, flows, *columns, self.seconds, results)
         return Count(results)
 
 

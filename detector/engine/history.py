@@ -4,7 +4,6 @@ import numpy as np
 
 from detector.engine.counter import Amount, By, Counter, Rows, column, keys_of
 from detector.engine.slots import ROW, Slots, find, is_full, touch
-from detector.engine.table import run
 from detector.flow_layout import record
 from redshank_core.jit import kernel
 
@@ -33,7 +32,7 @@ class History(Counter):
     """A key is forgotten when nothing has been noted under it for `seconds`."""
 
     def __init__(self, seconds: float, *, limit: int = 65_536, lasting: bool = False) -> None:
-        super().__init__(_HISTORY, limit, lasting)
+        super().__init__(_HISTORY, seconds, limit, lasting)
         self.seconds = int(seconds)
 
     def add(
@@ -53,7 +52,7 @@ class History(Counter):
             results["first_value"] = results["value"] = value
         else:
             columns = (keys_of(by), column(value, size, np.int64), column(amount, size, np.float64), noted)
-            run(_add, [self.table], flows.views, flows.index, *columns, self.seconds, results)
+            self.run(_add, flows, *columns, self.seconds, results)
         return Past(results)
 
 

@@ -4,7 +4,6 @@ import numpy as np
 
 from detector.engine.counter import By, Counter, Rows, keys_of
 from detector.engine.slots import ROW, Slots, is_full, touch
-from detector.engine.table import run
 from detector.flow_layout import MINUTE, Shape, record
 from redshank_core.flows import TcpFlag
 from redshank_core.jit import Row, compiled, kernel
@@ -42,12 +41,12 @@ class Rhythm(Counter):
     """A key is forgotten when it has had no flow for `seconds`."""
 
     def __init__(self, seconds: float, *, limit: int = 65_536, lasting: bool = False) -> None:
-        super().__init__(_CHANNEL, limit, lasting)
+        super().__init__(_CHANNEL, seconds, limit, lasting)
         self.seconds = int(seconds)
 
     def add(self, flows: Rows, *, by: By) -> Beat:
         results = np.empty(len(flows.index), _RESULT)
-        run(_add, [self.table], flows.views, flows.index, keys_of(by), self.seconds, results)
+        self.run(_add, flows, keys_of(by), self.seconds, results)
         return Beat(results)
 
 

@@ -8,7 +8,6 @@ from detector.engine.counter import By, Counter, Rows, column, keys_of
 from detector.engine.fading import Count
 from detector.engine.rhythm import Beat
 from detector.engine.slots import ROW, Slots, find, is_full, touch
-from detector.engine.table import run
 from detector.flow_layout import Standing, record
 from redshank_core.jit import Row, compiled, kernel
 
@@ -32,7 +31,7 @@ class Trail(Counter):
     """The last 64 receivers and services under each key, or with `of_senders` its senders."""
 
     def __init__(self, seconds: float, *, of_senders: bool = False, limit: int = 16_384) -> None:
-        super().__init__(_TRAIL, limit, lasting=False)
+        super().__init__(_TRAIL, seconds, limit, lasting=False)
         self.seconds, self._side = int(seconds), "sender" if of_senders else "receiver"
 
     def add(self, flows: Rows, *, by: By, found: np.ndarray, whole: np.ndarray | bool = False) -> Earlier:
@@ -46,7 +45,7 @@ class Trail(Counter):
         taken = np.empty(min(_STEPS * int(found.sum()), size + _STEPS * len(self.table.rows)), _FOUND)
         filled = np.zeros(1, np.int64)
         columns = (keys_of(by), found, whole, side == "sender", self.seconds)
-        run(_add, [self.table], flows.views, flows.index, *columns, taken, filled)
+        self.run(_add, flows, *columns, taken, filled)
         triggers, steps = taken["trigger"][: filled[0]], taken["step"][: filled[0]]
         views = _stand_ins(flows, triggers, Standing.TRAIL)
         for name in ("start_ns", "at", "service", "flows", "packets", "new_peer", "new_target"):
@@ -70,14 +69,14 @@ def earlier_in_count(flows: Rows, count: Count, found: np.ndarray) -> Earlier:
     return Earlier(np.flatnonzero(found).searchsorted(triggers), views)
 
 
-def earlier_in_rhythm(flows: Rows, beat: Beat, found: np.ndarray) -> Earlier:
-    """A channel's earlier flows. They are counted once, as the incident knows the channel from then on."""
-    (triggers,) = np.nonzero(found & (beat.flows > 1))
+def earlier_in_rhythm(found: Rows, beat: Beat, first: np.ndarray) -> Earlier:
+    """A channel's earlier flows, for the `first` of its flows that were found."""
+    (triggers,) = np.nonzero(first & (beat.flows > 1))
     results = beat.results[triggers]
-    views = _stand_ins(flows, triggers, Standing.SUMMARY)
+    views = _stand_ins(found, triggers, Standing.SUMMARY)
     views["flows"], views["opened"] = results["flows"] - 1, results["calls"] - views["fresh"]
     views["start_ns"], views["packets"] = results["first_ns"], 0
-    return Earlier(np.flatnonzero(found).searchsorted(triggers), views)
+    return Earlier(triggers, views)
 
 
 def _stand_ins(flows: Rows, triggers: np.ndarray, standing: np.ndarray | Standing) -> np.ndarray:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from detector.incidents.intake import Run
 from detector.incidents.version_1 import former_names
+from redshank_core.incident import Layer
 from redshank_core.state import State
 
 MAX_ACCEPTED = 65_536
@@ -26,7 +27,7 @@ class Acceptances:
             del self._marks[next(iter(self._marks))]
 
     def covers(self, name: str, run: Run) -> bool:
-        if not self._marks:
+        if not self._marks or run.found.detection.layer is not Layer.BASELINES:
             return False
         return name in self._marks or any(each in self._marks for each in former_names(run))
 

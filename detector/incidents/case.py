@@ -76,6 +76,8 @@ class Case:
     told_flows: int = 0
     # 0, or stands for its id once an operator has accepted it.
     accepted: int = 0
+    # It began as another detection's, and other devices may yet follow it.
+    grown: bool = False
     # How many of its flows a flood has explained.
     explained: int | None = None
     vlan: int = 0
@@ -128,6 +130,11 @@ class Case:
     @property
     def seconds(self) -> float:
         return (self.last_ns - self.first_ns) / SECOND
+
+    @property
+    def rate(self) -> float:
+        """Packets a second."""
+        return self.packets / max(self.seconds, 0.001)
 
     @property
     def ends(self) -> int:

@@ -12,7 +12,7 @@ from detector.detection import Detection, Findings
 from detector.incidents.case import Case
 from detector.incidents.evidence import sample_flows
 from redshank_core.flows import concat
-from redshank_core.incident import MAX_SAMPLE_FLOWS
+from redshank_core.incident import MAX_SAMPLE_FLOWS, Kind
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def take_in(case: Case, runs: list[Run], exclusions: Exclusions) -> None:
     """Add the runs of one batch to the case, in the order of their flows."""
     parts = [part for run in runs for part in _parts(run)]
     for views, index, since in parts:
-        exclusions.add(views, index, since, case.number, case.accepted)
+        exclusions.add(views, index, since, case.number, case.accepted, case.kind in (Kind.SCAN, Kind.FLOOD))
     if case.accepted:
         case.totals["seen"] = max(int(run.seconds[-1]) for run in runs)
         return

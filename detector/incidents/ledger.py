@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -19,7 +19,7 @@ from detector.incidents.intake import Found, Run, take_in
 from detector.incidents.version_1 import former_names
 from redshank_core.errors import InputError
 from redshank_core.flows import concat
-from redshank_core.incident import Kind, Layer, Status
+from redshank_core.incident import Layer, Status
 from redshank_core.state import State
 
 # Past this many in a segment, all further cases of a rule are one.
@@ -31,6 +31,7 @@ _TOGETHER = 6 * HOUR
 # An attack that is repeated within a day is part of a series. Of a series or a wave, this many cases are
 # told one by one, and the next holds all the rest.
 _SERIES, _SEPARATE = DAY, 2
+_LASTING = 400 * DAY
 _EVERY_FLOW = 2**31
 
 
@@ -41,6 +42,8 @@ class Revision:
     case: Case
     status: Status
     second: int
+    # All open cases, whose ids its own must not repeat.
+    others: Iterable[Case]
 
 
 class Ledger:
@@ -183,7 +186,7 @@ class Ledger:
             )
         )
         case = self._grown(run, grouping, second) or self._linked(shared, second)
-        if case is None:
+        if case is None and self.links.has_former:
             case = next(filter(None, (self._linked(each, second) for each in former_names(run))), None)
         case = case or self._join_or_open(run, grouping, second)
         if shared:
@@ -196,10 +199,10 @@ class Ledger:
 
     def _grown(self, run: Run, grouping: Grouping, second: int) -> Case | None:
         detection = run.found.detection
-        if (parent := precedence.GROWS_FROM.get(detection.name)) is None:
+        if detection.name not in precedence.GROWS_FROM:
             return None
         for case in self.cases.values():
-            if case.detection != parent and not case.notes.get("grew"):
+            if not precedence.may_grow(case, detection.name):
                 continue
             self._catch_up(case, run.rank[0])
             if precedence.grows_into(case, detection.name, run.flow, run.first_ns):
@@ -209,7 +212,7 @@ class Ledger:
                         run.found.findings.rule,
                         detection.kind,
                     )
-                    case.notes = {"grew": 1}
+                    case.notes, case.grown = {}, True
                     self._schedule(case, min(case.due, second + grouping.hold))
                 return case
         return None
@@ -218,6 +221,7 @@ class Ledger:
         detection, rule, full = run.found.detection, run.found.findings.rule, len(self.cases) >= MAX_OPEN
         overflow = link_name(detection.name, "overflow", rule)
         if full and (case := self._linked(overflow, second)):
+            self.links.set(overflow, case.number, _LASTING, second)
             return case
         groups = {
             link_name(detection.name, role, key): lasts
@@ -244,7 +248,7 @@ class Ledger:
             self.links.set(name, case.number, lasts, second, count)
             case.idle = max(case.idle, lasts * (count > _SEPARATE))
         if full:
-            self.links.set(overflow, case.number, 400 * DAY, second)
+            self.links.set(overflow, case.number, _LASTING, second)
         self.add(case)
         return case
 
@@ -268,8 +272,7 @@ class Ledger:
         self.second = max(self.second, due)
         position = int(self._seconds.searchsorted(due, "right"))
         self._catch_up(case, position)
-        if precedence.is_flood_after_all(case) and self._running("flood"):
-            case.detection, case.rule, case.kind, case.notes = "flood", "packet_flood", Kind.FLOOD, {}
+        precedence.reconsider(case, self._running)
         over = case.ends <= due
         if not case.id and not case.accepted:
             if not self._is_explained(case, position):
@@ -300,14 +303,13 @@ class Ledger:
                 return True
         return False
 
-    def _drop_sides_of(self, flood: Case, position: int) -> None:
-        """A flood closes sooner than a failed attempt is told, and must explain it while it can."""
-        if flood.detection != "flood":
+    def _drop_sides_of(self, attack: Case, position: int) -> None:
+        if not precedence.closes_early(attack):
             return
         for case in [each for each in self.cases.values() if not each.revision]:
-            if flood.detection in precedence.possible_explanations(case):
+            if attack.detection in precedence.possible_explanations(case):
                 self._catch_up(case, position)
-                if precedence.explains(flood, case):
+                if precedence.explains(attack, case):
                     self._remove(case)
 
     def _remove(self, case: Case) -> None:
@@ -318,7 +320,7 @@ class Ledger:
     def _revise(self, case: Case, status: Status) -> Revision:
         case.revision += 1
         case.told_flows = case.flows
-        return Revision(case, status, self.second)
+        return Revision(case, status, self.second, self.cases.values())
 
 
 def _used(case: Case) -> list[int]:

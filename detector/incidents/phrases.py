@@ -3,7 +3,10 @@
 from detector.engine.tally import EXACT_COUNT
 from detector.incidents.case import Case
 from redshank_core.phrases import count
+from redshank_core.vocabulary import PROTO_NAMES
 
+# A sweep of a port also asks for its hosts by ARP or ping, which are not what it is after.
+_WAYS_TO_ASK = 2
 RADIOS = {"wpan": "IEEE 802.15.4", "zigbee": "Zigbee", "ble": "Bluetooth LE"}
 
 
@@ -13,16 +16,24 @@ def about(number: int, noun: str) -> str:
 
 def services(case: Case) -> str:
     """Such as "40 ports". Where most have no port, they are protocols."""
-    ported = (case.services.busiest["key"] & 0xFFFF != 0).mean() >= 0.5
-    return about(case.services.count, "port" if ported else "protocol")
+    portless = int((case.services.busiest["key"] & 0xFFFF == 0).sum())
+    if portless > max(len(case.ports), _WAYS_TO_ASK):
+        return about(case.services.count, "protocol")
+    return about(case.services.count - portless, "port")
 
 
 def on_service(case: Case) -> str:
     if case.proto in RADIOS:
         return f"over {RADIOS[case.proto]}"
-    if case.port:
-        return f"on {'UDP ' if case.proto == 'udp' else ''}port {case.port}"
-    return f"on {services(case)}" if case.services.count > 1 else f"by {(case.proto or 'IP').upper()}"
+    if port := case.port or (
+        len(case.ports) == 1 and case.services.count <= 2 + _WAYS_TO_ASK and case.ports[0]
+    ):
+        return f"on {'UDP ' if case.proto == 'udp' else ''}port {port}"
+    if case.ports or case.services.count > _WAYS_TO_ASK:
+        return f"on {services(case)}"
+    return "by " + " and ".join(
+        PROTO_NAMES[(each >> 16) - 1].upper() for each in case.services.busiest["key"]
+    )
 
 
 def volume(size: float) -> str:

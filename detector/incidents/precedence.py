@@ -1,5 +1,6 @@
 """What gives way to what. One event is one incident, and the best explanation tells it."""
 
+from collections.abc import Callable
 from graphlib import TopologicalSorter
 
 from detector.context.flows import Flow
@@ -7,6 +8,7 @@ from detector.context.ports import WEB
 from detector.flow_layout import MINUTE
 from detector.incidents.case import MANY_PORTS, Case
 from redshank_core.flows import SECOND
+from redshank_core.incident import Kind
 
 _ATTACKS = ("arp_spoof", "brute_force", "flood", "broadcast_flood", "scan")
 _CHANNELS = ("command_channel", "beacon", "held_channel", "odd_channel")
@@ -27,8 +29,10 @@ GIVES_WAY: dict[str, tuple[str, ...]] = {
 
 # An attack's first flows trip these before its own count is full.
 _SYMPTOMS = ("new_service", "new_neighbour", "upload", "classifier")
-# An open case of one of these may turn out to be the other, and keeps its id.
-GROWS_FROM = {"flood": "scan", "upload": "new_service"} | dict.fromkeys(_CHANNELS, "new_service")
+# An open case of one of these may turn out to be the detection's, and keeps its id.
+GROWS_FROM = {"flood": ("scan",), "upload": ("new_service",)} | {
+    name: (*_CHANNELS[place + 1 :], "new_service") for place, name in enumerate(_CHANNELS)
+}
 # A scanner tries each target once or twice. So many probes, so fast and more often than that, are a flood.
 _FLOOD_PROBES, _FLOOD_RATE, _FLOOD_ROUNDS = 10_000, 100, 2.25
 # A flood's first datagrams may open a scan within this time.
@@ -43,16 +47,18 @@ def in_order(names: list[str]) -> list[str]:
     return list(TopologicalSorter(before).static_order())
 
 
+def may_grow(case: Case, detection: str) -> bool:
+    return case.detection in GROWS_FROM[detection] or (case.grown and case.detection == detection)
+
+
 def grows_into(case: Case, detection: str, flow: Flow, first_ns: int) -> bool:
     """Is the new finding of `detection`, which begins with `flow`, what the open case has come to?"""
-    if case.detection not in (GROWS_FROM[detection], detection) or not case.senders.has(flow.sender):
+    if not case.senders.has(flow.sender):
         return False
     same_receiver = case.receivers.main["key"] == flow.receiver
     if detection == "flood":
         spraying = case.detection == "scan" and case.proto == "udp" and flow.udp
         return bool(spraying and same_receiver and first_ns < case.first_ns + _FLOOD_LEAD_IN)
-    if case.detection != "new_service" and not case.notes.get("grew"):
-        return False
     if not case.services.has(flow.service):
         return False
     if case.senders.count > 1:
@@ -63,12 +69,19 @@ def grows_into(case: Case, detection: str, flow: Flow, first_ns: int) -> bool:
     return bool(same_receiver)
 
 
-def is_flood_after_all(case: Case) -> bool:
+def reconsider(case: Case, running: Callable[[str], bool]) -> None:
     """A flood that is spread over many ports or hosts begins just as a scan does."""
-    if case.detection != "scan" or case.flows < _FLOOD_PROBES:
-        return False
-    targets = case.receivers.count * case.services.count
-    return case.flows >= max(_FLOOD_RATE * case.seconds, _FLOOD_ROUNDS * targets)
+    if case.detection != "scan" or case.flows < _FLOOD_PROBES or not running("flood"):
+        return
+    if case.flows >= max(
+        _FLOOD_RATE * case.seconds, _FLOOD_ROUNDS * case.receivers.count * case.services.count
+    ):
+        case.detection, case.rule, case.kind, case.notes = "flood", "packet_flood", Kind.FLOOD, {}
+
+
+def closes_early(case: Case) -> bool:
+    """A flood closes sooner than a failed attempt is told, and must explain it while it can."""
+    return case.detection == "flood"
 
 
 def possible_explanations(case: Case) -> tuple[str, ...]:

@@ -68,7 +68,9 @@ class Reporter:
             seed = json.dumps([segment, case.kind, parties.src_ip, parties.dest_ip, case.port, case.first_ns])
             # Two detections of one kind may find the same flows.
             seed += "" if detection.__module__.startswith("detector.") else case.detection
-            case.id = hashlib.sha256(seed.encode()).hexdigest()[:24]
+            while _id(seed) in (other.id for other in revision.others):
+                seed += case.detection
+            case.id = _id(seed)
         summary = re.sub("^(some|many) ", lambda found: found[0].capitalize(), description.summary)
         if case.overflow:
             summary = f"Too many incidents are open, so this one holds all others of its kind. {summary}"
@@ -120,6 +122,10 @@ class Reporter:
     def _explain_flow(self, features: tuple[float | None, ...]) -> tuple[FeatureWeight, ...]:
         values = np.array(features, float)
         return weighty_features(values, self._scorer.explain(values[np.newaxis])[0])
+
+
+def _id(seed: str) -> str:
+    return hashlib.sha256(seed.encode()).hexdigest()[:24]
 
 
 def _verdict(case: Case) -> tuple[str | None, float]:

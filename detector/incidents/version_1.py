@@ -6,11 +6,12 @@ import numpy as np
 from detector.engine.counter import key
 from detector.incidents.intake import Run
 
+FORMER = "version 1/"
 _CHANNELS = ("beacon", "held_channel", "command_channel", "odd_channel")
 
 
 def former_name(former_key: int) -> str:
-    return f"version 1/{former_key}"
+    return f"{FORMER}{former_key}"
 
 
 def former_names(run: Run) -> list[str]:

@@ -33,8 +33,8 @@ def detections(
     config: Config = None,
 ) -> None:
     """List each detection with the settings in force and its exceptions."""
-    settings = load_settings(config, sensor={"segment": segment}, detector={"plugins": plugin})
-    catalogue = settings.catalogue()
+    settings = load_settings(config, sensor={"segment": segment})
+    catalogue = settings.catalogue(plugin)
     for name in (each for each in names or () if each not in catalogue.detections):
         raise InputError(unknown("detection", name, catalogue.detections))
     for each in describe_all(catalogue, settings.sensor.segment):
@@ -59,6 +59,10 @@ def _text(detection: dict[str, Any]) -> str:
     for name, exception in detection["exceptions"].items():
         counts = f" (counts {exception['counts']:g})" * bool(exception["counts"])
         lines.append(_wrapped(f"{name}{counts}: {exception['description']}", 4))
+    lines += ["  Low, as it may be:"] * bool(detection["lookalikes"])
+    lines += [
+        _wrapped(f"{each['may_be']}: {each['description']}", 4) for each in detection["lookalikes"].values()
+    ]
     return "\n".join([*lines, ""])
 
 

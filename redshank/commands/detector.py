@@ -25,11 +25,11 @@ def detector(
     settings = load_settings(
         config,
         kafka={"brokers": brokers},
-        detector={"model": model, "plugins": plugin},
+        detector={"model": model},
         models={"trusted_keys": trust},
         monitoring={"port": monitoring_port},
     )
-    catalogue = settings.catalogue()
+    catalogue = settings.catalogue(plugin)
     with run_kafka_service("detector", settings.monitoring, settings.kafka) as service:
         announce_compilation(log.info)
         run_detector(service, settings.kafka, settings.worker, settings.detector, catalogue, settings.models)

@@ -184,7 +184,7 @@ def _known_names(
     """A name that nothing has would hide nothing, and say nothing."""
     from detector.catalogue import unknown
 
-    catalogue = load_settings(config, detector={"plugins": plugins}).catalogue()
+    catalogue = load_settings(config).catalogue(plugins)
     names = {}
     for what, typed, known in (
         ("detection", detections, [*catalogue.detections]),

@@ -74,13 +74,19 @@ def scan(
     settings = load_settings(
         config,
         sensor={"home_net": home_net, "segment": segment},
-        detector={"model": model, "inventory": inventory, "plugins": plugin},
+        detector={"model": model, "inventory": inventory},
     )
     inputs = [
         *files,
         *(
             str(path)
-            for path in (settings.detector.inventory, *settings.detector.plugins, feedback_file, config)
+            for path in (
+                settings.detector.inventory,
+                *settings.detector.plugins,
+                *(plugin or ()),
+                feedback_file,
+                config,
+            )
             if path
         ),
     ]
@@ -88,7 +94,7 @@ def scan(
     refuse_overwriting([str(baselines_in)] if baselines_in else [], report, verdicts)
     _refuse_sharing(report, verdicts, baselines_out)
     feedback = Suppressor(read_feedback_file(feedback_file) if feedback_file else ())
-    run = Scan(files, settings)
+    run = Scan(files, settings, plugin or ())
     if baselines_in:
         load_baselines(run.detector, run.segment, baselines_in)
     clean_up_on_signals()

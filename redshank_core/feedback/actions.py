@@ -172,7 +172,12 @@ class Suppression(_Action):
             "until": self.until and f"{self.until.astimezone(UTC):%Y-%m-%dT%H:%MZ}",
         }
         conditions = (f"{word} {value}" for word, value in terms.items() if value)
-        return " ".join((",".join(self.kinds) or "any kind", *conditions))
+        return " ".join(
+            filter(
+                None,
+                (",".join(self.kinds) or "any kind" * (not self.detections and not self.rules), *conditions),
+            )
+        )
 
 
 class Undo(_Action):

@@ -4,7 +4,7 @@ import pytest
 
 from detector.baselines_file import load_baselines, save_baselines
 from redshank.pipeline import read_features
-from redshank.synthetic.conversations import ping
+from redshank.synthetic.conversations import Connection, ping
 from redshank.synthetic.packets import Packet, pcap
 from redshank_core.addresses import Networks
 from simulation import attacks
@@ -19,6 +19,7 @@ from tests.detector.builders import (
     LAPTOP,
     LATER,
     PLUG,
+    ROUTER_MAC,
     START,
     STRANGER,
     call,
@@ -175,3 +176,24 @@ def test_a_flow_with_a_wrong_start_makes_no_device_older():
     )
     batch.flows["start"][0] = batch.flows["end"][0] = 10**9
     assert detect(batch) == []
+
+
+def test_a_sweep_in_the_first_day_makes_no_device_a_browser():
+    first = attacks.scan(START + HOUR, CAMERA, neighbours(40, 9), [23], alive=0)
+    first += joined(
+        Connection(START + HOUR + 20 + n, CAMERA, 2000 + n, host, 23).open().close().packets
+        for n, host in enumerate(attacks.strangers(300, ROUTER_MAC))
+    )
+    later = attacks.beacon(START + 50 * HOUR, CAMERA, STRANGER)
+    assert [each.kind for each in detect(polling(CAMERA, end=START + 3 * DAY) + first + later)] == [
+        "scan",
+        "beacon",
+    ]
+
+
+def test_a_day_long_row_of_a_log_hides_no_later_upload():
+    batch = metered(polling(CAMERA) + attacks.upload(LATER + HOUR, CAMERA, CLOUD, megabytes=30))
+    row = batch.flows["released"].searchsorted(LATER)
+    batch.flows["start"][row] -= DAY * 10**9
+    batch.flows["src_payload"][row] = 5000
+    assert [each.kind for each in detect(batch)] == ["exfiltration"]

@@ -374,3 +374,126 @@ def test_a_jittered_beacon_from_a_camera_whose_cloud_moves(period):
     beacon = attacks.beacon(LATER + 100, CAMERA, STRANGER, period=period, jitter=0.4, count=30)
     assert detect(habit) == []
     assert outline(detect(habit + beacon)) == [("beacon", CAMERA.ip, STRANGER.ip)]
+
+
+def accepted(time, client, server, port):
+    return Connection(time, client, 32_768 + int(time * 997) % 28_000, server, port).open().close().packets
+
+
+@pytest.mark.parametrize(
+    ("attack", "kind"),
+    [
+        (
+            lambda: joined(
+                datagrams(LATER + n / 1000, CAMERA, 1025 + n, GATEWAY, 53, dns_query(f"{n}.example"))
+                for n in range(30_000)
+            ),
+            "flood",
+        ),
+        (lambda: attacks.flood(LATER, [CAMERA], CLOUD, 443, count=8000, rate=400), "flood"),
+        (lambda: attacks.flood(LATER, [PLUG], STRANGER, 80, count=8000, rate=100), "flood"),
+        (
+            lambda: attacks.flood(
+                LATER, [CAMERA], STRANGER, 80, kind="udp", size=512, count=9000, rate=2500, one_flow=True
+            ),
+            "flood",
+        ),
+        (lambda: joined(accepted(LATER + n / 5, CAMERA, host, 23) for n, host in enumerate(FAR)), "scan"),
+        (lambda: attacks.scan(LATER, PLUG, neighbours(200), [6379], alive=0), "scan"),
+        (lambda: attacks.scan(LATER, PLUG, neighbours(4000), [0], probe="icmp", alive=0), "scan"),
+        (lambda: joined(retried(LATER + n, CAMERA, host, 37_215) for n, host in enumerate(FAR)), "scan"),
+        (lambda: joined(ssh(LATER + n, LAPTOP, 2, close=False) for n in range(100)), "brute_force"),
+        (lambda: announcements(LATER, DISGUISED, 30, 5), "arp_spoof"),
+        (
+            lambda: (
+                datagrams(LATER - 20, LAPTOP, 1985, Host("224.0.0.2"), 1985, bytes(20))
+                + announcements(LATER, DISGUISED, 30, 5)
+            ),
+            "arp_spoof",
+        ),
+        (
+            lambda: announcements(LATER - 600, GATEWAY, 3, 6) + announcements(LATER, DISGUISED, 30, 5),
+            "arp_spoof",
+        ),
+    ],
+    ids=[
+        "its resolver",
+        "its cloud",
+        "a new device",
+        "one socket",
+        "open ports",
+        "databases",
+        "many subnets",
+        "a patient worm",
+        "left open",
+        "the router",
+        "its own hello",
+        "an old announcement",
+    ],
+)
+def test_an_attack_cannot_make_its_own_excuse(attack, kind):
+    usual = (
+        KNOWN
+        + polling(CAMERA)
+        + datagrams(START + 5, CAMERA, 1024, GATEWAY, 53, dns_query("a.example"), bytes(60))
+    )
+    assert verdicts(usual + arp_lookup(LATER - 60, PLUG, GATEWAY) + attack()) == [f"critical {kind}"]
+
+
+@pytest.mark.parametrize(
+    "poison",
+    [
+        attacks.arp_spoof(START + 100, PLUG, CAMERA, GATEWAY, rate=1 / 60),
+        announcements(START + 100, replace(GATEWAY, mac=PLUG.hardware.hex(":")), 60, 10),
+    ],
+    ids=["a reply a minute", "announcements"],
+)
+def test_a_silent_stranger_that_claims_a_router_at_work(poison):
+    assert verdicts(KNOWN + polling(LAPTOP, end=START + 2000, period=20) + poison) == ["critical arp_spoof"]
+
+
+def test_a_sweep_of_the_subnet_from_one_source_port_is_no_app():
+    sweep = [segment(START + n / 50, LAPTOP, 40_000, host, 80) for n, host in enumerate(neighbours(200))]
+    assert verdicts(KNOWN + sweep) == ["critical scan"]
+
+
+def test_a_sweep_names_its_port_beside_its_arp_requests():
+    packets = attacks.scan(START, LAPTOP, neighbours(200), [0], probe="arp", alive=0)
+    (incident,) = detect(packets + attacks.scan(START + 2, LAPTOP, neighbours(30), [23], alive=0))
+    assert "200 hosts on port 23" in incident.summary
+
+
+def test_a_botnet_whose_ssh_sessions_each_have_several_passwords():
+    assert verdicts(joined(ssh(START + 2 * n, bot, 5, pause=1.5) for n, bot in enumerate(FAR[:60]))) == [
+        "high brute_force"
+    ]
+
+
+@pytest.mark.parametrize("hosts", [neighbours(60), FAR[:60]], ids=["neighbours", "strangers"])
+def test_a_camera_that_tries_one_password_on_each_of_many_hosts(hosts):
+    tries = joined(ssh(LATER + n, CAMERA, 2, server=host) for n, host in enumerate(hosts))
+    assert verdicts(polling(CAMERA) + tries) == ["critical brute_force"]
+
+
+@pytest.mark.parametrize(
+    ("port", "said", "answer", "expected"),
+    [
+        (21, b"QUIT\r\n", b"221 Bye\r\n", []),
+        (80, b"GET / HTTP/1.1\r\n\r\n", b"HTTP/1.1 401 Unauthorized\r\n\r\n", ["low brute_force"]),
+    ],
+    ids=["FTP", "HTTP"],
+)
+def test_a_monitor_that_never_logs_in(port, said, answer, expected):
+    checks = (
+        Connection(START + 5 * n, LAPTOP, 2000 + n, CAMERA, port).open().answer(b"220 FTP\r\n" * (port == 21))
+        for n in range(40)
+    )
+    assert verdicts(joined(each.ask(said).answer(answer).close().packets for each in checks)) == expected
+
+
+def test_a_node_whose_peers_answer_later_than_the_others_fail():
+    packets = joined(
+        datagrams(START + n / 20, LAPTOP, 9993, peer, 9993, bytes(100), None if n % 3 else bytes(90))
+        for n, peer in enumerate(FAR)
+    )
+    assert verdicts(KNOWN + packets) in ([], ["low scan"])

@@ -9,8 +9,9 @@ from detector.baselines_file import load_baselines, save_baselines
 from detector.context import site
 from detector.detections.scan import Scan
 from detector.engine.table import Table
+from detector.incidents import grouping
 from detector.incidents.ledger import MAX_OPEN
-from redshank.synthetic.conversations import arp_lookup, datagrams
+from redshank.synthetic.conversations import Connection, arp_lookup, datagrams
 from redshank.synthetic.packets import Host
 from redshank_core.errors import InputError
 from redshank_core.features import FeatureBatch
@@ -260,3 +261,33 @@ def test_a_changed_detection_starts_fresh_and_costs_the_others_nothing(monkeypat
         each.kind
         for each in final(each for part in rest for each in detector.process("lab", HOME, part).incidents)
     ] == found
+
+
+def test_a_beacon_that_turns_out_to_be_a_command_channel_stays_one_incident():
+    packets = polling(CAMERA)
+    for n in range(30):
+        packets += Connection(LATER + 45 * n, CAMERA, 2000 + n, STRANGER, 6667).client("S").packets
+    revisions = new_detector().process("lab", HOME, metered(packets)).incidents
+    assert [each.revision for each in revisions] == list(range(1, len(revisions) + 1))
+    assert (revisions[0].evidence.rule, revisions[-1].evidence.rule, revisions[-1].flow_count) == (
+        "beacon",
+        "command_channel",
+        30,
+    )
+
+
+def test_a_full_table_of_keys_splits_no_attack(monkeypatch):
+    monkeypatch.setattr(grouping, "MAX_LINKS", 8)
+    packets = []
+    for n, scanner in enumerate(attacks.strangers(20, ROUTER_MAC)):
+        packets += attacks.scan(START + n, scanner, [CAMERA], range(1, 18), alive=0)
+    batch, detector = (
+        metered(packets + attacks.scan(START + 99, PLUG, neighbours(250), [23], rate=1)),
+        new_detector(),
+    )
+    incidents = final(
+        each
+        for part in cut(batch, range(0, len(batch), 20))
+        for each in detector.process("lab", HOME, part).incidents
+    )
+    assert [each.flow_count for each in incidents if each.src_ip == PLUG.ip] == [250]

@@ -70,6 +70,11 @@ def _detections():
             for name, own in each["exceptions"].items()
         ]
         parts += [f"| Exception | Counts | Why |\n|---|---|---|\n{''.join(rows)}"] * bool(rows)
+        rows = [
+            f"| {own['may_be'].capitalize()[0]}{own['may_be'][1:]} | {own['description']} |\n"
+            for own in each["lookalikes"].values()
+        ]
+        parts += [f"| Low, as it may be | When |\n|---|---|\n{''.join(rows)}"] * bool(rows)
     return "\n".join(parts)
 
 

@@ -48,7 +48,13 @@ def test_every_file_is_listed_and_explains_itself():
     for each in listed:
         source = (ROOT / "detector" / "detections" / f"{each['name']}.py").read_text()
         assert all(
-            part["description"] for part in (each, *each["settings"].values(), *each["exceptions"].values())
+            part["description"]
+            for part in (
+                each,
+                *each["settings"].values(),
+                *each["exceptions"].values(),
+                *each["lookalikes"].values(),
+            )
         )
         assert [name for name in each["exceptions"] if f"self.{name}" not in source] == []
 
@@ -68,6 +74,7 @@ def test_the_list_has_the_settings_in_force_on_a_segment(write):
         ("[detections.scan]\nenabled = false\n[detections.flood]\nenabled = false", "lab", ["brute_force"]),
         ("[detections.scan]\nhosts = 35\n[detections.brute_force]\ntries = 20", "lab", ["flood"]),
         ("[segments.lab.detections.flood]\nattempts = 1000", "lab", ["brute_force", "scan"]),
+        ("[segments.lab.detections.flood]\nattempts = 1000", "Lab", ["brute_force", "scan"]),
         ("[segments.lab.detections.flood]\nattempts = 1000", "hall", ["brute_force", "flood", "scan"]),
         (
             "[detections.scan]\nenabled = false\n[segments.lab.detections.scan]\nenabled = true",
@@ -109,6 +116,8 @@ def test_the_example_plug_in_finds_clear_text_and_takes_settings(capture, write)
     assert found(capture, "--plugin", EXAMPLE) == ["brute_force", "clear_text", "flood", "scan"]
     config = write("site.toml", f"[detector]\nplugins = ['{EXAMPLE}']\n[detections.clear_text]\nports = [21]")
     assert "clear_text" not in found(capture, "--config", config)
+    another = write("another.py", EXAMPLE.read_text().replace("clear_text", "another"))
+    assert "another" in found(capture, "--config", config, "--plugin", another)
 
 
 @pytest.mark.parametrize(
@@ -138,8 +147,10 @@ def test_a_plug_in_that_fails_to_load_is_named(capture, write, tmp_path, source,
         ("flows.outbound", "flows.outbuond"),
         ("Severity.LOW", '"dire"'),
         ("yield self.found(calls, by=", "yield (calls, "),
+        ("calls.port))", "calls.port), earlier=3)"),
+        ("found(calls,", "found(calls.changed(position=10**6),"),
     ],
-    ids=["observe", "describe", "result"],
+    ids=["observe", "describe", "result", "earlier", "foreign flows"],
 )
 def test_a_plug_in_that_fails_later_is_switched_off_and_the_others_go_on(capture, write, right, wrong):
     path = write("mine.py", EXAMPLE.read_text().replace(right, wrong))
