@@ -33,6 +33,8 @@ _LONG_SLEEP = 36 * HOUR
 _LONGEST_HEAD_START = 2 * HOUR
 # So many services of neighbours in its first day make a device a poller, a hub or a server.
 _POLLER_TARGETS = 32
+# With so many more, the filter of peers starts to vouch for strangers. The real peers are learnt again.
+_FILLING_PEERS = 256
 # A new peer is a usual one once it has been called for this long without an incident.
 _PROBATION = 2 * DAY
 # Longer than a client backs off.
@@ -113,6 +115,8 @@ def _narrow(profile: Row, before: Row) -> None:
     """Once: what its sweep reached makes a device no computer, poller or browser."""
     if profile.narrowed != before.first:
         profile.narrowed, profile.varied = before.first, before.varied
+        if profile.peer_count - before.peers > _FILLING_PEERS and not before.varied:
+            profile.peers[:] = 0
         profile.peer_count = min(profile.peer_count, before.peers)
         profile.first_targets *= before.poller
 

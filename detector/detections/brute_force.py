@@ -127,7 +127,7 @@ class BruteForce(Detection):
             rule="guessing",
             since=load.since[load.over],
             earlier=earlier,
-            brisk=ssh & self._is_brisk(flows, _REFUSED_PACKETS),
+            brisk=ssh & flows.sender_home & self._is_brisk(flows, _REFUSED_PACKETS),
             one_request=flows.web & flows.sender_home & flows.same & flows.always_same,
             left_open=ssh & ~flows.closed & flows.sender_home,
         )
@@ -232,7 +232,7 @@ class BruteForce(Detection):
 
     @lookalike("a script that logs in")
     def script(self, case: Case) -> bool:
-        """The SSH sessions had more exchanges than three refusals take, and no pause for a refusal."""
+        """Our device's SSH sessions had more exchanges than three refusals take, and no pause for one."""
         return case.share("brisk") > 0.9
 
     @lookalike("a monitor, or a client with an outdated password")

@@ -122,7 +122,8 @@ class Flood(Detection):
         if (ours := flows.sender_home).any():
             some = self._with_pace(flows.where(ours), load[ours])
             share[ours] = some.weights(self.usual_calls, self.reports, self.retrying_fleet, self.new_fleet)
-            load[ours] *= some.weights(self.hard_retries)
+            # Lookups already count less, and the two allowances must not multiply.
+            load[ours] *= np.minimum(some.weights(self.hard_retries) / some.weights(self.lookups), 1)
         flows = flows.having(load=load, share=share).where(load > 0)
         flows = yield from self._count(self.on_service, flows, flows.service, alone=False)
         flows = yield from self._count(self.on_service_alone, flows, flows.service, alone=True)

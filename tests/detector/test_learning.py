@@ -178,11 +178,12 @@ def test_a_flow_with_a_wrong_start_makes_no_device_older():
     assert detect(batch) == []
 
 
-def test_a_sweep_in_the_first_day_makes_no_device_a_browser():
+@pytest.mark.parametrize("hosts", [300, 3000])
+def test_a_sweep_in_the_first_day_makes_no_device_a_browser(hosts):
     first = attacks.scan(START + HOUR, CAMERA, neighbours(40, 9), [23], alive=0)
     first += joined(
-        Connection(START + HOUR + 20 + n, CAMERA, 2000 + n, host, 23).open().close().packets
-        for n, host in enumerate(attacks.strangers(300, ROUTER_MAC))
+        Connection(START + HOUR + 20 + n * 300 / hosts, CAMERA, 2000 + n, host, 23).open().close().packets
+        for n, host in enumerate(attacks.strangers(hosts, ROUTER_MAC))
     )
     later = attacks.beacon(START + 50 * HOUR, CAMERA, STRANGER)
     assert [each.kind for each in detect(polling(CAMERA, end=START + 3 * DAY) + first + later)] == [

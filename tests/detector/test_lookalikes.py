@@ -132,6 +132,10 @@ def test_idle_ssh_tunnels(client, expected):
     assert verdicts(joined(ssh(START + n / 10, client, 3, close=False) for n in range(10))) == expected
 
 
+def test_a_stranger_whose_ssh_sessions_are_as_brisk_as_a_scripts():
+    assert verdicts(joined(ssh(START + 5 * n, STRANGER, 6) for n in range(40))) == ["high brute_force"]
+
+
 def test_a_botnet_that_makes_two_ssh_tries_from_each_address():
     packets = joined(ssh(START + 3 * n + again, bot, 2) for n, bot in enumerate(FAR[:20]) for again in (0, 1))
     assert outline(detect(packets)) == [("brute_force", None, CAMERA.ip)]
@@ -179,6 +183,17 @@ def test_a_camera_that_retries_hard_while_the_internet_is_down(attempt, known_fo
         START + 5, CAMERA, 1024, GATEWAY, 53, dns_query("a.example"), bytes(60)
     )
     assert detect(packets + joined(attempt(START + known_for + n / 100, n) for n in range(9000))) == []
+
+
+def test_a_camera_that_floods_its_resolver_with_random_names():
+    packets = polling(CAMERA) + datagrams(
+        START + 5, CAMERA, 1024, GATEWAY, 53, dns_query("a.example"), bytes(60)
+    )
+    names = (dns_query(f"x{n}.victim.example") for n in range(15_000))
+    packets += joined(
+        datagrams(LATER + n / 500, CAMERA, 1025 + n, GATEWAY, 53, name) for n, name in enumerate(names)
+    )
+    assert verdicts(packets) == ["critical flood"]
 
 
 @pytest.mark.parametrize(
