@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
@@ -64,6 +65,13 @@ class Run:
             return (self, None) if count else (None, self)
         return Run(self.found, self.rows[:count]), Run(self.found, self.rows[count:])
 
+    def split_before(self, position: int) -> tuple["Run | None", "Run | None"]:
+        return (
+            (None, self)
+            if self.rank[0] >= position
+            else self.split(int(self.positions.searchsorted(position)))
+        )
+
     def split_at_silence(self, seconds: int) -> tuple["Run | None", "Run | None"]:
         if self.seconds[-1] - self.seconds[0] <= seconds:
             return self, None
@@ -73,6 +81,7 @@ class Run:
 
 def take_in(case: Case, runs: list[Run], exclusions: Exclusions) -> None:
     """Add the runs of one batch to the case, in the order of their flows."""
+    several, runs = len(runs) > 1, _joined(runs)
     parts = [part for run in runs for part in _parts(run)]
     for views, index, since in parts:
         exclusions.add(views, index, since, case.number, case.accepted, case.kind in (Kind.SCAN, Kind.FLOOD))
@@ -80,7 +89,7 @@ def take_in(case: Case, runs: list[Run], exclusions: Exclusions) -> None:
         case.totals["seen"] = max(int(run.seconds[-1]) for run in runs)
         return
     views, index, _ = parts[0]
-    if len(parts) > 1:
+    if several or len(parts) > 1:
         views = concat([views.take(index) for views, index, _ in parts])
         # What led up to a flow comes before it.
         index = np.lexsort((views["standing"] == 0, views["position"]))
@@ -98,6 +107,15 @@ def take_in(case: Case, runs: list[Run], exclusions: Exclusions) -> None:
             case.notes[name] = (
                 before + np.count_nonzero(own) if own.dtype == bool else max(before, own.max().item())
             )
+
+
+def _joined(runs: list[Run]) -> list[Run]:
+    """One for each set of findings, as a whole fleet may share a case."""
+    groups = ([*group] for _, group in groupby(runs, lambda run: run.found.order))
+    return [
+        Run(first.found, np.sort(np.concatenate([run.rows for run in (first, *rest)]))) if rest else first
+        for first, *rest in groups
+    ]
 
 
 def _parts(run: Run) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:

@@ -256,9 +256,7 @@ class Ledger:
         """Have the case take in its flows that come before this place in the batch."""
         if case.number not in self._waiting:
             return
-        halves = [
-            run.split(int(run.positions.searchsorted(position))) for run in self._waiting.pop(case.number)
-        ]
+        halves = [run.split_before(position) for run in self._waiting.pop(case.number)]
         if ready := sorted((run for run, _ in halves if run), key=lambda run: run.rank[1:]):
             take_in(case, ready, self._exclusions)
         if later := [run for _, run in halves if run]:
