@@ -114,6 +114,15 @@ def test_a_change_takes_effect_at_the_same_message_in_a_replay(system, owner):
     assert replayed.totals == stage.totals == {"home": 21}
 
 
+def test_the_offset_of_a_quiet_partition_is_offered_again_as_its_commit_may_have_failed(system, owner):
+    worker, _ = owner()
+    worker.deliver(messages(system, 12)[0])
+    assert worker.revoke([0]) == {0: 1}
+    worker.assign([0])
+    assert worker.offsets_to_commit() == {0: 1}
+    assert system.until(worker.offsets_to_commit) == {0: 1}
+
+
 def test_a_former_owner_can_neither_save_nor_apply_a_change(system, owner):
     records = messages(system, 12, 12)
     zombie, stale = owner()

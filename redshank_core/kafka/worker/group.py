@@ -33,7 +33,7 @@ def _consume_until_rejoin(worker: Worker) -> None:
     consumer = Consumer(connection.config(CONSUMER_CONFIG | particular))
 
     def commit(offsets: Mapping[int, int]) -> None:
-        # The checkpoint is what counts, so a commit that fails is not tried again.
+        # The checkpoint is what counts, and the worker offers its offsets again later.
         if offsets:
             with suppress(KafkaException):
                 consumer.commit(offsets=[TopicPartition(topic, *place) for place in offsets.items()])

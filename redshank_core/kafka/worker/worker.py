@@ -20,6 +20,7 @@ TICK_SECONDS = 0.1
 # Time for a worker that has lost a partition without knowing it to hear so from its group.
 _RECLAIM_SECONDS = 2
 _IDLE_CHECK_SECONDS = 1
+_RECOMMIT_SECONDS = 5
 Arguments = ParamSpec("Arguments")
 
 
@@ -54,7 +55,7 @@ class Worker:
         self._failed: dict[int, dict[int, str]] = {}
         self._committed: dict[int, int] = {}
         self._progress = Progress(context)
-        self._ticked_at = self._active_at = time.monotonic()
+        self._ticked_at = self._active_at = self._all_committed_at = time.monotonic()
         self.must_rejoin = False
         # Until then, a partition with no checkpoint may be in the memory of a worker that is saving it.
         self._claim_new_from = 0.0
@@ -118,7 +119,9 @@ class Worker:
         self._ticked_at = time.monotonic()
 
     def offsets_to_commit(self) -> dict[int, int]:
-        """Those of the checkpoints made since the last call."""
+        """Those of new checkpoints, and now and then all of them, as a commit fails during a rebalance."""
+        if time.monotonic() - self._all_committed_at > _RECOMMIT_SECONDS:
+            self._committed, self._all_committed_at = {}, time.monotonic()
         checkpoints = (each.state.store.last for each in self._partitions.values())
         saved = {each.partition: max(each.offset, each.published) for each in checkpoints}
         news = {number: offset for number, offset in saved.items() if self._committed.get(number) != offset}
