@@ -4,7 +4,7 @@ import inspect
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, wraps
+from functools import cache, cached_property, wraps
 from typing import Any, ClassVar, TypeVar, overload
 
 import numpy as np
@@ -168,6 +168,7 @@ class Detection:
         return next((method.may_be for method in self.marked("may_be").values() if method(self, case)), None)
 
     @classmethod
+    @cache
     def marked(cls, mark: str) -> dict[str, Any]:
         """Its exceptions have the mark `counts`, and its lookalikes `may_be`."""
         members = (each for parent in cls.__mro__[::-1] for each in vars(parent).items())
