@@ -15,7 +15,7 @@ from detector.engine.counter import By, column, keys_of
 from detector.engine.trail import Earlier
 from detector.flow_layout import DAY, MINUTE, Shape
 from detector.incidents.case import Case
-from redshank_core.incident import Kind, Layer, Observation, Severity, Technique
+from redshank_core.incident import Kind, Layer, Observation, Outcome, Severity, Technique
 from redshank_core.settings import Section
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -76,6 +76,7 @@ class Description:
     confidence: float | None = None
     # False where the case's services are its senders' ports.
     names_port: bool = True
+    outcome: Outcome | None = None
 
     def __post_init__(self) -> None:
         """A plug-in's mistake shows here, where it costs nothing but that plug-in."""
@@ -149,15 +150,16 @@ class Detection:
     ) -> Findings:
         """`since` is when the behaviour began: what the device has learnt from then on is taken back.
 
-        A case keeps the share of its flows for which a note is true, or a note's largest number.
+        A case keeps the share of its flows for which a note is true, a note's largest number, or the first
+        few texts of a note of bytes. The note `name` is the incident's `dest_name`, in place of the server's.
         """
         if rule is not None and rule not in self.rules:
             raise ValueError(f"{rule!r} is not among the rules of {self.name}")
         keys, size = keys_of(by), len(flows)
         if any(
-            np.shape(each) != (size,) or each.dtype.kind not in "biuf" for each in (keys, *notes.values())
+            np.shape(each) != (size,) or each.dtype.kind not in "biufS" for each in (keys, *notes.values())
         ):
-            raise ValueError("a key or a note must have one number for each flow that was found")
+            raise ValueError("a key or a note must have one value for each flow that was found")
         if not isinstance(earlier, Earlier | None):
             raise TypeError("`earlier` must come from detector.engine.trail")
         began = column(flows.at if since is None else since, size, np.float64)

@@ -24,7 +24,6 @@ _EXTRAS = {
     "jinja2": "study",
     "confluent_kafka": "sensor",
     "prometheus_client": "sensor",
-    "cryptography": "detector",
     "faust": "extractor",
     "paho": "forwarder",
     "aiohttp": "console",

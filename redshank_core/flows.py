@@ -13,6 +13,8 @@ from enum import IntEnum
 
 import numpy as np
 
+from redshank_core.facts import FACT_GROUPS, FACTS
+
 SECOND = 1_000_000_000
 # The watermark of a source that has ended: nothing more will come.
 END_OF_INPUT = 2**62
@@ -62,6 +64,17 @@ class Missing(IntEnum):
     APPLICATION = 128
     TCP_FLAGS = 256
     PAYLOAD = 512
+    PROTOCOL = 1024
+    NAMES = 2048
+    IDENTITY = 4096
+    LOOKUPS = 8192
+    OFFERS = 16_384
+    REQUESTS = 32_768
+    OPERATIONS = 65_536
+    LOGINS = 131_072
+    ECHOES = 262_144
+    PATTERNS = 524_288
+    SHAPE = 1_048_576
 
 
 MISSING_FIELDS: dict[Missing, tuple[str, ...]] = {
@@ -75,9 +88,12 @@ MISSING_FIELDS: dict[Missing, tuple[str, ...]] = {
     Missing.APPLICATION: ("http_requests", "http_body_bytes", "ftp_logins", "login_failures"),
     Missing.TCP_FLAGS: ("src_flags", "dst_flags"),
     Missing.PAYLOAD: ("src_payload", "dst_payload"),
+    **{Missing[group.upper()]: names for group, names in FACT_GROUPS.items()},
 }
+MISSING_FACTS = sum(Missing[group.upper()] for group in FACT_GROUPS)
 
-FLOW = np.dtype(
+# The record without its facts.
+METERED = np.dtype(
     [
         ("start", "i8"),
         ("end", "i8"),
@@ -151,6 +167,7 @@ FLOW = np.dtype(
     ],
     align=True,
 )
+FLOW = np.dtype([(name, part[name]) for part in (METERED, FACTS) for name in part.names or ()], align=True)
 
 
 @dataclass(frozen=True)

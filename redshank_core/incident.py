@@ -42,6 +42,18 @@ class Kind(StrEnum):
     EXFILTRATION = "exfiltration"
     NEW_BEHAVIOUR = "new_behaviour"
     CLASSIFIER = "classifier"
+    EXPLOIT = "exploit"
+    SHELL = "shell"
+    DOWNLOAD = "download"
+    MINING = "mining"
+    TUNNEL = "tunnel"
+    SPOOFING = "spoofing"
+    CONTROL = "control"
+
+
+class Outcome(StrEnum):
+    ATTEMPTED = "attempted"
+    SUCCEEDED = "succeeded"
 
 
 class Status(StrEnum):
@@ -144,6 +156,7 @@ class Incident(_Part):
     segment: str
     src_ip: str | None = Field(description="The attacking address; null where there are many.")
     dest_ip: str | None = Field(description="The attacked address; null where there are many.")
+    dest_name: str | None = Field(None, description="The server's name: text from the network.")
     sources: tuple[str, ...] = Field((), description="The attacking addresses, the busiest first: up to 32.")
     more_sources: int = Field(0, ge=0, description="How many more there are; an estimate above 1,000.")
     targets: tuple[str, ...] = Field((), description="The attacked addresses, the busiest first: up to 32.")
@@ -154,6 +167,7 @@ class Incident(_Part):
     last_seen: Time
     flow_count: int = Field(ge=0)
     summary: str
+    outcome: Outcome | None = Field(None, description="Null where the traffic does not show it.")
     evidence: Evidence
     model_version: str
     suppressed_by: str | None = Field(None, description="The feedback action that hides it.")

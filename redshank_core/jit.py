@@ -16,15 +16,19 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Row = Any
 
 # The modules of this package that kernels take functions or constants from.
-_SHARED = ("addresses", "features", "flows", "hashing", "home", "icmp", "incident", "jit", "vocabulary")
+_SHARED = ("addresses", "facts", "features", "flows", "hashing", "home", "icmp", "jit", "vocabulary")
+# The same, for the few folders that import them.
+_RARELY_SHARED = ("fact_codes",)
 
 
 @functools.cache
 def _digest(folder: Path) -> bytes:
     sources = sorted([*folder.glob("*.py"), *folder.parent.glob("*_layout.py")])
     sources += folder.parent.glob("engine/slots.py")
-    sources += [Path(__file__).with_name(f"{name}.py") for name in _SHARED]
-    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).digest()
+    own = b"".join(source.read_bytes() for source in sources)
+    shared = (*_SHARED, *(name for name in _RARELY_SHARED if f"core.{name}".encode() in own))
+    core = b"".join(Path(__file__).with_name(f"{name}.py").read_bytes() for name in shared)
+    return hashlib.sha256(own + core).digest()
 
 
 class _FolderStamp:
@@ -97,6 +101,11 @@ def kernel(function: Function) -> Function:
 def compiled(function: Function) -> Function:
     """Compile a function that only kernels call; it is cached as part of them."""
     return _compile(function, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+
+
+def outlined(function: Function) -> Function:
+    """Like `compiled`, for a long function or one with many callers: inlining those slows compiling down."""
+    return _compile(function, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 def _compile(function: Function, **options: bool) -> Function:

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from redshank_core.jit import compiled
 
 # Numba keeps unsigned arithmetic unsigned, and makes a float of unsigned with signed.
-_signed: Any = np.int64
+signed: Any = np.int64
 
 
 def text(literal: bytes) -> np.ndarray:
@@ -27,7 +28,7 @@ def word(literal: bytes) -> int:
 @compiled
 def byte(data: np.ndarray, at: int) -> int:
     # An unsigned index spares the test for counting from the end; a negative one fails the bounds check.
-    return _signed(data[np.uint64(at)])
+    return signed(data[np.uint64(at)])
 
 
 @intrinsic(prefer_literal=True)
@@ -41,6 +42,29 @@ def _load(_typing: object, data: types.Array, _at: types.Integer, size: Any, ord
         return builder.zext(value, ir.IntType(64))
 
     return (types.int64(data, types.intp, size, order), generate) if data.layout == "C" else None
+
+
+@intrinsic
+def _move(_typing: object, target: Any, _to: Any, source: Any, _at: Any, _size: Any) -> Any:
+    """C's `memmove`. It checks no bounds."""
+
+    def generate(context: Any, builder: ir.IRBuilder, _signature: object, arguments: Any) -> None:
+        into, out_of = (
+            builder.gep(context.make_array(kind)(context, builder, arguments[n]).data, [arguments[n + 1]])
+            for kind, n in ((target, 0), (source, 2))
+        )
+        cgutils.raw_memmove(builder, into, out_of, arguments[4], 1)
+
+    is_plain = target.layout == source.layout == "C" and target.dtype == source.dtype == types.uint8
+    return (types.void(target, types.intp, source, types.intp, types.intp), generate) if is_plain else None
+
+
+@compiled
+def copy_bytes(target: np.ndarray, to: int, source: np.ndarray, at: int, size: int) -> None:
+    if size > 0:
+        _check(target, to, size)
+        _check(source, at, size)
+        _move(target[:], to, source[:], at, size)
 
 
 @compiled

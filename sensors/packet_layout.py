@@ -5,9 +5,11 @@ from enum import IntEnum
 import numpy as np
 
 from redshank_core.flows import DHCP_NAME_BYTES
+from redshank_core.jit import compiled
 
 # Times are held below this (the year 2116), so that the sum of two still fits in 64 bits.
 LATEST_TIME = 2**62 - 1
+_SEQUENCE_SPACE = 2**32
 
 FRAME = np.dtype(
     [("time", "i8"), ("offset", "i8"), ("captured", "i8"), ("wire", "i8"), ("link_type", "i8")], align=True
@@ -47,6 +49,11 @@ PACKET = np.dtype(
         ("signature", "u8"),
         # A hash that the fragments of one datagram share.
         ("datagram", "u8"),
+        # Where the payload begins in the batch's bytes, and below, how much of it was captured.
+        ("payload_at", "i8"),
+        ("captured", "i4"),
+        # 0, or its row among the batch's facts, counted from 1.
+        ("facts", "i4"),
         ("length", "i4"),
         ("payload", "i4"),
         ("http_header_bytes", "i4"),
@@ -70,3 +77,9 @@ PACKET = np.dtype(
     ],
     align=True,
 )
+
+
+@compiled
+def sequence_ahead(seq: int, reference: int) -> int:
+    """How far one TCP sequence number lies after another, where numbers wrap round."""
+    return (seq + _SEQUENCE_SPACE * 3 // 2 - reference) % _SEQUENCE_SPACE - _SEQUENCE_SPACE // 2

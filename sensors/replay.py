@@ -1,11 +1,13 @@
 """Files to flows: several files are one segment, merged by time."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
 
 import numpy as np
 
 from redshank_core.errors import InputError
 from redshank_core.flows import END_OF_INPUT, FlowBatch, no_flows
+from sensors.content.inspector import Inspector
 from sensors.decode.decoder import Decoder
 from sensors.decode.unread import unknown_links, unread_warning
 from sensors.files.capture_file import PACKET_ORDER, capture_content, capture_opening, read_frames
@@ -14,7 +16,10 @@ from sensors.files.directions import in_time_order
 from sensors.files.inputs import Input, Problems
 from sensors.files.listing import Listing
 from sensors.files.merge import Order, Timeline, merge_by_time
+from sensors.files.payloads import Payloads
 from sensors.meter.stage import FlowMeter
+from sensors.patterns.matcher import Matcher
+from sensors.privacy import withhold_names
 from sensors.settings import SensorSettings
 from sensors.tally import Tally
 
@@ -36,6 +41,7 @@ class Replay:
         self._settings = settings
         self._vlan_segments = vlan_segments
         self._batch_rows = batch_rows
+        self._matcher = Matcher(settings.patterns)
         listing = Listing(paths, self.problems)
         self.files = listing.files
         self._captures, self._logs = listing.captures, listing.logs
@@ -60,24 +66,29 @@ class Replay:
             if batch.watermark == END_OF_INPUT:
                 self._refuse_empty_success()
                 self.problems.warnings += filter(None, [unread_warning(self.tally)])
+            if not self._settings.names:
+                withhold_names(batch.flows)
             yield batch
 
     def _metered(self) -> Iterator[FlowBatch]:
         meter = FlowMeter(self._settings.max_flows, self.tally, self._vlan_segments, self._batch_rows)
         distinct = self._distinct(self._captures, capture_opening, capture_content)
-        timelines = [Timeline(begins, self._packets(source)) for source, begins in distinct.items()]
-        for packets in merge_by_time(timelines, PACKET_ORDER):
-            yield from meter.add(packets)
+        inspector = Inspector(self._matcher)
+        with closing(Payloads()) as payloads:
+            timelines = [Timeline(begins, self._packets(each, payloads)) for each, begins in distinct.items()]
+            for packets in merge_by_time(timelines, PACKET_ORDER):
+                yield from meter.add(packets, inspector.inspect(payloads.take(packets), packets))
         yield from meter.finish()
 
-    def _packets(self, source: Input) -> Iterator[np.ndarray]:
+    def _packets(self, source: Input, payloads: Payloads) -> Iterator[np.ndarray]:
         decoder, trial = (
             Decoder(tally, self._settings.open_tunnels, self._settings.home_net)
             for tally in (self.tally, Tally())
         )
-        yield from in_time_order(
-            source, map(decoder.decode, read_frames(source, self.problems)), trial.decode
+        decoded = (
+            payloads.keep(each.data, decoder.decode(each)) for each in read_frames(source, self.problems)
         )
+        yield from in_time_order(source, decoded, trial.decode)
 
     def _logged(self) -> Iterator[FlowBatch]:
         # Arrow is slow to import, and captures do without it.

@@ -29,6 +29,10 @@ class SensorSettings(Section):
         True,
         description="Read the packets inside a tunnel, such as GRE, ERSPAN, VXLAN or TZSP, not the tunnel.",
     )
+    names: bool = Field(
+        True, description="Tell host names and device descriptions. Without them, some detections are blind."
+    )
+    patterns: tuple[Path, ...] = Field((), description="TOML files of your own content patterns.")
     name: Name | None = Field(
         None, description="Its name in `status`. Default: the host's and the interface's."
     )

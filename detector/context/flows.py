@@ -10,6 +10,10 @@ from detector.context.reading import ACK, RST, SYN, turn_views
 from detector.engine.counter import key
 from detector.flow_layout import VIEW, Shape
 from redshank_core.addresses import Networks
+from redshank_core.fact_codes import Protocol
+from redshank_core.facts import NameSource
+from redshank_core.flows import Missing
+from redshank_core.signs import Sign
 from redshank_core.vocabulary import Service
 
 Column = np.ndarray
@@ -197,6 +201,53 @@ class Flows:
     def record(self, field: str) -> Column:
         """Any field of `redshank_core.flows.FLOW`. Its `src` is not always the `sender`."""
         return self._records[field][self.position]
+
+    def sent(self, field: str) -> Column:
+        """The sender's side of a field that the record has twice, such as "signs" or "patterns"."""
+        return self._side(field, self.from_src)
+
+    def received(self, field: str) -> Column:
+        return self._side(field, ~self.from_src)
+
+    def _side(self, field: str, is_src: Column) -> Column:
+        # Transposed, so that a field that is an array is chosen whole.
+        return np.where(is_src, self.record(f"src_{field}").T, self.record(f"dst_{field}").T).T
+
+    def lacks(self, group: Missing) -> Column:
+        """Its source could not give these fields, as a flow log has no pattern hits."""
+        return self.record("missing") & group.value != 0
+
+    def read_as(self, *protocols: Protocol) -> Column:
+        return _chosen(protocols, 256)[self.protocol]
+
+    def shows(self, signs: Sign) -> Column:
+        """Has either side sent any of these signs?"""
+        return self.signs & signs.value != 0
+
+    @cached_property
+    def protocol(self) -> Column:
+        return self.record("protocol")
+
+    @cached_property
+    def signs(self) -> Column:
+        return self.record("src_signs") | self.record("dst_signs")
+
+    @cached_property
+    def from_src(self) -> Column:
+        """The sender is the record's `src`."""
+        same = self.record("src_lo").view(np.int64) == self.sender_lo
+        return same & ((self.sender != self.receiver) | (self.record("sport") == self.sender_port))
+
+    @cached_property
+    def has_name(self) -> Column:
+        """The server's name is known."""
+        source = self.record("name_source")
+        return (source > NameSource.NONE) & (source < NameSource.CLAIMS)
+
+    @cached_property
+    def server_name(self) -> Column:
+        """As bytes. Empty where it is not known."""
+        return np.where(self.has_name, self.record("names"), b"")
 
     def claims(self, field: str) -> Column:
         """A field of `flow_layout.CLAIM` for ARP's shape: each row has the receiver's and the sender's."""

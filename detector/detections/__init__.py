@@ -16,3 +16,4 @@ BUILT_IN = (
     "upload",
     "classifier",
 )
+BUILT_IN += tuple(m.name for m in __import__("pkgutil").iter_modules(__path__) if m.name not in BUILT_IN)  # type: ignore[assignment]

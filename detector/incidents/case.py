@@ -83,6 +83,7 @@ class Case:
     vlan: int = 0
     family: int = 0
     notes: dict[str, float] = field(default_factory=dict)
+    texts: dict[str, list[str]] = field(default_factory=dict)
     samples: list[dict[str, Any]] = field(default_factory=list)
     # The features of the flow that the classifier was surest of.
     features: list[float | None] = field(default_factory=list)
@@ -176,6 +177,10 @@ class Case:
 
     def most(self, note: str) -> float:
         return self.notes.get(note, 0.0)
+
+    def text(self, note: str) -> str:
+        """The first that the note had, safe to show. Empty if it had none."""
+        return next(iter(self.texts.get(note, ())), "")
 
     def overlaps(self, other: "Case", slack_seconds: int) -> bool:
         slack = slack_seconds * SECOND

@@ -14,6 +14,9 @@ from detector.incidents.case import Case
 from detector.incidents.evidence import sample_flows
 from redshank_core.flows import concat
 from redshank_core.incident import MAX_SAMPLE_FLOWS, Kind
+from redshank_core.names import entries_of
+
+_MAX_TEXTS = 4
 
 
 @dataclass(frozen=True)
@@ -100,13 +103,18 @@ def take_in(case: Case, runs: list[Run], exclusions: Exclusions) -> None:
         case.features = [value if np.isfinite(value) else None for value in batch.features[surest].tolist()]
     for run in runs:
         for name, values in run.found.findings.notes.items():
-            own, before = (
-                values if len(values) == len(run.rows) else values[run.rows],
-                case.notes.get(name, 0),
-            )
-            case.notes[name] = (
-                before + np.count_nonzero(own) if own.dtype == bool else max(before, own.max().item())
-            )
+            _add_note(case, name, values if len(values) == len(run.rows) else values[run.rows])
+
+
+def _add_note(case: Case, name: str, values: np.ndarray) -> None:
+    if values.dtype.kind != "S":
+        before = case.notes.get(name, 0)
+        case.notes[name] = (
+            before + np.count_nonzero(values) if values.dtype == bool else max(before, values.max().item())
+        )
+    elif len(texts := case.texts.setdefault(name, [])) < _MAX_TEXTS:
+        entries = (entry for each in dict.fromkeys(values.tolist()) for entry in entries_of(each))
+        texts[:] = list(dict.fromkeys([*texts, *entries]))[:_MAX_TEXTS]
 
 
 def _joined(runs: list[Run]) -> list[Run]:

@@ -92,6 +92,7 @@ class Reporter:
             segment=segment,
             src_ip=parties.src_ip,
             dest_ip=parties.dest_ip,
+            dest_name=case.text("name") or None,
             sources=tuple(parties.sources),
             more_sources=parties.more_sources,
             targets=tuple(targets),
@@ -102,6 +103,7 @@ class Reporter:
             last_seen=packet_time(case.last_ns),
             flow_count=case.flows,
             summary=summary,
+            outcome=description.outcome,
             evidence=Evidence(
                 layers=tuple(layer for layer in Layer if layer in layers),
                 detection=case.detection,

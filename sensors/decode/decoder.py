@@ -88,4 +88,6 @@ class Decoder:
     def _decode_ip(self, start: bytes, length: int) -> np.ndarray | None:
         frame = np.array([(0, 0, len(start), max(length, len(start)), _RAW_IP)], FRAME)
         packets, _, _ = self._decode(Frames(np.frombuffer(bytearray(start), np.uint8), frame))
+        # Its payload is not among the batch's bytes.
+        packets["captured"] = 0
         return packets if len(packets) else None

@@ -31,6 +31,7 @@ _ICMP_TYPES = np.stack([_icmp_table(ICMP_REPLIES), _icmp_table(ICMP6_REPLIES)])
 def transport(data: np.ndarray, at: int, end: int, packet: Row, open_headers: np.ndarray) -> None:
     _sign(data, at, end, packet)
     if packet["marks"] & Mark.LATER_FRAGMENT:
+        _locate_payload(at, end, packet)
         return
     proto = packet["proto"]
     if proto == Proto.ICMP or proto == Proto.ICMP6:
@@ -41,9 +42,16 @@ def transport(data: np.ndarray, at: int, end: int, packet: Row, open_headers: np
             _tcp(data, at, end, packet, open_headers)
         elif proto == Proto.UDP:
             packet["payload"] = max(0, packet["payload"] - 8)
+            _locate_payload(at + 8, end, packet)
             read_datagram(data, at + 8, end, packet)
         else:
             _sctp(data, at, end, packet)
+
+
+@compiled
+def _locate_payload(at: int, end: int, packet: Row) -> None:
+    if at < end:
+        packet["payload_at"], packet["captured"] = at, end - at
 
 
 @compiled
@@ -70,6 +78,7 @@ def _tcp(data: np.ndarray, at: int, end: int, packet: Row, open_headers: np.ndar
     packet["payload"] = max(0, packet["payload"] - header)
     if flags & TcpFlag.SYN:
         packet["marks"] |= Mark.REPLIES if flags & TcpFlag.ACK else Mark.OPENS
+    _locate_payload(at + header, end, packet)
     if at + header + 3 <= end:
         read_segment(data, at + header, end, packet, open_headers)
 
@@ -93,5 +102,6 @@ def _icmp(data: np.ndarray, at: int, end: int, packet: Row) -> None:
     packet["marks"] |= mark
     packet["sport"] = kind
     packet["dport"] = code if mark & Mark.ONE_WAY else _ICMP_TYPES[version, kind, 1]
+    _locate_payload(at + 8, end, packet)
     if version == 1:
         read_neighbour_discovery(data, at, end, packet)

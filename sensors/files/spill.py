@@ -32,14 +32,16 @@ class Spill:
                     file.write(len(block).to_bytes(_SIZE_BYTES) + block)
             file.flush()
         except OSError as error:
-            raise InputError(
-                f"cannot merge in a temporary file: {error.strerror}; set TMPDIR to a folder with room"
-            ) from error
+            raise no_room(error) from error
         return _read(file, start, file.tell(), dtype)
 
     def close(self) -> None:
         if self._file:
             self._file.close()
+
+
+def no_room(error: OSError) -> InputError:
+    return InputError(f"cannot merge in a temporary file: {error.strerror}; set TMPDIR to a folder with room")
 
 
 def _read(file: IO[bytes], at: int, end: int, dtype: np.dtype | None) -> Iterator[np.ndarray]:

@@ -6,6 +6,7 @@ from redshank_core.flows import Trait
 from redshank_core.hashing import mix, slot_of
 from redshank_core.jit import Row, compiled
 from redshank_core.vocabulary import Proto, Service
+from sensors.meter.facts import note_first_packet
 from sensors.meter.layout import SRC, Table
 from sensors.meter.records import is_open
 from sensors.meter.tcp import add_segment
@@ -36,6 +37,7 @@ def add_packet(table: Table, slot: int, which: int, packet: Row, time: int) -> N
     fresh = add_segment(table, slot, which, packet, time) if is_segment else True
     if fresh and packet["payload"]:
         _note_payload(table, slot, which, packet)
+        note_first_packet(table, slot, which, packet["payload"], time)
 
 
 @compiled

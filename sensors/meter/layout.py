@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from redshank_core.flows import DHCP_NAME_BYTES, FLOW
+from redshank_core.flows import METERED
+from sensors.fact_layout import FACTS, writable
 
 NONE = -1
 SRC, DST = 0, 1
@@ -19,11 +20,9 @@ OUTBOX_SLACK = 4
 VLANS = 4096
 _RECENT_PACKETS = 4096
 
-# The flow record, with its name as bytes that compiled code can write.
-_FLOW = np.dtype(
-    [(name, ("u1", DHCP_NAME_BYTES) if name == "dhcp_name" else FLOW[name]) for name in FLOW.names or ()],
-    align=True,
-)
+_FLOW = writable(METERED)
+# The same bytes as a flow record.
+_RECORD = np.dtype([("flow", _FLOW), ("facts", FACTS)], align=True)
 
 SIDE = np.dtype(
     [
@@ -55,12 +54,15 @@ TRACK = np.dtype(
         ("tag", "u8"),
         ("last_gap", "i8"),
         ("due_second", "i8"),
+        ("last_data", "i8"),
         ("bucket", "i4"),
         ("next_in_bucket", "i4"),
         ("list", "i4"),
         ("previous", "i4"),
         ("next", "i4"),
         ("inspected", "u1"),
+        ("data_packets", "u1"),
+        ("has_facts", "?"),
         ("established", "?"),
         # Only ports, or who spoke first, say which side is the source.
         ("guessed", "?"),
@@ -127,6 +129,7 @@ class Table(NamedTuple):
     registers: np.ndarray
     clock: np.ndarray
     flows: np.ndarray
+    facts: np.ndarray
     tracks: np.ndarray
     sides: np.ndarray
     buckets: np.ndarray
@@ -134,6 +137,7 @@ class Table(NamedTuple):
     lists: np.ndarray
     outbox: np.ndarray
     blank: np.ndarray
+    no_facts: np.ndarray
     spare_side: np.ndarray
     recent: np.ndarray
     recent_buckets: np.ndarray
@@ -154,12 +158,14 @@ def new_table(capacity: int, outbox_rows: int, vlan_zones: np.ndarray) -> Table:
         registers=registers,
         clock=clock,
         flows=np.zeros(capacity, _FLOW),
+        facts=np.zeros(capacity, FACTS),
         tracks=np.zeros(capacity, TRACK),
         sides=np.zeros((capacity, 2), SIDE),
         buckets=np.full(4 * capacity, NONE, np.int32),
         lists=np.full((FREE + 1, 2), NONE, np.int32),
-        outbox=np.zeros(outbox_rows + OUTBOX_SLACK, _FLOW),
+        outbox=np.zeros(outbox_rows + OUTBOX_SLACK, _RECORD),
         blank=blank,
+        no_facts=np.zeros(1, FACTS),
         spare_side=np.zeros(1, SIDE),
         recent=np.zeros(_RECENT_PACKETS, RECENT),
         recent_buckets=np.full(4 * _RECENT_PACKETS, NONE, np.int64),

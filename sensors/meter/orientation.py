@@ -3,6 +3,7 @@
 from redshank_core.flows import Trait
 from redshank_core.jit import Row, compiled
 from redshank_core.vocabulary import Proto
+from sensors.meter.facts import turn_facts
 from sensors.meter.layout import DST, SRC, Table
 from sensors.packet_layout import Mark
 from sensors.port_layout import sender_serves, sender_serves_session
@@ -46,6 +47,8 @@ def _turn_round(table: Table, slot: int) -> None:
     table.spare_side[0] = table.sides[slot, SRC]
     table.sides[slot, SRC] = table.sides[slot, DST]
     table.sides[slot, DST] = table.spare_side[0]
+    if table.tracks[slot]["has_facts"]:
+        turn_facts(table.facts[slot])
     flow = table.flows[slot]
     flow["vlan"] = table.sides[slot, SRC]["vlan"] or flow["vlan"]
     flow["src_hi"], flow["dst_hi"] = flow["dst_hi"], flow["src_hi"]

@@ -10,6 +10,7 @@ from sensors.meter.accounting import add_packet, changes_claim, recognise_ftp_da
 from sensors.meter.clock import FAR, UNDECIDED, steady_time
 from sensors.meter.duplicates import is_duplicate
 from sensors.meter.eviction import make_room
+from sensors.meter.facts import add_facts, facts_of, has_room
 from sensors.meter.forward_step import cross_gap
 from sensors.meter.layout import DORMANT, NONE, WHEEL_SECONDS, Table
 from sensors.meter.orientation import reconsider
@@ -20,7 +21,7 @@ from sensors.packet_layout import Mark
 
 
 @kernel
-def add_packets(table: Table, packets: np.ndarray, is_last_batch: bool) -> int:
+def add_packets(table: Table, packets: np.ndarray, facts: np.ndarray, is_last_batch: bool) -> int:
     """Returns how many it took. A row without a length is a tick, and only moves the clock.
 
     It also stops where it takes later packets to tell whether a stamp is true.
@@ -43,7 +44,7 @@ def add_packets(table: Table, packets: np.ndarray, is_last_batch: bool) -> int:
         registers["waiting_time"] = NONE
         prefetch_ahead(table, packets, index)
         if packet["length"]:
-            _add(table, packet, time)
+            _add(table, packet, facts, time)
     return len(packets)
 
 
@@ -63,7 +64,7 @@ def flush(table: Table) -> bool:
 
 
 @compiled
-def _add(table: Table, packet: Row, time: int) -> None:
+def _add(table: Table, packet: Row, facts: np.ndarray, time: int) -> None:
     registers = table.registers[0]
     tag = zone = table.vlan_zones[packet["vlan"]]
     if is_duplicate(table, packet, time):
@@ -79,6 +80,11 @@ def _add(table: Table, packet: Row, time: int) -> None:
     elif packet["datagram"]:
         fragments.remember_ports(table, packet, time)
     slot, which = _conversation(table, packet, tag, time)
+    if packet["facts"]:
+        new = facts[packet["facts"] - 1]
+        if not has_room(table, slot, new):
+            records.emit(table, slot, 0)
+        add_facts(facts_of(table, slot), which, new)
     add_packet(table, slot, which, packet, time)
     track, due = table.tracks[slot], expiry.due_second(table, slot)
     if track["list"] in (NONE, DORMANT) or due < track["due_second"]:

@@ -5,6 +5,7 @@ import math
 from redshank_core.flows import SECOND, Missing, TcpFlag, Trait
 from redshank_core.jit import Row, compiled
 from redshank_core.vocabulary import FlowState, Proto, Service
+from sensors.meter.facts import clear_record_facts
 from sensors.meter.layout import DST, SRC, Table
 from sensors.meter.orientation import DECISIVE_MARKS, sender_answers
 from sensors.packet_layout import Mark
@@ -19,6 +20,7 @@ def begin(table: Table, slot: int, packet: Row) -> int:
     table.flows[slot] = table.blank[0]
     flow, track = table.flows[slot], table.tracks[slot]
     track["last_gap"], track["inspected"], track["established"] = 0, 0, False
+    track["data_packets"], track["has_facts"] = 0, False
     for which in range(2):
         side = table.sides[slot, which]
         side["syn_time"] = side["flags"] = side["hole_start"] = side["hole_end"] = side["vlan"] = 0
@@ -59,8 +61,14 @@ def emit(table: Table, slot: int, traits: int) -> None:
     flow, registers = table.flows[slot], table.registers[0]
     if not is_open(flow):
         return
-    table.outbox[registers["outbox_rows"]] = flow
-    record = table.outbox[registers["outbox_rows"]]
+    leaving = table.outbox[registers["outbox_rows"]]
+    leaving["flow"] = flow
+    if table.tracks[slot]["has_facts"]:
+        leaving["facts"] = table.facts[slot]
+        clear_record_facts(table.facts[slot])
+    else:
+        leaving["facts"] = table.no_facts[0]
+    record = leaving["flow"]
     registers["outbox_rows"] += 1
     record["released"] = registers["second"]
     record["start"] -= record["clock_shift"]
@@ -69,7 +77,7 @@ def emit(table: Table, slot: int, traits: int) -> None:
     record["state"] = _state(table, slot)
     record["sinpkt"], record["sjit"] = _gap_mean_and_spread(table.sides[slot, SRC], flow["spkts"])
     record["dinpkt"], record["djit"] = _gap_mean_and_spread(table.sides[slot, DST], flow["dpkts"])
-    _settle_facts(record)
+    _settle(record)
     _clear_counts(flow)
 
 
@@ -98,7 +106,7 @@ def _gap_mean_and_spread(side: Row, packets: int) -> tuple[float, float]:
 
 
 @compiled
-def _settle_facts(record: Row) -> None:
+def _settle(record: Row) -> None:
     if record["proto"] == Proto.ARP:
         record["sport"] = record["dport"] = 0
     if not record["traits"] & Trait.SERVICE_SEEN:

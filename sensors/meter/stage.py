@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from redshank_core.flows import BEFORE_INPUT, END_OF_INPUT, FLOW, FlowBatch, concat
+from sensors.fact_layout import FACTS
 from sensors.meter import first_stamps
 from sensors.meter.layout import NONE, OUTBOX_ROWS, VLANS, new_table
 from sensors.meter.packets import add_packets, flush
@@ -13,7 +14,7 @@ from sensors.packet_layout import PACKET
 from sensors.tally import Tally
 
 DUPLICATE = "mirrored twice"
-_NO_PACKETS = np.zeros(0, PACKET)
+_NO_PACKETS, _NO_FACTS = np.zeros(0, PACKET), np.zeros(0, FACTS)
 
 
 class FlowMeter:
@@ -40,14 +41,18 @@ class FlowMeter:
         self._table = new_table(max_flows, outbox_rows, zones)
         self._registers, self._clock = self._table.registers[0], self._table.clock[0]
         self._outbox = self._table.outbox.view(FLOW)
-        self._held = _NO_PACKETS
+        self._held, self._held_facts = _NO_PACKETS, _NO_FACTS
         self._tally = tally
         self._outbox_rows = outbox_rows
         self._batch_rows = batch_rows or len(self._outbox)
 
-    def add(self, packets: np.ndarray) -> Iterator[FlowBatch]:
+    def add(self, packets: np.ndarray, facts: np.ndarray = _NO_FACTS) -> Iterator[FlowBatch]:
         """Packets after a jump in time are held until later ones, or a tick, show what it was."""
-        return self._add(concat([self._held, packets]) if len(self._held) else packets, is_last_batch=False)
+        if len(self._held):
+            packets, facts = concat([self._held, packets]), concat([self._held_facts, facts])
+            numbers = packets["facts"][len(self._held) :]
+            numbers[numbers > 0] += len(self._held_facts)
+        return self._add(packets, facts, is_last_batch=False)
 
     def tick(self, time: int) -> Iterator[FlowBatch]:
         """Say that every packet up to `time` has been added."""
@@ -58,16 +63,16 @@ class FlowMeter:
     def finish(self) -> Iterator[FlowBatch]:
         """Let all open flows go. The last batch ends the input."""
         if len(self._held):
-            yield from self._add(self._held, is_last_batch=True)
+            yield from self._add(self._held, self._held_facts, is_last_batch=True)
         while not flush(self._table):
             yield from self._release_ended_seconds()
         yield from self._release(int(self._registers["outbox_rows"]), END_OF_INPUT)
 
-    def _add(self, waiting: np.ndarray, *, is_last_batch: bool) -> Iterator[FlowBatch]:
+    def _add(self, waiting: np.ndarray, facts: np.ndarray, *, is_last_batch: bool) -> Iterator[FlowBatch]:
         if self._clock["now"] == NONE and len(waiting):
             wrong = first_stamps.count_wrong(waiting, is_last_batch)
             if wrong is None:
-                self._held = waiting.copy()
+                self._hold(waiting, facts)
                 yield from self._release_ended_seconds()
                 return
             if wrong:
@@ -75,10 +80,18 @@ class FlowMeter:
                 self._clock["steps"] += 1
         outbox_was_full = True
         while outbox_was_full:
-            waiting = waiting[add_packets(self._table, waiting, is_last_batch) :]
+            waiting = waiting[add_packets(self._table, waiting, facts, is_last_batch) :]
             outbox_was_full = self._registers["outbox_rows"] >= self._outbox_rows
             yield from self._release_ended_seconds()
-        self._held = concat([waiting]) if len(waiting) else _NO_PACKETS
+        self._hold(waiting, facts)
+
+    def _hold(self, packets: np.ndarray, facts: np.ndarray) -> None:
+        self._held, self._held_facts = _NO_PACKETS, _NO_FACTS
+        if len(packets):
+            self._held = concat([packets])
+            numbers = self._held["facts"]
+            self._held_facts = facts.view(f"V{facts.itemsize}")[numbers[numbers > 0] - 1].view(FACTS)
+            numbers[numbers > 0] = np.arange(len(self._held_facts)) + 1
 
     def _release_ended_seconds(self) -> Iterator[FlowBatch]:
         second, waiting = int(self._registers["second"]), int(self._registers["outbox_rows"])

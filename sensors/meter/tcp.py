@@ -4,9 +4,8 @@ from redshank_core.flows import SECOND, TcpFlag, Trait
 from redshank_core.jit import Row, compiled
 from sensors.meter.layout import DST, SRC, Table
 from sensors.meter.records import is_closed
-from sensors.packet_layout import Mark
+from sensors.packet_layout import Mark, sequence_ahead
 
-_SEQUENCE_SPACE = 2**32
 # A segment further off than this is neither early nor repeated; counting starts again from it.
 _LARGEST_WINDOW = 2**24
 # So many bytes may have overtaken a SYN on their way into the capture.
@@ -26,7 +25,7 @@ def reuses_ports(table: Table, slot: int, which: int, packet: Row, time: int) ->
     was_accepted = table.sides[slot, 1 - which]["flags"] & TcpFlag.SYN
     if is_closed(table, slot) and time > flow["end"] and not was_accepted:
         return True
-    leads_to_data = 0 < _ahead(first_seq, packet["seq"]) <= _LARGEST_FIRST_FLIGHT
+    leads_to_data = 0 < sequence_ahead(first_seq, packet["seq"]) <= _LARGEST_FIRST_FLIGHT
     is_under_way = is_closed(table, slot) or table.tracks[slot]["established"]
     return is_under_way and side["spoke"] and not (side["has_seq"] and leads_to_data)
 
@@ -42,7 +41,7 @@ def add_segment(table: Table, slot: int, which: int, packet: Row, time: int) -> 
         if (which == DST) == (flags & TcpFlag.ACK != 0):
             flow["traits"] |= Trait.ORIENTED
     side["flags"] |= flags
-    is_late_syn = first_syn and side["has_seq"] and _ahead(packet["seq"], side["next_seq"]) < 0
+    is_late_syn = first_syn and side["has_seq"] and sequence_ahead(packet["seq"], side["next_seq"]) < 0
     lost, fresh = (False, True) if is_late_syn else _follow_sequence(side, packet)
     if which == SRC:
         flow["src_flags"] |= flags
@@ -75,11 +74,6 @@ def _follow_handshake(table: Table, slot: int, which: int, packet: Row, time: in
 
 
 @compiled
-def _ahead(seq: int, reference: int) -> int:
-    return (seq + _SEQUENCE_SPACE * 3 // 2 - reference) % _SEQUENCE_SPACE - _SEQUENCE_SPACE // 2
-
-
-@compiled
 def _follow_sequence(side: Row, packet: Row) -> tuple[bool, bool]:
     """Whether the segment shows a loss, and whether its bytes are new. A hole counts once, as it opens."""
     flags, seq = packet["flags"], packet["seq"]
@@ -88,7 +82,7 @@ def _follow_sequence(side: Row, packet: Row) -> tuple[bool, bool]:
     size = packet["payload"] + (flags & TcpFlag.SYN != 0) + (flags & TcpFlag.FIN != 0)
     if not side["has_seq"]:
         side["has_seq"], side["next_seq"] = True, seq
-    ahead = _ahead(seq, side["next_seq"])
+    ahead = sequence_ahead(seq, side["next_seq"])
     keep_alive = ahead == -1 and packet["payload"] == 1 and not flags & TcpFlag.PSH
     if size == 0 or keep_alive:
         return False, False
@@ -97,7 +91,9 @@ def _follow_sequence(side: Row, packet: Row) -> tuple[bool, bool]:
     elif ahead > 0:
         side["hole_start"], side["hole_end"] = side["next_seq"], seq
     elif ahead + size <= 0:
-        fills_hole = _ahead(seq, side["hole_start"]) >= 0 and _ahead(seq, side["hole_end"]) < 0
+        fills_hole = (
+            sequence_ahead(seq, side["hole_start"]) >= 0 and sequence_ahead(seq, side["hole_end"]) < 0
+        )
         if fills_hole:
             side["hole_start"] = seq + size
         return not fills_hole, fills_hole

@@ -3,7 +3,7 @@
 import numpy as np
 
 from redshank_core.addresses import GROUP_ADDRESSES
-from redshank_core.flows import FLOW, Missing, TcpFlag, Trait
+from redshank_core.flows import FLOW, MISSING_FACTS, Missing, TcpFlag, Trait
 from redshank_core.icmp import ICMP6_REPLIES, ICMP_REPLIES
 from redshank_core.jit import kernel
 from redshank_core.vocabulary import FlowState, Proto, Service
@@ -29,7 +29,7 @@ def blank_flows(count: int) -> np.ndarray:
     flows = np.zeros(count, FLOW)
     flows["sampling"] = 1
     flows["missing"] = Missing.TTL | Missing.LOSS | Missing.GAPS | Missing.WINDOW | Missing.SEQUENCE
-    flows["missing"] |= Missing.HANDSHAKE | Missing.APPLICATION
+    flows["missing"] |= Missing.HANDSHAKE | Missing.APPLICATION | MISSING_FACTS
     return flows
 
 

@@ -8,10 +8,12 @@ from redshank_core.flows import SECOND, FlowBatch
 from redshank_core.kafka.batches import MAX_FLOW_ROWS
 from redshank_core.service.logs import log
 from sensors.capture.parser import Frames
+from sensors.content.inspector import Inspector
 from sensors.decode.decoder import Decoder
 from sensors.decode.unread import mostly_unread, unknown_links
 from sensors.meter.stage import FlowMeter
 from sensors.packet_layout import PACKET
+from sensors.patterns.matcher import Matcher
 from sensors.service.source import Condition
 from sensors.settings import SensorSettings
 
@@ -30,6 +32,7 @@ class Metering:
     def __init__(self, settings: SensorSettings, condition: Condition) -> None:
         self._condition = condition
         self._decoder = Decoder(condition.tally, settings.open_tunnels, settings.home_net)
+        self._inspector = Inspector(Matcher(settings.patterns))
         self._meter = FlowMeter(
             settings.max_flows, condition.tally, settings.vlan_segments, MAX_FLOW_ROWS, _OUTBOX_ROWS
         )
@@ -46,7 +49,9 @@ class Metering:
         if problem and problem != self._condition.problem:
             log.warning("the frames cannot be read", reason=problem)
         self._condition.problem = problem
-        return self._meter.add(packets) if len(packets) else self.tick(frames.rows["time"][-1])
+        if not len(packets):
+            return self.tick(frames.rows["time"][-1])
+        return self._meter.add(packets, self._inspector.inspect(frames.data, packets))
 
     def wait(self) -> Iterator[FlowBatch]:
         """No flow expires, as frames may still be on their way."""

@@ -12,6 +12,7 @@ from redshank_core.kafka.connection import Connection
 from redshank_core.kafka.settings import split_address
 from redshank_core.service.logs import log
 from redshank_core.service.running import Service
+from sensors.privacy import withhold_names
 from sensors.service.collector import Collector
 from sensors.service.delivery import Delivery
 from sensors.service.identity import Identity
@@ -104,6 +105,8 @@ def run_sensor(
             carry_on()
             flows = own.without(batch.flows) if source.live else batch.flows
             source.condition.tally.skip(OWN_FLOWS, len(batch.flows) - len(flows))
+            if not settings.names:
+                withhold_names(flows)
             publisher.add(FlowBatch(flows, batch.watermark))
         deadline = time.monotonic() + (_LAST_DELIVERY_SECONDS if source.live else float("inf"))
         while not outbox.emptied(0.2) and time.monotonic() < deadline:

@@ -16,11 +16,13 @@ from redshank_core.first_run import load_kernels
 from redshank_core.flows import no_flows
 from sensors.capture import SECTION_BLOCK
 from sensors.capture.parser import CaptureParser, Frames
+from sensors.content.inspector import Inspector
 from sensors.decode.decoder import Decoder
 from sensors.meter.stage import FlowMeter
 from sensors.netflow.pairing import Pairing
 from sensors.netflow.repeats import ORIGIN, Repeats
 from sensors.packet_layout import FRAME, PACKET
+from sensors.patterns.matcher import Matcher
 from sensors.tally import Tally
 
 
@@ -30,6 +32,10 @@ def _decode() -> None:
         parser.space()[: len(header)] = header
         list(parser.parse(len(header)))
     Decoder(Tally()).decode(Frames(np.zeros(0, np.uint8), np.zeros(0, FRAME)))
+
+
+def _content() -> None:
+    Inspector(Matcher()).inspect(np.zeros(0, np.uint8), np.zeros(0, PACKET))
 
 
 def _meter() -> None:
@@ -42,12 +48,12 @@ def _records() -> None:
     Pairing().finish()
 
 
-_STEPS = {"decode": _decode, "meter": _meter, "records": _records}
+_STEPS = {"decode": _decode, "content": _content, "meter": _meter, "records": _records}
 
 
 def warm_up(*, captures: bool, carry_on: Callable[[], bool]) -> bool:
     """For a source of packets, or else of flow records. False if it gave up, as `carry_on` said."""
-    for step in ("decode", "meter") if captures else ("records",):
+    for step in ("decode", "content", "meter") if captures else ("records",):
         if load_kernels(_STEPS[step]):
             continue
         command = [sys.executable, "-P", "-m", __name__, step]

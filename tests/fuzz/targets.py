@@ -42,6 +42,7 @@ from sensors.packet_layout import FRAME, PACKET
 from sensors.records.reorder import Reorder
 from sensors.records.strays import without_strays
 from sensors.tally import Tally
+from tests.fuzz.content import CONTENT_TARGETS
 from tests.fuzz.mutate import mutate
 from tests.sensors import test_decode, test_netflow, test_replay, test_services, test_suricata, test_zeek
 from tests.sensors.builders import CAMERA, CAMERA6, HUB, HUB6, T0, decode, meter, zipped
@@ -271,4 +272,4 @@ def bundles(chance):
 TARGETS = {
     target.__name__: target
     for target in (captures, packets, packed_files, zeek_logs, eve_logs, flow_exports, messages, bundles)
-}
+} | CONTENT_TARGETS

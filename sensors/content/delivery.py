@@ -1,0 +1,136 @@
+"""Hands a datagram, or a stream's next bytes, to the reader, the shape and the patterns."""
+
+import numpy as np
+
+from redshank_core.fact_codes import Protocol
+from redshank_core.facts import SHAPE_BYTES
+from redshank_core.jit import compiled
+from redshank_core.vocabulary import Proto, Service
+from sensors.byte_layout import copy_bytes, signed
+from sensors.content import pages, readers
+from sensors.content.layout import PAGE_BYTES, Memory, Place, Reading
+from sensors.content.pieces import add_piece, extend_tail, spend
+from sensors.content.shape import add_shape
+from sensors.packet_layout import Mark
+
+# Later payload may look like anything by chance.
+_DELIVERIES_RECOGNISED = 8
+_ENCRYPTED = (Protocol.TLS.value, Protocol.QUIC.value, Protocol.SSH.value)
+
+
+@compiled
+def deliver(memory: Memory, reading: Reading, data: np.ndarray, at: int, end: int) -> None:
+    stream = reading.own
+    if stream["position"] < SHAPE_BYTES:
+        add_shape(data, at, end, stream, reading.facts)
+    was_muted = stream["muted"]
+    if not stream["finished"] and not reading.packet["marks"] & Mark.LATER_FRAGMENT:
+        _read(memory, reading, data, at, end)
+    if is_plain(reading) and not (was_muted and stream["muted"]):
+        _scan(memory, reading, data, at, end)
+    else:
+        stream["tail_size"] = 0
+    stream["position"] += end - at
+    stream["deliveries"] += 1
+    stream["gap"] = False
+
+
+@compiled
+def lose(reading: Reading, size: int) -> None:
+    """So many bytes of the stream were not captured. Within what the reader skips, it does not notice."""
+    stream = reading.own
+    stream["gap"] |= size > stream["skip"]
+    stream["skip"] = max(0, stream["skip"] - size)
+    stream["held"] = stream["variant"] = stream["tail_size"] = 0
+
+
+@compiled
+def is_plain(reading: Reading) -> bool:
+    return reading.conversation["protocol"] not in _ENCRYPTED
+
+
+@compiled
+def place_of(reading: Reading) -> int:
+    if reading.own["place"]:
+        return signed(reading.own["place"])
+    return Place.STREAM.value if reading.packet["proto"] == Proto.TCP else Place.DATAGRAM.value
+
+
+@compiled
+def _read(memory: Memory, reading: Reading, data: np.ndarray, at: int, end: int) -> None:
+    stream, conversation = reading.own, reading.conversation
+    skipped = min(stream["skip"], end - at)
+    stream["skip"] -= skipped
+    if at + skipped == end:
+        return
+    at, fresh = at + skipped, end - at - skipped
+    if pages.is_valid(memory, stream["held"]):
+        page = pages.page_of(memory, stream["held"])
+        copy_bytes(memory.joined, 0, page["bytes"], 0, page["size"])
+        copy_bytes(memory.joined, page["size"], data, at, fresh)
+        data, at, end = memory.joined, 0, page["size"] + fresh
+    elif stream["held"]:
+        stream["held"], stream["gap"] = 0, True
+    if _may_begin_anew(reading):
+        at = _recognise(reading, data, at, end, fresh)
+    if conversation["protocol"]:
+        at = readers.read(data, at, end, reading)
+    elif end - at != stream["position"] + fresh or end - at > readers.RECOGNISED_WITHIN:
+        at = end
+    if reading.packet["proto"] != Proto.TCP:
+        return
+    stream["skip"] = max(0, at - end)
+    if end - at > PAGE_BYTES:
+        # The reader was waiting for more than is held. It finds its feet as it does after a loss.
+        stream["held"] = -1
+    else:
+        stream["held"] = pages.keep(memory, stream["held"], data, at, end) if at < end else 0
+
+
+@compiled
+def _may_begin_anew(reading: Reading) -> bool:
+    """TLS may begin late, as after STARTTLS or a proxy's CONNECT, and HTTP after a capture's start."""
+    packet, protocol = reading.packet, reading.conversation["protocol"]
+    opens = packet["marks"] & Mark.FROM_CLIENT != 0
+    if protocol:
+        return opens and packet["service"] == Service.SSL and protocol != Protocol.TLS
+    early = reading.own["deliveries"] < _DELIVERIES_RECOGNISED or reading.own["held"] != 0
+    return early or packet["service"] != Service.NONE
+
+
+@compiled
+def _recognise(reading: Reading, data: np.ndarray, at: int, end: int, fresh: int) -> int:
+    """Tries the stream from its start, if that is held, and then the new bytes. Returns where to read."""
+    start = at
+    while True:
+        protocol = readers.recognise(data, start, end, reading)
+        if protocol:
+            if reading.conversation["protocol"] not in (0, protocol):
+                for stream in (reading.own, reading.other):
+                    for index in range(len(stream["state"])):
+                        stream["state"][index] = 0
+                    stream["held"] = stream["skip"] = 0
+                    stream["finished"] = False
+            reading.conversation["protocol"] = protocol
+            return start
+        if start == end - fresh:
+            return at
+        start = end - fresh
+
+
+@compiled
+def _scan(memory: Memory, reading: Reading, data: np.ndarray, at: int, end: int) -> None:
+    stream, place = reading.own, place_of(reading)
+    size = spend(stream, end - at, reading.packet["time"])
+    is_stream = reading.packet["proto"] == Proto.TCP
+    if size:
+        is_start = not is_stream or stream["tail_size"] in (0, stream["position"])
+        add_piece(memory, place, stream["tail"], stream["tail_size"], is_start, data, at, at + size)
+        if pages.is_valid(memory, stream["variant"]):
+            page = pages.page_of(memory, stream["variant"])
+            add_piece(memory, place, page["bytes"], page["size"], False, data, at, at + size)
+    stream["variant"] = 0
+    if is_stream and size == end - at:
+        extend_tail(stream, data, at, end)
+    else:
+        stream["tail_size"] = 0

@@ -1,0 +1,34 @@
+"""The inspector as Python sees it: packets and their payload in, the packets' facts out."""
+
+import numpy as np
+
+from sensors.content.layout import new_memory
+from sensors.content.packets import inspect_packets
+from sensors.fact_layout import FACTS
+from sensors.patterns.matcher import Matcher
+
+_BLANK = np.zeros(1, FACTS)
+
+
+class Inspector:
+    """Give it a segment's packets in order. What it finds does not depend on where batches are cut."""
+
+    def __init__(self, matcher: Matcher) -> None:
+        self._matcher = matcher
+        self._memory = new_memory()
+        self._registers = self._memory.registers[0]
+        self._facts = np.empty(0, FACTS)
+
+    def inspect(self, data: np.ndarray, packets: np.ndarray) -> np.ndarray:
+        """Sets each packet's `facts` to its row of the result, which is good until the next call."""
+        if len(self._facts) < len(packets):
+            self._facts = np.empty(2 * len(packets), FACTS)
+        memory, registers = self._memory, self._registers
+        registers["facts"] = done = 0
+        while True:
+            registers["pieces"] = registers["text"] = 0
+            done = inspect_packets(memory, data, packets, done, self._facts, _BLANK)
+            text, pieces = memory.text[: registers["text"]], memory.pieces[: registers["pieces"]]
+            self._matcher.note_hits(text, pieces, packets["facts"], self._facts)
+            if done == len(packets):
+                return self._facts[: registers["facts"]]

@@ -1,0 +1,100 @@
+"""The loop that Python calls."""
+
+import numpy as np
+
+from redshank_core.facts import SHAPE_BYTES
+from redshank_core.flows import TcpFlag
+from redshank_core.jit import Row, compiled, kernel
+from redshank_core.vocabulary import Proto
+from sensors.byte_layout import signed
+from sensors.content import conversations, segments
+from sensors.content.delivery import deliver, lose
+from sensors.content.layout import (
+    BUDGET_BYTES,
+    EARLY_SEGMENTS,
+    LARGEST_PAYLOAD,
+    PAGE_BYTES,
+    PIECES,
+    TEXT_BYTES,
+    Memory,
+    Reading,
+)
+from sensors.content.recall import find_name, tell_name
+from sensors.packet_layout import Mark
+
+# No packet adds more than this: itself aside and in turn, and early segments, each also behind a variant.
+_MOST_PIECES = 2 * EARLY_SEGMENTS + 3
+_MOST_TEXT = 3 * BUDGET_BYTES + _MOST_PIECES * 2 * PAGE_BYTES
+
+
+@kernel
+def inspect_packets(
+    memory: Memory, data: np.ndarray, packets: np.ndarray, first: int, facts: np.ndarray, blank: np.ndarray
+) -> int:
+    """Goes from packet `first` until the patterns' text is full. Returns the packet to go on with."""
+    registers = memory.registers[0]
+    for index in range(first, len(packets)):
+        packet = packets[index]
+        if not packet["captured"] and not packet["flags"] & (TcpFlag.SYN | TcpFlag.FIN | TcpFlag.RST):
+            continue
+        if registers["pieces"] > PIECES - _MOST_PIECES or registers["text"] > TEXT_BYTES - _MOST_TEXT:
+            return index
+        registers["packet"] = index
+        _inspect(memory, data, packet, facts, blank)
+    return len(packets)
+
+
+@compiled
+def _inspect(memory: Memory, data: np.ndarray, packet: Row, facts: np.ndarray, blank: np.ndarray) -> None:
+    key, which = conversations.identify(packet)
+    if packet["flags"] & TcpFlag.SYN:
+        conversations.note_syn(memory, key, which, packet)
+    slot, recall = conversations.find(memory, key, packet), memory.recall[0]
+    name = find_name(recall, packet) if slot < 0 else -1
+    if slot < 0 and packet["captured"]:
+        slot = conversations.begin(memory, key)
+    if slot >= 0:
+        memory.conversations[slot]["last"] = packet["time"]
+        memory.conversations[slot]["packets"] += 1
+        if _is_done(memory.streams[slot, which]):
+            return
+    elif name < 0:
+        return
+    number = memory.registers[0]["facts"]
+    facts[number] = blank[0]
+    packet["facts"] = memory.registers[0]["facts"] = number + 1
+    own = facts[number]
+    if slot >= 0:
+        streams, conversation = memory.streams[slot], memory.conversations[slot]
+        _take(memory, Reading(packet, conversation, streams[which], streams[1 - which], own, recall), data)
+        own["protocol"] = conversation["protocol"]
+    if name >= 0 and not own["name_source"]:
+        tell_name(recall, name, own)
+
+
+@compiled
+def _is_done(stream: Row) -> bool:
+    return stream["finished"] and stream["muted"] and stream["position"] >= SHAPE_BYTES
+
+
+@compiled
+def _take(memory: Memory, reading: Reading, data: np.ndarray) -> None:
+    """Delivers the packet's payload and the early segments that it sets free, from one place in the code."""
+    packet = reading.packet
+    start, captured = packet["payload_at"], min(signed(packet["captured"]), LARGEST_PAYLOAD)
+    ordered = packet["proto"] == Proto.TCP and not packet["marks"] & Mark.LATER_FRAGMENT
+    waiting = captured > 0 and (not ordered or segments.admit(memory, reading, data, start, start + captured))
+    while True:
+        seq, size = segments.next_early(memory, reading, waiting) if ordered else (0, 0)
+        source, at, cut_off = memory.late, 0, 0
+        if size == 0:
+            if not waiting:
+                return
+            waiting, seq, size = False, segments.first_seq(packet), captured
+            source, at, cut_off = data, start, packet["payload"] - captured
+        known = segments.advance(reading, seq, size) if ordered else 0
+        if known < size:
+            deliver(memory, reading, source, at + known, at + size)
+            if ordered and cut_off > 0:
+                lose(reading, cut_off)
+                reading.own["next_seq"] = seq + size + cut_off

@@ -1,0 +1,87 @@
+"""Keeps packets' payload while their rows are merged with those of other files."""
+
+import os
+import tempfile
+from dataclasses import dataclass
+from typing import IO
+
+import numpy as np
+
+from sensors.files.spill import no_room
+
+# More than the files that are open at once can hold. It is passed only when rows wait on disk too.
+_MEMORY_BYTES = 48 * 2**20
+# A waiting packet's `payload_at` has the number of its block above these bits.
+_OFFSET_BITS = 32
+_NO_BYTES = np.zeros(0, np.uint8)
+
+
+@dataclass
+class _Block:
+    # None once it lies in the file.
+    data: np.ndarray | None
+    waiting: int
+    file_offset: int = 0
+
+
+class Payloads:
+    """What overflows the memory goes to a temporary file without a name."""
+
+    def __init__(self) -> None:
+        self._blocks: dict[int, _Block] = {}
+        self._count = self._in_memory = 0
+        self._file: IO[bytes] | None = None
+
+    def keep(self, data: np.ndarray, packets: np.ndarray) -> np.ndarray:
+        """Returns the packets, which now point into this store."""
+        (rows,) = packets["captured"].nonzero()
+        if len(rows):
+            places = packets["payload_at"][rows]
+            start, end = places.min(), (places + packets["captured"][rows]).max()
+            packets["payload_at"][rows] = places - start + (self._count << _OFFSET_BITS)
+            self._blocks[self._count] = self._block(data[start:end], len(rows))
+            self._count += 1
+        return packets
+
+    def take(self, packets: np.ndarray) -> np.ndarray:
+        """The bytes that these packets point into from now on."""
+        (rows,) = packets["captured"].nonzero()
+        numbers, places = np.divmod(packets["payload_at"][rows], 1 << _OFFSET_BITS)
+        ends, parts, size = places + packets["captured"][rows], [], 0
+        for number in np.unique(numbers).tolist():
+            own = numbers == number
+            start, end = int(places[own].min()), int(ends[own].max())
+            parts.append(self._read(number, start, end, int(own.sum())))
+            places[own] += size - start
+            size += end - start
+        packets["payload_at"][rows] = places
+        return parts[0] if len(parts) == 1 else np.concatenate([_NO_BYTES, *parts])
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+
+    def _block(self, data: np.ndarray, waiting: int) -> _Block:
+        if self._in_memory < _MEMORY_BYTES:
+            self._in_memory += len(data)
+            return _Block(data.copy(), waiting)
+        try:
+            self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
+            block = _Block(None, waiting, self._file.tell())
+            self._file.write(data.data)
+            self._file.flush()
+        except OSError as error:
+            raise no_room(error) from error
+        return block
+
+    def _read(self, number: int, start: int, end: int, packets: int) -> np.ndarray:
+        block = self._blocks[number]
+        block.waiting -= packets
+        if not block.waiting:
+            del self._blocks[number]
+            self._in_memory -= 0 if block.data is None else len(block.data)
+        if block.data is not None:
+            return block.data[start:end]
+        assert self._file
+        stored = os.pread(self._file.fileno(), end - start, block.file_offset + start)
+        return np.frombuffer(bytearray(stored), np.uint8)
