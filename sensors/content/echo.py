@@ -1,16 +1,139 @@
-"""Not read yet."""
+"""ICMP and ICMPv6 echo: is a ping's data a filler, and does the reply repeat it?
+
+A filler is a run of equal or rising bytes, or a short pattern over and over, often behind a timestamp. That
+covers the pings of Linux, BSD, Windows, BusyBox, Cisco, fping and most monitors. A monitor that sends a
+sentence is odd, but has nothing new after its first ping.
+"""
 
 import numpy as np
 
-from redshank_core.jit import outlined
-from sensors.content.layout import Reading
+from redshank_core.fact_codes import Protocol
+from redshank_core.jit import compiled, outlined
+from redshank_core.vocabulary import Proto
+from sensors.byte_layout import be32, byte, signed
+from sensors.content.layout import Place, Reading
+from sensors.content.recall import is_new
+from sensors.content.text import digest
+
+_REQUEST, _REPLY, _REQUEST6, _REPLY6 = 8, 0, 128, 129
+# A timestamp takes up to 16 bytes, and some tools put an id or a counter behind it.
+_STAMP, _STRAY_BYTES = 16, 8
+_LONGEST_PERIOD, _PERIOD_PROOF = 64, 8
+# Some servers cut their replies short, so only this much is compared with the request.
+_COMPARED = 32
+# A stream's state: the last requests as two words each, their count, the last pattern, the last odd bytes.
+_RING, _SENT, _PATTERN, _LAST_BYTES, _BYTES_KEPT = 4, 8, 9, 10, 48
+_SIZE, _ODD, _DIGEST_AT = 0xFFFF, 0x10000, 17
+_UNMATCHED, _ALTERED = -1, -2
+_TAB, _RETURN, _SPACE, _DELETE = ord("\t"), ord("\r"), ord(" "), 0x7F
 
 
 @outlined
 def recognise(data: np.ndarray, at: int, end: int, reading: Reading) -> int:
-    return 0
+    kinds = (_REQUEST, _REPLY) if reading.packet["proto"] == Proto.ICMP else (_REQUEST6, _REPLY6)
+    return Protocol.ECHO.value if reading.packet["icmp_type"] in kinds else 0
 
 
 @outlined
 def read(data: np.ndarray, at: int, end: int, reading: Reading) -> int:
+    reading.own["place"] = Place.ECHO
+    facts, state = reading.facts, reading.own["state"]
+    # The id and the sequence number end the header, just before the data.
+    number = be32(data, at - 4)
+    summary = _digest(data, at, min(end, at + _COMPARED)) << _DIGEST_AT | end - at
+    if reading.packet["icmp_type"] in (_REQUEST, _REQUEST6):
+        _judge(data, at, end, reading)
+        slot = state[_SENT] % _RING * 2
+        state[slot], state[slot + 1] = number, summary | _ODD * facts["odd_echoes"]
+        state[_SENT] += 1
+        return end
+    request = _request_of(reading.other["state"], number, summary)
+    if request >= 0:
+        facts["odd_echoes"] = request & _ODD != 0
+    else:
+        facts["altered_echoes"] = request == _ALTERED
+        _judge(data, at, end, reading)
     return end
+
+
+@compiled
+def _digest(data: np.ndarray, at: int, end: int) -> int:
+    return signed(digest(np.uint64(1), data, at, end) >> np.uint64(32))
+
+
+@compiled
+def _request_of(asker: np.ndarray, number: int, summary: int) -> int:
+    """The summary of the request that a reply repeats."""
+    found = _UNMATCHED
+    for slot in range(0, 2 * min(asker[_SENT], _RING), 2):
+        if asker[slot] == number:
+            request = asker[slot + 1]
+            if request >> _DIGEST_AT == summary >> _DIGEST_AT and summary & _SIZE <= request & _SIZE:
+                return request
+            found = _ALTERED
+    return found
+
+
+@outlined
+def _judge(data: np.ndarray, at: int, end: int, reading: Reading) -> None:
+    state, is_text = reading.own["state"], _is_text(data, at, min(end, at + _STAMP))
+    start = at if is_text else at + _STAMP
+    if start >= end:
+        return
+    period = _period(data, start, end)
+    irregular = _irregular(data, start, end, period)
+    if period and irregular > 1 and irregular == _irregular(data, start, start + period, 0):
+        # A pattern is a filler as long as it stays the same. `ping -p` can carry a file.
+        before, state[_PATTERN] = state[_PATTERN], _digest(data, start, start + period) | 1
+        if before in (0, state[_PATTERN]):
+            return
+        end, irregular = start + period, period
+    elif irregular <= (min(_STRAY_BYTES, (end - start) // 8) if is_text else _STRAY_BYTES):
+        return
+    reading.facts["odd_echoes"] = 1
+    changed = _changed(state, data, start, end)
+    if is_new(reading, digest(np.uint64(0), data, start, end)):
+        reading.facts["new_echo_bytes"] = min(changed, irregular + 1)
+
+
+@compiled
+def _is_text(data: np.ndarray, at: int, end: int) -> bool:
+    while at < end and (_SPACE <= byte(data, at) < _DELETE or _TAB <= byte(data, at) <= _RETURN):
+        at += 1
+    return at == end
+
+
+@compiled
+def _period(data: np.ndarray, start: int, end: int) -> int:
+    """The shortest distance at which the last bytes repeat, or 0."""
+    for period in range(1, min(_LONGEST_PERIOD, end - start - _PERIOD_PROOF) + 1):
+        at = end - _PERIOD_PROOF
+        while at < end and byte(data, at) == byte(data, at - period):
+            at += 1
+        if at == end:
+            return period
+    return 0
+
+
+@outlined
+def _irregular(data: np.ndarray, start: int, end: int, period: int) -> int:
+    """How many bytes follow neither from the one before nor from the period."""
+    count = 0
+    for at in range(start + 1, end):
+        value = byte(data, at)
+        if (value - byte(data, at - 1)) & 0xFF > 1:
+            count += period == 0 or at - period < start or value != byte(data, at - period)
+    return count
+
+
+@compiled
+def _changed(state: np.ndarray, data: np.ndarray, start: int, end: int) -> int:
+    """How many bytes differ from the last odd data's. Those behind the kept ones are taken to."""
+    kept, count = min(end - start, _BYTES_KEPT), 0
+    for index in range(kept):
+        slot, shift = _LAST_BYTES + index // 8, index % 8 * 8
+        difference = (state[slot] >> shift ^ byte(data, start + index)) & 0xFF
+        state[slot] ^= difference << shift
+        count += difference != 0
+    # A counter in front of a long, steady text changes a few bytes only.
+    return count if 0 < count <= _STRAY_BYTES // 2 else count + end - start - kept

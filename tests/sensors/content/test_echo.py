@@ -1,0 +1,67 @@
+import random
+import struct
+
+import pytest
+
+from redshank_core.fact_codes import Protocol
+from tests.dns_messages import echo
+from tests.sensors.builders import CAMERA, CAMERA6, CLOUD, HUB6, T0
+from tests.sensors.content.builders import one_inspected
+
+
+def pinged(requests, replies=None, ends=(CAMERA, CLOUD)):
+    """The flow's odd echoes, new bytes and altered replies."""
+    pairs = enumerate(zip(requests, replies or [True] * len(requests), strict=True))
+    flow = one_inspected([packet for n, pair in pairs for packet in echo(T0 + n, *ends, *pair, sequence=n)])
+    assert flow["protocol"] == Protocol.ECHO
+    return flow["odd_echoes"], flow["new_echo_bytes"], flow["altered_echoes"]
+
+
+def stamp(number):
+    return struct.pack("<QQ", int(T0) + number, 271_828 * number % 10**6)
+
+
+FILLERS = {
+    "Linux": lambda n: stamp(n) + bytes(range(16, 56)),
+    "Linux, large": lambda n: stamp(n) + bytes(at & 0xFF for at in range(16, 1400)),
+    "Linux with a pattern": lambda n: stamp(n) + b"\xde\xad\xbe\xef" * 10,
+    "BSD": lambda n: stamp(n)[4:12] + bytes(range(8, 56)),
+    "Windows": lambda n: (b"abcdefghijklmnopqrstuvw" * 50)[: 32 + 200 * n],
+    "BusyBox": lambda n: stamp(n)[8:12] + bytes(52),
+    "Cisco": lambda n: stamp(n)[4:12] + b"\xab\xcd" * 32,
+    "a stamp and an id": lambda n: stamp(n)[:8] + random.Random(n).randbytes(16),
+    "zeros": lambda n: bytes(56),
+}
+
+
+@pytest.mark.parametrize("name", FILLERS)
+def test_fillers_are_not_odd(name):
+    assert pinged([FILLERS[name](n) for n in range(5)]) == (0, 0, 0)
+
+
+def test_a_steady_sentence_is_new_once():
+    odd, new, _ = pinged([stamp(n) + b"Is anybody there? Monitor 4" for n in range(5)])
+    assert odd == 10
+    assert 20 < new <= 27
+
+
+@pytest.mark.parametrize("ends", [(CAMERA, CLOUD), (CAMERA6, HUB6)])
+def test_carried_data_is_new_and_its_reflection_is_not(ends):
+    rng = random.Random(1)
+    odd, new, altered = pinged([rng.randbytes(216) for _ in range(5)], ends=ends)
+    assert (odd, altered) == (10, 0)
+    assert 950 < new <= 1000
+
+
+def test_a_pattern_that_keeps_changing_carries_data():
+    rng = random.Random(2)
+    assert pinged([stamp(n) + (rng.randbytes(16) * 3)[:40] for n in range(5)]) == (8, 64, 0)
+
+
+def test_replies_with_other_data_are_altered():
+    assert pinged([bytes(8)] * 2, [b"whoami\n", b"uname -a\n"]) == (2, 16, 2)
+
+
+def test_a_reply_that_is_cut_short_is_not_altered():
+    request = FILLERS["Linux, large"](1)
+    assert pinged([request], [request[:68]]) == (0, 0, 0)
