@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from sensors.content.initials import Initials
+from sensors.content.ja4 import note_fingerprints
 from sensors.content.layout import new_memory
 from sensors.content.packets import inspect_packets
 from sensors.fact_layout import FACTS
@@ -17,6 +19,8 @@ class Inspector:
         self._matcher = matcher
         self._memory = new_memory()
         self._registers = self._memory.registers[0]
+        self._hellos = self._memory.hellos[0]
+        self._initials = Initials(self._memory.hellos)
         self._facts = np.empty(0, FACTS)
 
     def inspect(self, data: np.ndarray, packets: np.ndarray) -> np.ndarray:
@@ -30,5 +34,7 @@ class Inspector:
             done = inspect_packets(memory, data, packets, done, self._facts, _BLANK)
             text, pieces = memory.text[: registers["text"]], memory.pieces[: registers["pieces"]]
             self._matcher.note_hits(text, pieces, packets["facts"], self._facts)
+            note_fingerprints(self._hellos, self._facts)
+            self._initials.read(data, self._facts)
             if done == len(packets):
                 return self._facts[: registers["facts"]]

@@ -17,6 +17,9 @@ TAIL_BYTES = 256
 BUDGET_BYTES = 32_768
 LARGEST_PAYLOAD = 65_535
 TEXT_BYTES, PIECES = 2**20, 8192
+# As much of a ClientHello as is read, and the most terms that its fingerprint is made of.
+HELLO_BYTES, HELLO_TERMS = 8192, 512
+TERMS, INITIALS = 32_768, 1024
 _HANDSHAKES, _RECENT, _ADDRESSES, _ADDRESS_NAME_BYTES = 16_384, 65_536, 32_768, 120
 
 
@@ -84,6 +87,21 @@ RECALL = np.dtype(
         ("address_names", "u1", (_ADDRESSES, _ADDRESS_NAME_BYTES)),
     ]
 )
+# What the readers of TLS and QUIC leave for Python: terms for `ja4`, and Initial packets for `initials`.
+HELLOS = np.dtype(
+    [
+        ("term_count", "i8"),
+        ("terms", "i8", TERMS),
+        ("initial_count", "i8"),
+        # The conversation's key, how many came before in it, the row of the facts, and the packet's offsets.
+        ("initials", "i8", (INITIALS, 5)),
+        # A second of capture time, and how many Initial packets it has had.
+        ("second", "i8"),
+        ("spent", "i8"),
+        # A ClientHello without the headers of its records.
+        ("message", "u1", HELLO_BYTES),
+    ]
+)
 
 
 class Reading(NamedTuple):
@@ -95,6 +113,7 @@ class Reading(NamedTuple):
     other: Row
     facts: Row
     recall: Row
+    hellos: Row
 
 
 class Memory(NamedTuple):
@@ -110,6 +129,7 @@ class Memory(NamedTuple):
     text: np.ndarray
     pieces: np.ndarray
     recall: np.ndarray
+    hellos: np.ndarray
     blank_stream: np.ndarray
 
 
@@ -126,5 +146,6 @@ def new_memory() -> Memory:
         text=np.zeros(TEXT_BYTES, np.uint8),
         pieces=np.zeros(PIECES, PIECE),
         recall=np.zeros(1, RECALL),
+        hellos=np.zeros(1, HELLOS),
         blank_stream=np.zeros(1, STREAM),
     )

@@ -12,9 +12,12 @@ from sensors.content.delivery import deliver, lose
 from sensors.content.layout import (
     BUDGET_BYTES,
     EARLY_SEGMENTS,
+    HELLO_TERMS,
+    INITIALS,
     LARGEST_PAYLOAD,
     PAGE_BYTES,
     PIECES,
+    TERMS,
     TEXT_BYTES,
     Memory,
     Reading,
@@ -31,13 +34,15 @@ _MOST_TEXT = 3 * BUDGET_BYTES + _MOST_PIECES * 2 * PAGE_BYTES
 def inspect_packets(
     memory: Memory, data: np.ndarray, packets: np.ndarray, first: int, facts: np.ndarray, blank: np.ndarray
 ) -> int:
-    """Goes from packet `first` until the patterns' text is full. Returns the packet to go on with."""
-    registers = memory.registers[0]
+    """Goes from packet `first` until Python must take over what has piled up. Returns where to go on."""
+    registers, hellos = memory.registers[0], memory.hellos[0]
     for index in range(first, len(packets)):
         packet = packets[index]
         if not packet["captured"] and not packet["flags"] & (TcpFlag.SYN | TcpFlag.FIN | TcpFlag.RST):
             continue
         if registers["pieces"] > PIECES - _MOST_PIECES or registers["text"] > TEXT_BYTES - _MOST_TEXT:
+            return index
+        if hellos["term_count"] > TERMS - HELLO_TERMS or hellos["initial_count"] == INITIALS:
             return index
         registers["packet"] = index
         _inspect(memory, data, packet, facts, blank)
@@ -66,7 +71,8 @@ def _inspect(memory: Memory, data: np.ndarray, packet: Row, facts: np.ndarray, b
     own = facts[number]
     if slot >= 0:
         streams, conversation = memory.streams[slot], memory.conversations[slot]
-        _take(memory, Reading(packet, conversation, streams[which], streams[1 - which], own, recall), data)
+        sent, received, hellos = streams[which], streams[1 - which], memory.hellos[0]
+        _take(memory, Reading(packet, conversation, sent, received, own, recall, hellos), data)
         own["protocol"] = conversation["protocol"]
     if name >= 0 and not own["name_source"]:
         tell_name(recall, name, own)
