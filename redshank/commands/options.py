@@ -1,11 +1,14 @@
 """Flags that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from redshank_core.errors import InputError
+
+if TYPE_CHECKING:
+    from redshank.settings import Settings
 
 Files = Annotated[
     list[str],
@@ -32,6 +35,9 @@ Model = Annotated[
 Plugin = Annotated[
     list[Path] | None, typer.Option(metavar="FILE.py", help="A detection of your own; repeatable.")
 ]
+Patterns = Annotated[
+    list[Path] | None, typer.Option(metavar="FILE.toml", help="Content patterns of your own; repeatable.")
+]
 Brokers = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Kafka brokers, separated by commas.")]
 
 
@@ -42,6 +48,12 @@ def new_app() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
+
+
+def with_patterns(settings: "Settings", paths: list[Path] | None) -> "Settings":
+    """Like --plugin, --patterns adds to what the settings name."""
+    sensor = settings.sensor.model_copy(update={"patterns": (*settings.sensor.patterns, *(paths or ()))})
+    return settings.model_copy(update={"sensor": sensor})
 
 
 def refuse_overwriting(inputs: list[str], *outputs: Path | None) -> None:

@@ -15,10 +15,12 @@ from redshank.commands.options import (
     Files,
     HomeNet,
     Model,
+    Patterns,
     Plugin,
     Segment,
     new_app,
     refuse_overwriting,
+    with_patterns,
 )
 from redshank.incident_list import IncidentList
 from redshank.output import progress
@@ -48,6 +50,7 @@ def scan(
     segment: Segment = None,
     model: Model = None,
     plugin: Plugin = None,
+    patterns: Patterns = None,
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Also write incidents and devices as a web page.")
     ] = None,
@@ -76,6 +79,7 @@ def scan(
         sensor={"home_net": home_net, "segment": segment},
         detector={"model": model, "inventory": inventory},
     )
+    settings = with_patterns(settings, patterns)
     inputs = [
         *files,
         *(
@@ -84,6 +88,7 @@ def scan(
                 settings.detector.inventory,
                 *settings.detector.plugins,
                 *(plugin or ()),
+                *settings.sensor.patterns,
                 feedback_file,
                 config,
             )

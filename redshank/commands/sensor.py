@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from redshank.commands.options import Brokers, Config, HomeNet, Segment, new_app
+from redshank.commands.options import Brokers, Config, HomeNet, Patterns, Segment, new_app, with_patterns
 from redshank.commands.service_options import MonitoringPort
 from redshank.settings import load_settings
 from redshank_core.errors import InputError
@@ -49,6 +49,7 @@ def sensor(
     vlan: Annotated[
         list[str] | None, typer.Option(metavar="ID=SEGMENT", help="Give a VLAN its own segment; repeatable.")
     ] = None,
+    patterns: Patterns = None,
     partition: Annotated[int | None, typer.Option(metavar="N", help="Write to this partition.")] = None,
     name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="Its name in `status`.")] = None,
     monitoring_port: MonitoringPort = None,
@@ -69,6 +70,7 @@ def sensor(
     settings = load_settings(
         config, sensor=flags, kafka={"brokers": brokers}, monitoring={"port": monitoring_port}
     )
+    settings = with_patterns(settings, patterns)
     live = {"interface": interface, "follow": follow, "netflow": netflow}
     # A flag picks the source, whichever the settings name.
     sources = [kind for kind, value in (live | {"read": read}).items() if value]
@@ -77,11 +79,17 @@ def sensor(
         raise InputError("give one of --interface IF, --read FILE, --follow FILE and --netflow HOST:PORT")
     if capture_filter and sources != ["interface"]:
         raise InputError("--filter is for live capture, with --interface")
+    if patterns and sources[0] in ("follow", "netflow"):
+        raise InputError("--patterns is for packets, with --interface or --read")
     # Arrow reads this on import. Its own allocator would hold 12 MB for a sensor's few small buffers.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    from sensors.patterns.matcher import Matcher
     from sensors.service.files import FileSource
     from sensors.service.run import run_live_sensor, run_sensor
 
+    if settings.sensor.patterns:
+        # A bad file is refused before anything connects or captures.
+        Matcher(settings.sensor.patterns)
     with run_kafka_service("sensor", settings.monitoring, settings.kafka) as service:
         connection = Connection(settings.kafka, service)
         announce_compilation(log.info)
