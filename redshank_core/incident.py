@@ -1,14 +1,25 @@
 """The incident: the one JSON object that `scan` prints and the alerts topic carries."""
 
+import re
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, PlainSerializer
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 
 MAX_SAMPLE_FLOWS = 10
 # So many addresses are listed on each side of an incident, and so many ports.
 MAX_PARTIES = 32
+MAX_RELATED = 32
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -49,6 +60,20 @@ class Kind(StrEnum):
     TUNNEL = "tunnel"
     SPOOFING = "spoofing"
     CONTROL = "control"
+
+
+def _keep_later_kind(value: Any, known: ValidatorFunctionWrapHandler) -> Kind:
+    is_word = isinstance(value, str) and re.fullmatch("[a-z][a-z0-9_]{0,31}", value)
+    # Beside incidents, "health" marks the forwarder's own events.
+    if not is_word or value == "health" or value.upper() in Kind.__members__:
+        return known(value)
+    kind = str.__new__(Kind, value)
+    kind._name_, kind._value_ = value.upper(), str(value)
+    return kind
+
+
+# As it is read from others: a later release's kind is kept, though it is no member. Compare it with `==`.
+AnyKind = Annotated[Kind, WrapValidator(_keep_later_kind)]
 
 
 class Outcome(StrEnum):
@@ -149,7 +174,7 @@ class Incident(_Part):
     id: str = Field(description="Derived from segment, kind, endpoints and start: a replay gives the same.")
     status: Status
     revision: int = Field(ge=1)
-    kind: Kind
+    kind: AnyKind
     category: str | None = Field(description="The UNSW-NB15 attack class that the classifier gave.")
     severity: Severity
     confidence: float = Field(ge=0, le=1)
@@ -168,6 +193,7 @@ class Incident(_Part):
     flow_count: int = Field(ge=0)
     summary: str
     outcome: Outcome | None = Field(None, description="Null where the traffic does not show it.")
+    related: tuple[str, ...] = Field((), description="The ids of the other incidents in its story: up to 32.")
     evidence: Evidence
     model_version: str
     suppressed_by: str | None = Field(None, description="The feedback action that hides it.")

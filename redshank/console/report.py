@@ -99,6 +99,8 @@ def _row(incident: Incident, device: int | None, feedback: Suppressor) -> list[A
         incident.id,
         incident.src_ip,
         incident.dest_ip,
+        incident.dest_name,
+        incident.outcome,
         ours.name,
         ours.mac,
         ours.owner,
@@ -118,6 +120,7 @@ def _row(incident: Incident, device: int | None, feedback: Suppressor) -> list[A
         incident.flow_count,
         incident.summary,
         " ".join(word for word in search_words(incident) if word not in shown),
+        *([incident.dest_name, incident.outcome] if incident.dest_name or incident.outcome else []),
     ]
 
 

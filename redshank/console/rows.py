@@ -35,7 +35,15 @@ def review_of(incident: Incident, feedback: Suppressor) -> str:
 def search_words(incident: Incident) -> list[str]:
     """What the console and a report find it by."""
     device = incident.device or Device()
-    words = (incident.summary, incident.id, incident.src_ip, incident.dest_ip, incident.category)
+    words = (
+        incident.summary,
+        incident.id,
+        incident.src_ip,
+        incident.dest_ip,
+        incident.dest_name,
+        incident.outcome,
+        incident.category,
+    )
     others = sorted({*incident.sources, *incident.targets} - {incident.src_ip, incident.dest_ip})
     return list(filter(None, (*words, *others, device.name, device.mac, device.owner)))
 

@@ -13,7 +13,7 @@ from redshank.forward.sender import ContentRefusedError, RefusedError, Sender
 from redshank.forward.settings import Destination
 from redshank.forward.syslog import SyslogSender
 from redshank.forward.webhook import WebhookSender
-from redshank.output.events import TITLES, Event
+from redshank.output.events import Event, title_of
 from redshank.output.formats import LINE_FORMATS
 from redshank_core.incident import Device, Evidence, Incident
 from redshank_core.service.logs import log
@@ -114,7 +114,8 @@ def _shortened(incident: Incident) -> Incident:
     device, evidence = incident.device, incident.evidence
     return incident.model_copy(
         update={
-            "summary": f"{TITLES[incident.kind]}. Shortened, because this destination refused the whole.",
+            "summary": f"{title_of(incident.kind)}. Shortened, because this destination refused the whole.",
+            "dest_name": None,
             "device": device and Device(ip=device.ip, mac=device.mac, vlan=device.vlan),
             "evidence": Evidence(layers=evidence.layers, proto=evidence.proto, dest_port=evidence.dest_port),
         }

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from redshank.forward.settings import Destination
 from redshank.output.events import HealthEvent
-from redshank_core.incident import Incident, Kind, Status
+from redshank_core.incident import Incident, Kind, Outcome, Status
 
 # An incident whose detector has lost its state is never closed.
 _REMEMBERED = 100_000
@@ -16,6 +16,7 @@ class _Open:
     offset: int
     highest_rank: int = -1
     kind: Kind | None = None
+    succeeded: bool = False
 
 
 class Selection:
@@ -33,7 +34,11 @@ class Selection:
             self._open.pop(incident.id, None)
         known = self._open.setdefault(incident.id, _Open(partition, offset))
         # A new service may turn out to be a beacon.
-        is_news = rank > known.highest_rank or incident.kind is not known.kind
+        is_news = rank > known.highest_rank or incident.kind != known.kind
+        # One that was critical already cannot show its success by its severity.
+        succeeded = incident.outcome is Outcome.SUCCEEDED
+        is_news |= succeeded and not known.succeeded
+        known.succeeded |= succeeded
         known.highest_rank, known.kind = max(rank, known.highest_rank), incident.kind
         if incident.status is Status.CLOSED:
             del self._open[incident.id]

@@ -4,7 +4,7 @@ import hashlib
 from datetime import UTC, datetime
 from typing import Any
 
-from redshank.output.events import TITLES, Event, HealthEvent, only_ip, present
+from redshank.output.events import Event, HealthEvent, only_ip, present, title_of
 from redshank_core.incident import Device, Incident, Kind, Severity
 
 # Users' rules name these, so they never change. They lie in the range that is left to local rules.
@@ -17,8 +17,16 @@ SIGNATURE_IDS = {
     Kind.EXFILTRATION: 1_770_006,
     Kind.NEW_BEHAVIOUR: 1_770_007,
     Kind.CLASSIFIER: 1_770_008,
+    Kind.EXPLOIT: 1_770_009,
+    Kind.SHELL: 1_770_010,
+    Kind.DOWNLOAD: 1_770_011,
+    Kind.MINING: 1_770_012,
+    Kind.TUNNEL: 1_770_013,
+    Kind.SPOOFING: 1_770_014,
+    Kind.CONTROL: 1_770_015,
     "health": 1_770_100,
 }
+_LATER_KIND_ID = 1_770_000
 # Suricata's readers take 1, 2 and 3 for high, medium and low. The metadata has our own word.
 _SEVERITIES = {Severity.CRITICAL: 1, Severity.HIGH: 1, Severity.MEDIUM: 2, Severity.LOW: 3}
 _APP_PROTOCOLS = {21: "ftp", 22: "ssh", 23: "telnet", 53: "dns", 80: "http", 443: "tls", 1883: "mqtt"}
@@ -29,7 +37,7 @@ def eve(event: Event) -> dict[str, Any]:
     if isinstance(event, HealthEvent):
         facts = {"problem": event.problem, "subject": event.subject}
         return _alert(event, event.time, "Health", {}, facts)
-    return _alert(event, event.last_seen, TITLES[event.kind], _endpoints(event), _facts(event))
+    return _alert(event, event.last_seen, title_of(event.kind), _endpoints(event), _facts(event))
 
 
 def _alert(
@@ -45,7 +53,7 @@ def _alert(
         "alert": {
             "action": "allowed",
             "gid": 1,
-            "signature_id": SIGNATURE_IDS[event.kind],
+            "signature_id": SIGNATURE_IDS.get(event.kind, _LATER_KIND_ID),
             "rev": 1,
             "signature": f"Redshank: {title}",
             "category": title,
@@ -74,6 +82,9 @@ def _facts(incident: Incident) -> dict[str, Any]:
     return {
         **incident.model_dump(include={"revision", "confidence", "category", "flow_count", "model_version"}),
         "detection": incident.evidence.detection or None,
+        "dest_name": incident.dest_name,
+        "outcome": incident.outcome,
+        "related": incident.related or None,
         "sources": incident.sources or None,
         "more_sources": incident.more_sources or None,
         "targets": incident.targets or None,

@@ -17,6 +17,13 @@ TITLES = {
     Kind.EXFILTRATION: "Unusual upload",
     Kind.NEW_BEHAVIOUR: "New behaviour",
     Kind.CLASSIFIER: "Flagged by the classifier",
+    Kind.EXPLOIT: "Exploit",
+    Kind.SHELL: "Remote shell",
+    Kind.DOWNLOAD: "Suspect download",
+    Kind.MINING: "Coin mining",
+    Kind.TUNNEL: "Tunnel",
+    Kind.SPOOFING: "Spoofing",
+    Kind.CONTROL: "Control command",
 }
 
 
@@ -36,6 +43,11 @@ class HealthEvent(BaseModel, frozen=True):
 
 
 Event = Incident | HealthEvent
+
+
+def title_of(kind: Kind) -> str:
+    """A later release's kind goes by its own name."""
+    return TITLES.get(kind) or kind.replace("_", " ").capitalize()
 
 
 def only_ip(address: str | None) -> str | None:

@@ -41,6 +41,14 @@ def print_incident_table(incidents: Iterable[Incident], *, heading: bool = True)
 
 def _sentence(incident: Incident) -> str:
     notes = [f"id {incident.id[:_SHORT_ID]}"]
+    if incident.outcome:
+        notes.append(incident.outcome)
+    if incident.dest_name and incident.dest_name not in incident.summary:
+        notes.append(f"name {incident.dest_name}")
+    if incident.related:
+        rest = len(incident.related) - _NAMED
+        listed = ", ".join(each[:_SHORT_ID] for each in incident.related[:_NAMED])
+        notes.append(f"related to {listed}" + f" and {rest} more" * (rest > 0))
     notes += _others("from", incident.sources, incident.more_sources)
     notes += _others("to", incident.targets, incident.more_targets)
     if incident.src_ip and not incident.src_verified:
@@ -60,7 +68,8 @@ def _cells(incident: Incident) -> tuple[str, ...]:
         incident.severity,
         incident.kind,
         incident.category or "-",
-        incident.src_ip or ("-" if incident.kind is Kind.ARP_SPOOF else "many"),
+        incident.src_ip
+        or ("-" if incident.kind in (Kind.ARP_SPOOF, Kind.SPOOFING) and not incident.sources else "many"),
         incident.dest_ip or "many",
         f"{incident.first_seen:%Y-%m-%d %H:%M:%S}",
         duration((incident.last_seen - incident.first_seen).total_seconds(), short=True),

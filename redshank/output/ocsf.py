@@ -1,13 +1,16 @@
 """OCSF Detection Findings."""
 
+import re
 from datetime import datetime
 from typing import Any
 
-from redshank.output.events import TITLES, Event, HealthEvent, only_ip, present
+from redshank.output.events import Event, HealthEvent, only_ip, present, title_of
 from redshank_core.incident import Device, Incident, Layer, Status
 
 VERSION = "1.3.0"
 _CLASS = 2004
+_LABEL = "[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
+_HOSTNAME = re.compile(rf"({_LABEL}\.)*{_LABEL}")
 # The activity's number and name, then the status's.
 _STAGES = {
     Status.OPEN: (1, "Create", 1, "New"),
@@ -55,23 +58,24 @@ def _incident(incident: Incident) -> dict[str, Any]:
     analytic = next((_ANALYTICS[layer] for layer in _ANALYTICS if layer in evidence.layers), (0, "Unknown"))
     finding = {
         "uid": incident.id,
-        "title": TITLES[incident.kind],
+        "title": title_of(incident.kind),
         "desc": incident.summary,
         "types": [incident.kind],
         "first_seen_time": first,
         "last_seen_time": last,
         "analytic": {"name": evidence.rule or incident.kind, "type_id": analytic[0], "type": analytic[1]},
+        "related_events": [{"uid": each} for each in incident.related],
         "attacks": evidence.technique
         and [{"technique": {"uid": evidence.technique.id, "name": evidence.technique.name}}],
     }
     proof = {
         "src_endpoint": _endpoint(incident.src_ip, None, incident.device),
-        "dst_endpoint": _endpoint(incident.dest_ip, evidence.dest_port, incident.device),
+        "dst_endpoint": _destination(incident),
         "connection_info": evidence.proto and {"protocol_name": evidence.proto, "direction_id": 0},
         "data": evidence.model_dump(mode="json"),
     }
     unmapped = {"segment", "revision", "category", "src_verified", "flow_count", "device", "model_version"}
-    unmapped |= {"sources", "more_sources", "targets", "more_targets"}
+    unmapped |= {"sources", "more_sources", "targets", "more_targets", "dest_name", "outcome"}
     return {
         "time": last,
         "start_time": first,
@@ -81,6 +85,16 @@ def _incident(incident: Incident) -> dict[str, Any]:
         "evidences": [present(proof)],
         "unmapped": incident.model_dump(include=unmapped, exclude_none=True),
     }
+
+
+def _destination(incident: Incident) -> dict[str, Any]:
+    endpoint = _endpoint(incident.dest_ip, incident.evidence.dest_port, incident.device) or {}
+    # OCSF's type takes only a well-formed name. `unmapped` has any.
+    return (
+        endpoint | {"hostname": incident.dest_name}
+        if _HOSTNAME.fullmatch(incident.dest_name or "")
+        else endpoint
+    )
 
 
 def _endpoint(address: str | None, port: int | None, device: Device | None) -> dict[str, Any] | None:

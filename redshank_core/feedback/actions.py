@@ -21,7 +21,7 @@ from pydantic import (
 from redshank_core.errors import InputError, first_problem
 from redshank_core.features import FEATURE_NAMES
 from redshank_core.feedback.weekly import Weekly
-from redshank_core.incident import MAX_PARTIES, Incident, Kind, Severity, Time
+from redshank_core.incident import MAX_PARTIES, AnyKind, Incident, Kind, Outcome, Severity, Time
 from redshank_core.versions import later_format
 from redshank_core.vocabulary import CATEGORIES, NORMAL
 
@@ -57,6 +57,7 @@ class Extent(BaseModel):
     more_ports: int
     flows: int
     seconds: float
+    succeeded: bool = False
 
     @classmethod
     def of(cls, incident: Incident) -> "Extent":
@@ -71,6 +72,7 @@ class Extent(BaseModel):
             more_ports=evidence.more_ports,
             flows=incident.flow_count,
             seconds=(incident.last_seen - incident.first_seen).total_seconds(),
+            succeeded=incident.outcome is Outcome.SUCCEEDED,
         )
 
 
@@ -84,7 +86,7 @@ class Mark(_Action):
     type: Literal["mark"] = "mark"
     incident: Text
     segment: Text
-    kind: Kind
+    kind: AnyKind
     src_ip: Text | None
     dest_ip: Text | None
     port: int | None

@@ -16,7 +16,7 @@ def flows_of(incident: Incident, flows: np.ndarray) -> np.ndarray:
     """A mask that errs towards too few, because these flows get the incident's label."""
     samples, evidence = incident.evidence.sample_flows, incident.evidence
     # A spoofer's own traffic is ordinary, flow by flow.
-    chosen = _during(incident, flows, 0) & (incident.kind is not Kind.ARP_SPOOF)
+    chosen = _during(incident, flows, 0) & (incident.kind not in (Kind.ARP_SPOOF, Kind.SPOOFING))
     if evidence.proto:
         chosen &= _PROTO_NAMES[flows["proto"]] == evidence.proto
     named = np.full(len(flows), bool(evidence.dest_port and (incident.src_ip or incident.dest_ip)))

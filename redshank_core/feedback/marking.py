@@ -21,7 +21,13 @@ from redshank_core.kafka.records import Record, UnreadableError
 from redshank_core.kafka.topics import Topic
 
 # The incident's own category is the model's verdict, which must never become a label.
-_CATEGORY_OF = {Kind.SCAN: "Reconnaissance", Kind.FLOOD: "DoS", Kind.BRUTE_FORCE: "Exploits"}
+_CATEGORY_OF = {
+    Kind.SCAN: "Reconnaissance",
+    Kind.FLOOD: "DoS",
+    Kind.BRUTE_FORCE: "Exploits",
+    Kind.EXPLOIT: "Exploits",
+    Kind.SHELL: "Backdoor",
+}
 _MESSAGES_PER_STEP = 200
 # For each of the two revisions that the search starts from.
 _SEARCH_SECONDS = 10

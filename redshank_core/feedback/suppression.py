@@ -54,9 +54,11 @@ class Suppressor:
 
 def is_as_marked(incident: Incident, mark: Mark) -> bool:
     """False once it has grown worse than what the analyst saw, or has reached further."""
-    if incident.kind is not mark.kind or incident.severity.rank > mark.severity.rank:
+    if incident.kind != mark.kind or incident.severity.rank > mark.severity.rank:
         return False
     now, then = Extent.of(incident), mark.extent
+    if now.succeeded and not (then and then.succeeded):
+        return False
     if then is None:
         # A mark of release 0.1.0 knows only the addresses and the port that stood for all.
         sides = ((now.sources, mark.src_ip), (now.targets, mark.dest_ip), (now.ports, mark.port))

@@ -145,7 +145,16 @@ def test_feedback_with_an_addition_is_never_applied_in_part(sample, change, reas
     refuses(sample.folder, lambda: read_feedback_file(path), reason)
 
 
-def test_an_incident_of_a_later_kind(sample):
+def test_an_incident_of_a_later_kind_is_kept(sample):
     stored = json.loads(next(sample.messages(Topic.ALERTS)).value)
-    with pytest.raises(UnreadableError, match="value of kind that this release does not know: 'novelty'"):
-        read_incident(record(value=json.dumps(stored | {"kind": "novelty"}).encode()))
+    incident = read_incident(record(value=json.dumps(stored | {"kind": "novelty"}).encode()))
+    assert json.loads(incident.model_dump_json())["kind"] == incident.kind == "novelty"
+
+
+@pytest.mark.parametrize(
+    ("field", "value"), [("severity", "novelty"), ("kind", "<b>"), ("kind", "health"), ("kind", "scan\n")]
+)
+def test_an_incident_with_a_value_that_cannot_be_kept(sample, field, value):
+    stored = json.loads(next(sample.messages(Topic.ALERTS)).value)
+    with pytest.raises(UnreadableError, match=f"value of {field} that this release does not know"):
+        read_incident(record(value=json.dumps(stored | {field: value}).encode()))

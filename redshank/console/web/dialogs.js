@@ -70,7 +70,7 @@ function suppressIncident(incident) {
   const port = incident.evidence.dest_port;
   const isIp = (address) => address && !/^0x|^(\w\w:){5,7}\w\w$/.test(address);
   const terms = {
-    kinds: `Kind: ${DATA.titles[incident.kind]}`,
+    kinds: `Kind: ${kindTitle(incident.kind)}`,
     segment: `Segment ${incident.segment}`,
     src: isIp(incident.src_ip) && `From ${incident.src_ip}`,
     dest: isIp(incident.dest_ip) && `To ${incident.dest_ip}`,

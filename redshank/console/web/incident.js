@@ -8,6 +8,8 @@ function incidentFacts(incident) {
   return facts({
     Source: [address(from), !incident.src_verified && el("div.detail", "May be forged: do not block it")],
     Target: [address(to), evidence?.proto && el("div.detail", [evidence.proto.toUpperCase(), evidence.dest_port && `port ${evidence.dest_port}`].filter(Boolean).join(" "))],
+    "Server name": incident.dest_name && mono(incident.dest_name),
+    Outcome: incident.outcome && capital(incident.outcome),
     "Our device": device && stacked(el("a", { href: deviceLink(deviceKey(incident.segment, device)) }, deviceName(device)), device.owner ?? device.mac),
     Segment: incident.segment,
     Began: `${stamp(incident.first_seen)} UTC`,
@@ -64,7 +66,12 @@ function verdictButtons(incident) {
 const incidentView = {
   under: "incidents",
   signal: () => pulse.changes,
-  load: ({ q }) => source.get("incident", { q }),
+
+  async load({ q }) {
+    const incident = await source.get("incident", { q });
+    const related = await Promise.all((incident?.related ?? []).map((id) => source.get("incident", { q: id })));
+    return incident && { ...incident, story: related.filter(Boolean).sort((a, b) => epoch(a.first_seen) - epoch(b.first_seen)) };
+  },
 
   render(incident) {
     if (!incident) return [backLink("incidents"), card(null, emptyState("No such incident", "It may have passed the retention limit, or the link is cut short."))];
@@ -72,7 +79,7 @@ const incidentView = {
     const compared = observations.some((each) => each.usual != null);
     return [
       backLink("incidents"),
-      heading([DATA.titles[incident.kind], severityBadge(incident.severity), stateTags(incident)], verdictButtons(incident)),
+      heading([kindTitle(incident.kind), severityBadge(incident.severity), stateTags(incident)], verdictButtons(incident)),
       el("p.summary", incident.summary),
       el(
         "div.columns",
@@ -89,6 +96,7 @@ const incidentView = {
         ),
         card("Facts", incidentFacts(incident)),
       ),
+      incident.story.length > 0 && card("Related incidents", incidentRows(incident.story)),
       incident.actions.length > 0 && card("Feedback", actionTable(incident.actions)),
       flows.length > 0 && card("Sample flows", sampleFlows(flows)),
     ];

@@ -10,20 +10,23 @@ const PERIODS = [["", "Any time"], ["3600", "Last hour"], ["86400", "Last 24 hou
 
 function stateTags(incident) {
   return [
+    incident.outcome === "succeeded" && tag("Succeeded", "strong"),
     incident.status !== "closed" && tag("Ongoing", "live"),
     incident.review !== "new" && tag(capital(incident.review), incident.review === "confirmed" ? "strong" : "plain"),
   ];
 }
 
-function incidentTable(found) {
+function incidentRows(incidents) {
   const columns = {
     Severity: (each) => severityBadge(each.severity),
-    Incident: (each) => stacked([el("a.row", { href: incidentLink(each) }, DATA.titles[each.kind]), stateTags(each)], each.summary),
+    Incident: (each) => stacked([el("a.row", { href: incidentLink(each) }, kindTitle(each.kind)), stateTags(each)], each.summary),
     Device: (each) => stacked(each.device ? deviceName(each.device) : NONE, each.segment),
     "Began (UTC)": (each) => stacked(el("time", stamp(each.first_seen)), `${duration(epoch(each.last_seen) - epoch(each.first_seen))}, ${counted(each.flow_count, "flow")}`),
   };
-  return [el("div.incidents", table(columns, found.items, { link: incidentLink })), pager(found)];
+  return el("div.incidents", table(columns, incidents, { link: incidentLink }));
 }
+
+const incidentTable = (found) => [incidentRows(found.items), pager(found)];
 
 function severityTiles(counts, chosen) {
   return el("div.tiles", WORST_FIRST.map((rank) => {
@@ -48,7 +51,7 @@ function noIncidents(params) {
 
 const incidentsView = {
   title: "Incidents",
-  search: "Search by address, device or any word",
+  search: "Search by address, name, device or any word",
   signal: () => [pulse.changes, pulse.catching_up, pulse.sensors, pulse.problems.length, Math.floor(Date.now() / 60000)],
 
   load({ last, ...params }) {

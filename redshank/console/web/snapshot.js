@@ -1,13 +1,13 @@
 // In a report this takes the server's place, and gives the answers of queries.py from the data in the page.
 
 // A row of report.py. Without `evidence` it is all that the report has of an incident.
-function briefIncident([id, began, lasted, rank, kind, ongoing, review, place, src_ip, verified, dest_ip, flow_count, summary, more], segment, devices) {
+function briefIncident([id, began, lasted, rank, kind, ongoing, review, place, src_ip, verified, dest_ip, flow_count, summary, more, dest_name, outcome], segment, devices) {
   const device = devices[place] ?? null;
-  const words = [summary, id, src_ip, dest_ip, more, device?.name, device?.mac, device?.owner].join(" ").toLowerCase();
+  const words = [summary, id, src_ip, dest_ip, dest_name, outcome, more, device?.name, device?.mac, device?.owner].join(" ").toLowerCase();
   const state = { status: ongoing ? "open" : "closed", severity: SEVERITIES[rank], first_seen: began, last_seen: began + lasted };
   return {
     row: { id, began, rank, kind, segment, review, device: device?.key, words },
-    incident: { id, kind, segment, device, src_ip, src_verified: Boolean(verified), dest_ip, flow_count, summary, ...state },
+    incident: { id, kind, segment, device, src_ip, src_verified: Boolean(verified), dest_ip, dest_name, outcome, flow_count, summary, ...state },
   };
 }
 

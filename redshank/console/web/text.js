@@ -7,6 +7,8 @@ const NONE = "–";
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 const label = (name) => capital(name.replaceAll("_", " "));
+// A later release's kind goes by its own name.
+const kindTitle = (kind) => (Object.hasOwn(DATA.titles, kind) ? DATA.titles[kind] : label(kind));
 const number = (value) => value.toLocaleString("en-US", Math.abs(value) < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const percent = (share) => (share == null ? NONE : `${(share * 100).toFixed(1)}%`);

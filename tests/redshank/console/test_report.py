@@ -118,3 +118,18 @@ def test_thirty_thousand_incidents_are_all_found_in_a_small_report_that_says_wha
     expect(page.locator("a.row")).to_have_count(1)
     page.goto(f"{path.as_uri()}#/device?device=hall/{device(9999)['mac']}")
     expect(page.get_by_text("Its habits are left out")).to_be_visible()
+
+
+def test_an_incident_shows_its_name_as_text_and_leads_to_its_story(page, tmp_path):
+    exploit = incident("a", kind="exploit", dest_name=HOSTILE, outcome="succeeded", related=["b", "gone"])
+    path = open_report(page, tmp_path, [exploit, incident("b", 60, kind="rogue_radio", related=["a"])])
+    page.get_by_label("Search").fill("onerror succeeded")
+    expect(page.locator("a.row")).to_have_text(["Exploit"])
+    page.goto(f"{path.as_uri()}#/incident?q=a")
+    expect(page.locator(".facts")).to_contain_text(HOSTILE)
+    expect(page.locator("h1")).to_contain_text("Succeeded")
+    expect(page.locator("img")).to_have_count(0)
+    assert fits_a_phone(page)
+    page.get_by_role("link", name="Rogue radio").click()
+    expect(page.locator(".summary")).to_have_text("Incident b.")
+    expect(page.locator("a.row")).to_have_text(["Exploit"])

@@ -104,3 +104,13 @@ def test_a_bad_destination_is_refused_without_repeating_its_url(url, cause):
     with pytest.raises(InputError, match=cause) as refusal:
         load_settings(forward={"to": {"siem": {"url": url}}})
     assert "private" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("kind", ["exploit", "rogue_radio"])
+def test_a_critical_incident_is_sent_once_more_when_it_succeeds(kind):
+    selection = Selection(Destination(url="file"))
+    life = [("open", None), ("updated", "attempted"), ("updated", "succeeded"), ("closed", "succeeded")]
+    revisions = [
+        incident(status=status, outcome=outcome, kind=kind, severity="critical") for status, outcome in life
+    ]
+    assert [selection.wants(each, 0, 0) for each in revisions] == [True, False, True, False]

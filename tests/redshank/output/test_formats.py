@@ -9,10 +9,12 @@ from ocsf_json_schema import OcsfJsonSchemaEmbedded, get_ocsf_schema
 
 from redshank.output import ocsf
 from redshank.output.eve import SIGNATURE_IDS
+from redshank.output.events import TITLES
 from redshank.output.formats import LINE_FORMATS
+from redshank.output.incident_table import print_incident_table
 from redshank_core.incident import Kind, Severity, Status
 from tests.conftest import ROOT
-from tests.redshank.builders import health_event, incident
+from tests.redshank.builders import HOSTILE, health_event, incident
 
 EUI = "00:12:4b:00:01:02:03:04"
 RADIO = incident(
@@ -21,7 +23,12 @@ RADIO = incident(
 MANY = incident(
     src_ip=None, dest_ip=None, device=None, category=None, evidence={"proto": None, "technique": None}
 )
+STORY = incident(kind="exploit", dest_name="api.example.com", outcome="succeeded", related=["b" * 24])
+BAD_NAME = f"{HOSTILE}\x1b[2J\n\u202e"
 EVENTS = [
+    STORY,
+    incident(dest_name=BAD_NAME),
+    incident(dest_ip=None, dest_name="api.example.com"),
     *(incident(kind=kind) for kind in Kind),
     *(incident(status=status) for status in Status),
     *(incident(severity=severity) for severity in Severity),
@@ -100,3 +107,45 @@ def test_the_wazuh_rules_name_real_fields_and_give_each_severity_its_level(sever
             if met and rule.findtext("if_sid") == parent:
                 parent, found = rule.get("id"), int(rule.get("level"))
         assert found == level
+
+
+def test_every_kind_has_a_title_and_keeps_its_signature_id():
+    assert TITLES.keys() == set(Kind)
+    kinds = (
+        "scan flood brute_force arp_spoof beacon exfiltration new_behaviour classifier "
+        "exploit shell download mining tunnel spoofing control"
+    )
+    assert [SIGNATURE_IDS[kind] for kind in kinds.split()] == list(range(1_770_001, 1_770_016))
+
+
+def test_the_name_the_outcome_and_the_story_are_in_every_format(capsys):
+    metadata = written("eve", STORY)["alert"]["metadata"]
+    assert [metadata[name] for name in ("dest_name", "outcome", "related")] == [
+        ["api.example.com"],
+        ["succeeded"],
+        ["b" * 24],
+    ]
+    finding = written("ocsf", STORY)
+    assert finding["evidences"][0]["dst_endpoint"]["hostname"] == "api.example.com"
+    assert finding["unmapped"]["outcome"] == "succeeded"
+    assert finding["finding_info"]["related_events"] == [{"uid": "b" * 24}]
+    print_incident_table([STORY])
+    assert "(id a; succeeded; name api.example.com; related to bbbbbbbb)" in capsys.readouterr().out
+
+
+def test_a_hostile_name_steers_no_terminal_and_is_no_ocsf_hostname(capsys):
+    hostile = incident(dest_name=BAD_NAME)
+    print_incident_table([hostile], heading=False)
+    row, sentence = capsys.readouterr().out.splitlines()
+    assert HOSTILE in sentence
+    assert (row + sentence).isprintable()
+    finding = written("ocsf", hostile)
+    assert "hostname" not in finding["evidences"][0]["dst_endpoint"]
+    assert finding["unmapped"]["dest_name"] == BAD_NAME
+
+
+def test_a_later_releases_kind_is_passed_on_under_its_name():
+    later = incident(kind="rogue_radio")
+    alert = written("eve", later)["alert"]
+    assert (alert["signature_id"], alert["category"]) == (1_770_000, "Rogue radio")
+    assert alert["metadata"]["kind"] == written("ocsf", later)["finding_info"]["types"] == ["rogue_radio"]

@@ -106,3 +106,12 @@ def test_a_false_flood_from_many_does_not_hide_the_next_and_a_confirmed_incident
     assert hidden_by([mark(incident(**flood), attack=False)], incident(id="b2", **flood)) is None
     log = [make(Suppression, by="ada", kinds=["scan"]), mark(incident(), False), mark(incident(), True)]
     assert hidden_by(log, incident()) is None
+
+
+@pytest.mark.parametrize("kind", ["exploit", "rogue_radio"])
+def test_a_dismissed_attempt_comes_back_when_it_succeeds(kind):
+    attempt, success = (incident(kind=kind, outcome=outcome) for outcome in ("attempted", "succeeded"))
+    dismissed = Suppressor([mark(attempt, False)])
+    assert dismissed.apply(attempt).suppressed_by
+    assert not dismissed.apply(success).suppressed_by
+    assert Suppressor([mark(success, False)]).apply(success).suppressed_by
