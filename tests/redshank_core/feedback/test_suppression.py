@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from redshank_core.errors import InputError
-from redshank_core.feedback.actions import Suppression, make, read_action, undo
+from redshank_core.feedback.actions import Extent, Suppression, make, read_action, undo
 from redshank_core.feedback.suppression import Suppressor
 from redshank_core.feedback.weekly import Weekly
 from tests.redshank_core.feedback.builders import NIGHT, incident, mark
@@ -114,4 +114,4 @@ def test_a_dismissed_attempt_comes_back_when_it_succeeds(kind):
     dismissed = Suppressor([mark(attempt, False)])
     assert dismissed.apply(attempt).suppressed_by
     assert not dismissed.apply(success).suppressed_by
-    assert Suppressor([mark(success, False)]).apply(success).suppressed_by
+    assert Suppressor([mark(success, False, extent=Extent.of(success))]).apply(success).suppressed_by
