@@ -112,6 +112,7 @@ class RequestTrait(IntEnum):
     OVERSIZED = 1024
     FORM_LOGIN = 2048
     COOKIE_SET = 4096
+    HASHED_LOGIN = 8192  # Digest or NTLM, so one password cannot be told from another
 
 
 class Body(IntEnum):
