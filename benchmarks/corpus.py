@@ -57,47 +57,55 @@ def field_reports(data: Path, bundle: Bundle) -> Iterator[str]:
     )
 
 
+def findings(case: Case, incidents: list[Incident]) -> list[Incident]:
+    """Those that count as finding the attack."""
+    addresses = {case["attacker_ip"], case["victim_ip"]} - {""}
+    return [each for each in incidents if each.kind in KINDS[case["family"]] and addresses & _named(each)]
+
+
 def attacks(data: Path, bundle: Bundle) -> dict[str, list[Incident]]:
     """Prints the table. Returns, for each case, the incidents that count as finding it."""
-    found: dict[str, list[Incident]] = defaultdict(list)
-    families: dict[str, list[tuple[bool, str]]] = defaultdict(list)
-    for case in read_cases(data / "corpus" / "attacks.tsv"):
-        addresses = {case["attacker_ip"], case["victim_ip"]} - {""}
-        incidents = scan(bundle, data / "corpus" / case["case"], case)
-        right = [
-            each for each in incidents if each.kind in KINDS[case["family"]] and addresses & _named(each)
-        ]
-        found[case["case"]] += right
-        families[case["family"]].append((bool(right), case["suricata"]))
-    families["all"] = [each for results in families.values() for each in results]
-    rows = (
-        (
-            name,
-            len(results),
-            sum(ours for ours, _ in results),
-            *(sum(said == word for _, said in results) for word in ("attack", "notice")),
-        )
-        for name, results in families.items()
-    )
-    print_table(("Family", "Attacks", "Redshank", "Suricata", "Suricata's notices"), rows)
-    return found
+    peer = {"Suricata": "attack", "Suricata's notices": "notice"}
+    return score_attacks(bundle, data / "corpus", read_cases(data / "corpus" / "attacks.tsv"), peer)
 
 
 def ordinary(data: Path, bundle: Bundle) -> Iterator[str]:
     """Prints the table, and yields the targets that were missed."""
-    cases = read_cases(data / "corpus" / "ordinary.tsv")
-    raised = {
-        case["case"]: found for case in cases if (found := scan(bundle, data / "corpus" / case["case"], case))
-    }
-    serious = [name for name, found in raised.items() if any(each.severity != Severity.LOW for each in found)]
+    raised = score_ordinary(bundle, data / "corpus", read_cases(data / "corpus" / "ordinary.tsv"))
+    yield from (f"corpus/{name} has no incident above low" for name in raised if _is_serious(raised[name]))
+
+
+def score_attacks(
+    bundle: Bundle, folder: Path, cases: list[Case], peer: dict[str, str]
+) -> dict[str, list[Incident]]:
+    """Prints the table, where `peer` gives more columns: a title, and the `suricata` verdict to count."""
+    found: dict[str, list[Incident]] = defaultdict(list)
+    families: dict[str, list[list[bool]]] = defaultdict(list)
+    for case in cases:
+        right = findings(case, scan(bundle, folder / case["case"], case))
+        found[case["case"]] += right
+        families[case["family"]].append([bool(right), *(case["suricata"] == word for word in peer.values())])
+    families["all"] = [each for results in families.values() for each in results]
+    rows = ((name, len(each), *map(sum, zip(*each, strict=True))) for name, each in families.items())
+    print_table(("Family", "Attacks", "Redshank", *peer), rows)
+    return found
+
+
+def score_ordinary(bundle: Bundle, folder: Path, cases: list[Case]) -> dict[str, list[Incident]]:
+    """Prints the table and the incidents, and returns them by case."""
+    raised = {case["case"]: found for case in cases if (found := scan(bundle, folder / case["case"], case))}
     print_table(
         ("Ordinary cases", "With an incident", "With one above low"),
-        [(len(cases), len(raised), len(serious))],
+        [(len(cases), len(raised), sum(map(_is_serious, raised.values())))],
     )
     for name, found in raised.items():
         for incident in found:
             print(f"- `{name}`, {incident.severity} `{incident.kind}`: {incident.summary}")
-    yield from (f"corpus/{name} has no incident above low" for name in serious)
+    return raised
+
+
+def _is_serious(incidents: list[Incident]) -> bool:
+    return any(each.severity != Severity.LOW for each in incidents)
 
 
 def _is_right(bundle: Bundle, path: Path, case: Case) -> bool:

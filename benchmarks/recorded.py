@@ -1,0 +1,35 @@
+"""Scores the lab's recordings by family, by the same rules as the corpus.
+
+Usage: python -m benchmarks.recorded [FOLDER] [--model DIR]
+FOLDER holds cases.tsv. The exit status is 1 if an attack is missed or an ordinary case raises an incident.
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from benchmarks.corpus import score_attacks, score_ordinary
+from benchmarks.tables import read_cases
+from redshank_core.model.bundle import load_bundle
+from simulation.lab.recipe import ORDINARY
+
+RECORDED = Path(__file__).parent.parent / "tests" / "recorded"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path, nargs="?", default=RECORDED)
+    parser.add_argument("--model", default="field")
+    arguments = parser.parse_args()
+    bundle, folder = load_bundle(arguments.model), arguments.folder
+    cases = read_cases(folder / "cases.tsv")
+    found = score_attacks(bundle, folder, [case for case in cases if case["family"] != ORDINARY], peer={})
+    missed = [name for name, incidents in found.items() if not incidents]
+    for name in missed:
+        print(f"- `{name}` is missed")
+    raised = score_ordinary(bundle, folder, [case for case in cases if case["family"] == ORDINARY])
+    return 1 if missed or raised else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
