@@ -93,7 +93,9 @@ class OfferTrait(IntEnum):
     ROUTES = 1024
     BOOT = 2048  # it is for network booting
     MANAGED = 4096  # it sends hosts to DHCPv6
-    FRAGMENTED = 8192
+    FRAGMENTED = 8192  # or behind any other extension header
+    CONFLICTING = 16384  # another MAC has just offered otherwise from the same address
+    WITHDRAWN = 32768  # an advertisement's sender is no default router
 
 
 class RequestTrait(IntEnum):
