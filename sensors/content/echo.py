@@ -10,7 +10,7 @@ import numpy as np
 from redshank_core.fact_codes import Protocol
 from redshank_core.jit import compiled, outlined
 from redshank_core.vocabulary import Proto
-from sensors.byte_layout import be32, byte, signed
+from sensors.byte_layout import byte, signed
 from sensors.content.layout import Place, Reading
 from sensors.content.recall import is_new
 from sensors.content.text import digest
@@ -21,10 +21,9 @@ _STAMP, _STRAY_BYTES = 16, 8
 _LONGEST_PERIOD, _PERIOD_PROOF = 64, 8
 # Some servers cut their replies short, so only this much is compared with the request.
 _COMPARED = 32
-# A stream's state: the last requests as two words each, their count, the last pattern, the last odd bytes.
-_RING, _SENT, _PATTERN, _LAST_BYTES, _BYTES_KEPT = 4, 8, 9, 10, 48
+# A stream's state: summaries of the last requests, their count, the last pattern, the last odd bytes.
+_RING, _SENT, _PATTERN, _LAST_BYTES, _BYTES_KEPT = 8, 8, 9, 10, 48
 _SIZE, _ODD, _DIGEST_AT = 0xFFFF, 0x10000, 17
-_UNMATCHED, _ALTERED = -1, -2
 _TAB, _RETURN, _SPACE, _DELETE = ord("\t"), ord("\r"), ord(" "), 0x7F
 
 
@@ -38,40 +37,27 @@ def recognise(data: np.ndarray, at: int, end: int, reading: Reading) -> int:
 def read(data: np.ndarray, at: int, end: int, reading: Reading) -> int:
     reading.own["place"] = Place.ECHO
     facts, state = reading.facts, reading.own["state"]
-    # The id and the sequence number end the header, just before the data.
-    number = be32(data, at - 4)
     summary = _digest(data, at, min(end, at + _COMPARED)) << _DIGEST_AT | end - at
     if reading.packet["icmp_type"] in (_REQUEST, _REQUEST6):
         _judge(data, at, end, reading)
-        slot = state[_SENT] % _RING * 2
-        state[slot], state[slot + 1] = number, summary | _ODD * facts["odd_echoes"]
+        state[state[_SENT] % _RING] = summary | _ODD * facts["odd_echoes"]
         state[_SENT] += 1
         return end
-    request = _request_of(reading.other["state"], number, summary)
-    if request >= 0:
-        facts["odd_echoes"] = request & _ODD != 0
-    else:
-        facts["altered_echoes"] = request == _ALTERED
-        _judge(data, at, end, reading)
+    asker = reading.other["state"]
+    for slot in range(min(asker[_SENT], _RING)):
+        request = asker[slot]
+        if request >> _DIGEST_AT == summary >> _DIGEST_AT and end - at <= request & _SIZE:
+            facts["odd_echoes"] = request & _ODD != 0
+            return end
+    _judge(data, at, end, reading)
+    # A filler that fits no request only shows that the request was missed.
+    facts["altered_echoes"] = facts["odd_echoes"] * (asker[_SENT] > 0)
     return end
 
 
 @compiled
 def _digest(data: np.ndarray, at: int, end: int) -> int:
     return signed(digest(np.uint64(1), data, at, end) >> np.uint64(32))
-
-
-@compiled
-def _request_of(asker: np.ndarray, number: int, summary: int) -> int:
-    """The summary of the request that a reply repeats."""
-    found = _UNMATCHED
-    for slot in range(0, 2 * min(asker[_SENT], _RING), 2):
-        if asker[slot] == number:
-            request = asker[slot + 1]
-            if request >> _DIGEST_AT == summary >> _DIGEST_AT and summary & _SIZE <= request & _SIZE:
-                return request
-            found = _ALTERED
-    return found
 
 
 @outlined

@@ -3,9 +3,10 @@ import struct
 
 import pytest
 
+from redshank.synthetic.packets import pcap
 from redshank_core.fact_codes import Protocol
 from tests.dns_messages import echo
-from tests.sensors.builders import CAMERA, CAMERA6, CLOUD, HUB6, T0
+from tests.sensors.builders import CAMERA, CAMERA6, CLOUD, HUB6, T0, read_paths
 from tests.sensors.content.builders import one_inspected
 
 
@@ -65,3 +66,9 @@ def test_replies_with_other_data_are_altered():
 def test_a_reply_that_is_cut_short_is_not_altered():
     request = FILLERS["Linux, large"](1)
     assert pinged([request], [request[:68]]) == (0, 0, 0)
+
+
+def test_a_capture_may_begin_with_a_ping(tmp_path):
+    (tmp_path / "ping.pcap").write_bytes(pcap(echo(T0, CAMERA, CLOUD, b"whoami\n", b"operator\n")))
+    _, flows = read_paths(tmp_path / "ping.pcap")
+    assert flows["altered_echoes"].tolist() == [1]
