@@ -1,0 +1,197 @@
+"""Writes a stream of `flow_facts` tables as a table for a person, as JSON Lines or as CSV."""
+
+import shutil
+import textwrap
+from collections.abc import Callable, Iterable
+from enum import StrEnum
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+
+class FlowFormat(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    CSV = "csv"
+
+
+# A JSON line has these whatever they hold, and the others only if they hold something.
+_ALWAYS = (
+    *("start", "end", "src_ip", "src_port", "dest_ip", "dest_port", "proto", "service", "state"),
+    *(
+        "src_packets",
+        "dest_packets",
+        "src_bytes",
+        "dest_bytes",
+        "community_id",
+        "protocol",
+        "name",
+        "questions",
+    ),
+)
+_ZERO_IS_A_CODE = ("icmp_type", "icmp_code")
+# What a person's table leaves to the other formats.
+_DETAILS = (
+    *("src_mac", "dest_mac", "name_source", "identity_source", "dhcp_options", "icmp_code", "missing"),
+    *("question_count", "question_bytes", "responses", "answer_bytes", "src_signs", "dest_signs"),
+    *(
+        "first_sizes",
+        "first_gaps",
+        "src_byte_classes",
+        "src_byte_pairs",
+        "dest_byte_classes",
+        "dest_byte_pairs",
+    ),
+)
+_RIGHT_ALIGNED = ("PACKETS", "BYTES")
+
+
+def write_json(tables: Iterable[pa.Table], stream: BinaryIO) -> None:
+    for table in filter(len, tables):
+        members = []
+        for name, column in _columns(table).items():
+            key = f'{"," if members else "{"}"{name}":'
+            if name in _ALWAYS:
+                members += [key, _json(column).fill_null("[]" if pa.types.is_list(column.type) else "null")]
+            else:
+                members += _where_filled(name, column, key, _json)
+        _write_lines(stream, _join(*members, "}"))
+
+
+def write_csv(tables: Iterable[pa.Table], stream: BinaryIO) -> None:
+    for number, table in enumerate(tables):
+        if number == 0:
+            stream.write(",".join(table.column_names).encode() + b"\n")
+        cells = {name: _cell(column) for name, column in _columns(table).items()}
+        text = pa.BufferOutputStream()
+        pyarrow.csv.write_csv(pa.table(cells), text, pyarrow.csv.WriteOptions(include_header=False))
+        stream.write(text.getvalue())
+        stream.flush()
+
+
+def write_table(tables: Iterable[pa.Table], stream: BinaryIO) -> None:
+    """Columns only ever widen, so that a long listing need not be held."""
+    widths: dict[str, int] = {}
+    for table in filter(len, tables):
+        columns = _table_cells(_columns(table))
+        if not widths:
+            columns = {name: pa.concat_arrays([pa.array([name]), cells]) for name, cells in columns.items()}
+        *aligned, (_, last) = columns.items()
+        parts = []
+        for name, cells in aligned:
+            widths[name] = max(widths.get(name, 0), pc.max(pc.binary_length(cells)).as_py())
+            parts += [(pc.ascii_lpad if name in _RIGHT_ALIGNED else pc.ascii_rpad)(cells, widths[name]), "  "]
+        lines = pc.ascii_rtrim_whitespace(_join(*parts, last))
+        _write_lines(
+            stream, _wrapped(lines, sum(widths.values()) + 2 * len(widths)) if stream.isatty() else lines
+        )
+
+
+FLOW_WRITERS = {FlowFormat.TABLE: write_table, FlowFormat.JSON: write_json, FlowFormat.CSV: write_csv}
+
+
+def _table_cells(columns: dict[str, pa.Array]) -> dict[str, pa.Array]:
+    facts = [
+        part
+        for name, column in columns.items()
+        if name not in (*_ALWAYS, *_DETAILS)
+        for part in _where_filled(name, column, f" {name}=", lambda values: _plain(values, ","))
+    ]
+    names = pc.coalesce(columns["name"], _plain(columns["questions"], " "), "")
+    protocol = _join("/", pc.coalesce(columns["protocol"], columns["service"])).fill_null("")
+    return {
+        "START (UTC)": pc.utf8_slice_codeunits(_naive(columns["start"]), 0, len("2027-01-31 23:59:59")),
+        "PROTOCOL": _join(columns["proto"], protocol),
+        "SOURCE": _endpoint(columns["src_ip"], columns["src_port"]),
+        "DESTINATION": _endpoint(columns["dest_ip"], columns["dest_port"]),
+        "PACKETS": _plain(pc.add(columns["src_packets"], columns["dest_packets"])),
+        "BYTES": _plain(pc.add(columns["src_bytes"], columns["dest_bytes"])),
+        "NAME AND FACTS": pc.ascii_ltrim_whitespace(_join(names, " ", *facts)),
+    }
+
+
+def _endpoint(addresses: pa.Array, ports: pa.Array) -> pa.Array:
+    hosts = pc.if_else(pc.match_substring(addresses, ":"), _join("[", addresses, "]"), addresses)
+    return pc.coalesce(_join(hosts, ":", _plain(ports)), addresses)
+
+
+def _wrapped(lines: pa.Array, last_column: int) -> pa.Array:
+    """The facts go on under their heading, or at the margin of a narrow terminal."""
+    width = shutil.get_terminal_size().columns
+    indent = " " * (last_column if width - last_column >= 50 else 4)
+    wrapper = textwrap.TextWrapper(width, subsequent_indent=indent, break_on_hyphens=False)
+    return pa.array(map(wrapper.fill, lines.to_pylist()))
+
+
+def _where_filled(
+    name: str, column: pa.Array, key: str, show: Callable[[pa.Array], pa.Array]
+) -> list[pa.Array]:
+    """The key and the value as text, or nothing for a null, a 0 and an empty list. Most facts are those."""
+    if pa.types.is_list(column.type):
+        is_filled = pc.not_equal(pc.list_value_length(column), 0)
+    elif pa.types.is_integer(column.type) and name not in _ZERO_IS_A_CODE:
+        is_filled = column.cast(pa.bool_())
+    else:
+        is_filled = column.is_valid()
+    if not is_filled.true_count:
+        return []
+    texts = _join(key, show(column.filter(is_filled)))
+    return [pc.replace_with_mask(pa.repeat("", len(column)), is_filled.fill_null(False), texts)]
+
+
+def _json(column: pa.Array) -> pa.Array:
+    if pa.types.is_list(column.type):
+        return _join("[", _joined(column, ",", _json), "]")
+    if pa.types.is_integer(column.type):
+        return _plain(column)
+    # The texts are printable, so nothing else needs an escape.
+    escaped = _plain(column)
+    for special in '\\"':
+        if special.encode() in (escaped.buffers()[2] or pa.py_buffer(b"")).to_pybytes():
+            escaped = pc.replace_substring(escaped, special, "\\" + special)
+    return _join('"', escaped, '"')
+
+
+def _cell(column: pa.Array) -> pa.Array:
+    """An apostrophe keeps a spreadsheet from running a name as a formula."""
+    if pa.types.is_integer(column.type):
+        return column
+    texts = _plain(column)
+    first = pc.utf8_slice_codeunits(pc.ascii_ltrim_whitespace(texts), 0, 1)
+    is_formula = pc.is_in(first, pa.array(list("=+-@")))
+    return pc.if_else(is_formula, _join("'", texts), texts) if is_formula.true_count else texts
+
+
+def _plain(column: pa.Array, separator: str = "|") -> pa.Array:
+    if pa.types.is_list(column.type):
+        return _joined(column, separator, _plain)
+    if pa.types.is_timestamp(column.type):
+        return _join(pc.binary_replace_slice(_naive(column), 10, 11, "T"), "Z")
+    return column.cast(pa.string())
+
+
+def _naive(times: pa.Array) -> pa.Array:
+    """With a zone, Arrow formats ten times as slowly."""
+    return times.cast(pa.timestamp("us")).cast(pa.string())
+
+
+def _joined(lists: pa.Array, separator: str, show: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    texts = pc.binary_join(pa.ListArray.from_arrays(lists.offsets, show(lists.values)), separator)
+    return pc.if_else(lists.is_valid(), texts, None) if lists.null_count else texts
+
+
+def _join(*parts: pa.Array | str) -> pa.Array:
+    return pc.binary_join_element_wise(*parts, "")
+
+
+def _columns(table: pa.Table) -> dict[str, pa.Array]:
+    return {name: table[name].combine_chunks() for name in table.column_names}
+
+
+def _write_lines(stream: BinaryIO, lines: pa.Array) -> None:
+    _, offsets, text = _join(lines, "\n").buffers()
+    stream.write(text[: np.frombuffer(offsets, np.int32)[len(lines)]])
+    stream.flush()
