@@ -21,14 +21,21 @@ class Sign(IntFlag):
     LEAKED_FILE = 1 << 11
 
     SHELL_PROMPT = 1 << 24
-    SHELL_BANNER = 1 << 25
+    SHELL_BANNER = 1 << 25  # and whatever else only a live shell says
     SHELL_COMMAND = 1 << 26
     COMMAND_OUTPUT = 1 << 27
     WEB_SHELL = 1 << 28
 
     EXECUTABLE = 1 << 40
     DROPPER = 1 << 41
-    MINING_LOGIN = 1 << 42
-    MINING_WORK = 1 << 43
+    MINING_LOGIN = 1 << 42  # and whatever else a miner says
+    MINING_WORK = 1 << 43  # from the pool
     BOT_CHECK_IN = 1 << 44
     BOT_COMMAND = 1 << 45
+    DISGUISED_PROGRAM = 1 << 46
+    SCRIPT = 1 << 47
+    # The processor that an ELF program is for.
+    FOR_ARM = 1 << 48
+    FOR_MIPS = 1 << 49
+    FOR_X86 = 1 << 50
+    FOR_OTHER_PROCESSOR = 1 << 51
