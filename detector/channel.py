@@ -46,7 +46,8 @@ class Channel(Change):
         return beat.bytes <= _CALL_BYTES * np.maximum(beat.flows, beat.age / MINUTE)
 
     def is_browsing(self, flows: Flows) -> Column:
-        return flows.has_role(ports.WEB) & (flows.usual_peers >= _BROWSING_PEERS)
+        """A device's few names may have as many addresses as a browser has peers."""
+        return flows.has_role(ports.WEB) & (flows.usual_peers >= _BROWSING_PEERS) & ~flows.stranger
 
     @exception
     def housekeeping(self, flows: Flows) -> Column:

@@ -48,7 +48,7 @@ class Standing(IntEnum):
 VIEW = record(
     i8="""now second start_ns end_ns sender receiver sender_hi sender_lo sender_mac receiver_hi receiver_lo
     receiver_mac packets bytes payload back_packets back_bytes back_payload device sender_device
-    receiver_device""",
+    receiver_device domain""",
     f8="at until duration learnt_at service_since",
     f4="probability usual_upload",
     i4="position flows opened service habit port sender_port proto role vlan usual_peers days_known",
@@ -58,7 +58,8 @@ VIEW = record(
     sender_home receiver_home outbound inbound local ipv4 fresh oriented answered closed under_way
     recognised refused evicted cut_short proven known own_mac routed forwards moved rerouted enrolled
     receiver_is_device mature varied poller usual_peer usual_service usual_target usual_admin holds_service
-    new_peer new_target accepted_peer heard_back cut_off online off_hours solicited""",
+    new_peer new_target accepted_peer heard_back cut_off online off_hours solicited
+    usual_name new_name stranger""",
 )
 
 # One side's word, by ARP or neighbour discovery, that an address is at a MAC.

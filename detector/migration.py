@@ -229,7 +229,7 @@ def _case(row: np.void, told: State, roster: Roster, offset: int) -> Case:
     totals["rows"], totals["opened"], totals["seen"] = rows, row["flows"], row["seen"] - offset
     totals["carrier"], totals["crowd"] = row["sender_mac"], row["many_senders"]
     totals["millionths"] = row["probability_sum"] * 1e6
-    measure = "sent" if name == "upload" else "period"
+    measure = "uploaded" if name == "upload" else "period"
     case.notes = {
         measure: float(row["observed"]),
         "usual": float(row["usual"]),

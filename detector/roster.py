@@ -11,9 +11,10 @@ from detector.detection import Description, Detection, Findings, Grouping, Who
 from detector.engine.counter import Counter, counters_of
 from detector.incidents.case import Case
 from detector.incidents.intake import Run
-from detector.incidents.precedence import GIVES_WAY, in_order
+from detector.incidents.outcome import as_succeeded
+from detector.incidents.precedence import in_order
 from redshank_core.errors import InputError
-from redshank_core.incident import Layer, Severity
+from redshank_core.incident import Layer, Outcome, Severity
 from redshank_core.phrases import count
 from redshank_core.state import State
 
@@ -26,10 +27,10 @@ class Roster:
         # Why each plug-in that failed was switched off.
         self.failures: dict[str, str] = {}
         self._running: set[str] = set()
+        self._gives_way = in_order({name: catalogue.detections[name].kind for name in settings})
         # Also those that are off, as they may have open incidents and state to keep.
         made = {
-            name: self._guard(name, catalogue.detections[name], settings[name])
-            for name in in_order([*settings])
+            name: self._guard(name, catalogue.detections[name], settings[name]) for name in self._gives_way
         }
         self.detections = {name: detection for name, detection in made.items() if detection is not None}
         self._running = {
@@ -45,7 +46,7 @@ class Roster:
         for name, detection in self.detections.items():
             if name not in self._running:
                 continue
-            before = tuple(other for other in GIVES_WAY.get(name, ()) if other in found)
+            before = tuple(other for other in self._gives_way[name] if other in found)
             if before not in shown:
                 unclaimed = np.ones(len(flows), bool)
                 unclaimed[np.concatenate([part for other in before for part in found[other]])] = False
@@ -66,7 +67,7 @@ class Roster:
 
     def describe(self, case: Case, who: Who) -> Description:
         detection, name = self.detections.get(case.detection), case.detection
-        description = detection and self._guard(name, _checked, Description, detection.describe, case, who)
+        description = detection and self._guard(name, _describe, detection, case, who)
         found = f"The detection {name} found {count(case.flows, 'flow')} from {who.sender} to {who.receiver}"
         return description or Description(f"{found}, and no longer runs: look at them.", Severity.MEDIUM)
 
@@ -112,6 +113,14 @@ class Roster:
                 name, f"the detection {name} of {path} was switched off: {failure(error, path)}"
             )
             return None
+
+
+def _describe(detection: Detection, case: Case, who: Who) -> Description:
+    description = _checked(Description, detection.describe, case, who)
+    # A script or a client with an outdated password is let in sooner or later.
+    if case.proof and description.outcome is not Outcome.SUCCEEDED and not detection.lookalike_of(case):
+        return as_succeeded(description, case)
+    return description
 
 
 def _observe(detection: Detection, flows: Flows) -> list[Findings]:

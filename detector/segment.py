@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from detector.catalogue import Catalogue
 from detector.context.inventory import Inventory
 from detector.context.site import Site
-from detector.engine.counter import counters_of
+from detector.engine.counter import Counter, counters_of
 from detector.flow_layout import HOUR
 from detector.incidents.intake import Found
 from detector.incidents.ledger import Ledger, Revision
+from detector.incidents.sequels import Sequels
 from detector.migration import restore_version_1
 from detector.roster import Roster
 from detector.settings import DetectorSettings
@@ -30,6 +31,7 @@ class Segment:
         self.site = Site(inventory, settings.learning_hours)
         self.roster = Roster(catalogue, name, settings.layers)
         self.ledger = Ledger(self.site.exclusions, self.roster.group, self.roster.is_running)
+        self._sequels = Sequels()
         self._tidied = 0
 
     def process(self, home: Networks, batch: FeatureBatch, verdicts: Verdicts) -> Iterator[Revision]:
@@ -47,6 +49,11 @@ class Segment:
             "version": FORMAT_VERSION,
             "site": self.site.snapshot(ended=learnt_only),
             "detections": self.roster.snapshot(self.site.clock.now, learnt_only=learnt_only),
+            "sequels": {
+                name: saved
+                for name, counter in counters_of(self._sequels)
+                if not learnt_only and (saved := counter.table.snapshot(self.site.clock.now))
+            },
             "ledger": self.ledger.snapshot(learnt_only=learnt_only),
         }
 
@@ -58,13 +65,17 @@ class Segment:
             return
         self.site.restore(state["site"])
         self.roster.restore(state["detections"])
+        for name, counter in counters_of(self._sequels):
+            counter.table.restore(state.get("sequels", {}).get(name, {}))
         self.ledger.restore(state["ledger"])
 
     def _process(self, home: Networks, batch: FeatureBatch, verdicts: Verdicts) -> Iterator[Revision]:
         for part, flows in self.site.read(home, batch.flows, verdicts) if len(batch) else ():
             findings = enumerate(self.roster.observe(flows))
-            found = [Found(*each, order, batch.flows[part], batch.values[part]) for order, each in findings]
-            yield from self.ledger.take(found, flows.second)
+            found = [
+                Found(*each, order, flows, batch.flows[part], batch.values[part]) for order, each in findings
+            ]
+            yield from self.ledger.take(found, self._sequels.find(flows, found), flows.second)
             self.site.directory.catch_up(END_OF_INPUT)
         if self.site.clock.second is None:
             return
@@ -79,12 +90,15 @@ class Segment:
         """Hand back the memory that an attack took."""
         self._tidied = now
         self.ledger.links.tidy(self.ledger.second)
-        for table in (*self.site.tables.values(), *(counter.table for counter in self.roster.counters())):
+        for table in (*self.site.tables.values(), *(counter.table for counter in self._counters())):
             table.tidy(now)
 
     def _end_input(self) -> None:
         self.site.end_input()
         self.ledger.end_input()
-        for counter in self.roster.counters():
+        for counter in self._counters():
             if not counter.lasting:
                 counter.table.clear()
+
+    def _counters(self) -> list[Counter]:
+        return [*self.roster.counters(), *(counter for _, counter in counters_of(self._sequels))]

@@ -1,5 +1,7 @@
 """Names from the network as text."""
 
+import re
+
 from redshank_core.facts import SEPARATOR
 
 
@@ -10,3 +12,8 @@ def entries_of(field: bytes) -> list[str]:
         entry if entry.isprintable() else "".join(each if each.isprintable() else "?" for each in entry)
         for entry in entries
     ]
+
+
+def is_address(name: str) -> bool:
+    """A client that has no name for its server gives the address in its place."""
+    return re.fullmatch(r"[\d.]+(:\d+)?|\[.*|[\da-f]*:[\da-f]*:[\da-f:.]*", name) is not None

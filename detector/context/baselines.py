@@ -36,7 +36,7 @@ _POLLER_TARGETS = 32
 # With so many more, the filter of peers starts to vouch for strangers. The real peers are learnt again.
 _FILLING_PEERS = 256
 # A new peer is a usual one once it has been called for this long without an incident.
-_PROBATION = 2 * DAY
+PROBATION = 2 * DAY
 # Longer than a client backs off.
 _OUTAGE_SECONDS = 30 * MINUTE
 # So many records of continuing connections make holding them a habit.
@@ -223,7 +223,7 @@ def _learn_outside(profile: Row, view: Row, may_be_peer: bool) -> bool:
     if not view.usual_peer and (view.mature or view.shape != Shape.TALK.value):
         newcomer = note_newcomer(profile, view)
         tries = newcomer.tries
-        settled = view.at - newcomer.first > _PROBATION if view.mature else tries >= 2
+        settled = view.at - newcomer.first > PROBATION if view.mature else tries >= 2
     view.new_peer = (view.usual_peer and not view.mature) or (not view.usual_peer and not failed)
     # A connection whose start we missed is no proof that its service is an old one.
     harmless = view.role & HOUSEKEEPING != 0 or view.shape == Shape.ECHO.value

@@ -8,7 +8,7 @@ from detector.context.profile import GENERATION, target_key
 from detector.context.reading import service_code
 from detector.engine.slots import ROW, Slots, Whole, find, is_full, key_of, touch
 from detector.engine.table import Table, run
-from detector.flow_layout import DAY, HOUR, MINUTE, Shape, record
+from detector.flow_layout import DAY, HOUR, MINUTE, Shape, Standing, record
 from redshank_core.jit import Row, compiled, kernel
 
 # An exclusion takes effect after this long, which is less than a device is learnt for by default.
@@ -71,6 +71,12 @@ class Exclusions:
 
 
 @compiled
+def name_key(view: Row) -> int:
+    """With the service, as a maker's domain is no stranger for one odd port."""
+    return key_of(view.domain, view.habit)
+
+
+@compiled
 def ruling_on(table: Slots, view: Row, item: Whole) -> int:
     number = find(table, key_of(view.device, item), view.now)
     if number < 0 or table.rows[number].starts > view.now:
@@ -97,17 +103,20 @@ def _exclude(
         unlearnt = view.service_since == np.inf
         new_service = view.service_since >= since[n] - _LEAD_IN and (not unlearnt or since[n] == view.at)
         code = np.int64(service_code(view))
-        items = (code, view.receiver, target_key(view), UPLOADS, BREADTH)
+        items = (code, view.receiver, target_key(view), name_key(view), UPLOADS, BREADTH)
         chosen = (
             new_service and view.shape != Shape.ARP.value,
             view.new_peer,
             view.new_target,
+            view.standing != Standing.TRAIL.value
+            and view.domain != 0
+            and not (view.usual_name and view.mature),
             view.payload - view.back_payload > _UPLOAD_BYTES,
             broad and view.talk and not view.mature,
         )
         for item in range(len(items)):
             if chosen[item]:
-                expires = view.now + (_TOTALS_LIFE if item >= 3 else _LIFE)
+                expires = view.now + (_TOTALS_LIFE if item >= 4 else _LIFE)
                 row = table.rows[touch(table, key_of(view.device, items[item]), view.now, expires)]
                 row.starts = min(row.starts or view.now + DELAY, view.now + DELAY)
                 if row.first == 0 or (view.now, np.int64(view.usual_peers)) < (row.first, row.peers):

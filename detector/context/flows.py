@@ -114,6 +114,13 @@ class Flows:
     usual_service: Column
     usual_target: Column
     usual_admin: Column
+    # A key for the registered domain of the outside server's name, or 0. A usual name makes any address
+    # a `usual_peer`, and a new one makes none. A name is neither while its service's names are being learnt.
+    domain: Column
+    usual_name: Column
+    new_name: Column
+    # Its name is new, or it calls a new address without one where the device has always had a name.
+    stranger: Column
     # It holds connections open on this service.
     holds_service: Column
     usual_peers: Column
@@ -241,8 +248,7 @@ class Flows:
     @cached_property
     def has_name(self) -> Column:
         """The server's name is known."""
-        source = self.record("name_source")
-        return (source > NameSource.NONE) & (source < NameSource.CLAIMS)
+        return has_server_name(self.record("name_source"))
 
     @cached_property
     def server_name(self) -> Column:
@@ -288,13 +294,17 @@ class Flows:
 
     @cached_property
     def channel(self) -> Column:
-        """A key for the device, the host that it calls and the service together."""
-        return key(self.receiver, self.service, self.device)
+        """A key for the device, the host that it calls and the service together.
+
+        The addresses of a new name are one host.
+        """
+        return key(np.where(self.new_name, self.domain, self.receiver), self.service, self.device)
 
     @cached_property
     def network(self) -> Column:
-        """A key for the receiver's /16, or its IPv6 /32."""
-        return key(self.receiver_hi >> 32, (self.receiver_lo >> 16) * self.ipv4)
+        """A key for the receiver's /16, or its IPv6 /32, or the domain of a new name."""
+        prefix = key(self.receiver_hi >> 32, (self.receiver_lo >> 16) * self.ipv4)
+        return np.where(self.new_name, self.domain, prefix)
 
 
 class Flow:
@@ -305,6 +315,10 @@ class Flow:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._flows, name).item()
+
+
+def has_server_name(sources: Column) -> Column:
+    return (sources > NameSource.NONE.value) & (sources < NameSource.CLAIMS.value)
 
 
 @cache

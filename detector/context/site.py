@@ -11,8 +11,10 @@ from detector.context.baselines import recall_and_learn
 from detector.context.clock import Clock
 from detector.context.devices import BINDING, HOST, identify
 from detector.context.directory import Directory, Profile
-from detector.context.flows import Flows
+from detector.context.domains import domain_keys
+from detector.context.flows import Flows, has_server_name
 from detector.context.inventory import Inventory
+from detector.context.known_names import KNOWN_NAME, MAX_NAMES, recall_and_learn_names
 from detector.context.profile import PROFILE
 from detector.context.reading import read_flows
 from detector.engine.counter import key
@@ -47,6 +49,7 @@ class Site:
             "bindings": Table(BINDING, MAX_HOSTS),
             "leases": Table(BINDING, MAX_HOSTS),
             "profiles": Table(PROFILE, MAX_DEVICES),
+            "names": Table(KNOWN_NAME, MAX_NAMES),
             "directory": self.directory.table,
             "exclusions": self.exclusions.table,
             "questions": self._questions.table,
@@ -113,9 +116,20 @@ class Site:
             self.exclusions.table.slots,
             self._learning,
         )
+        self._recall_names(views, records)
         self._match_answers(flows)
         self.directory.expect(views, records)
         return flows
+
+    def _recall_names(self, views: np.ndarray, records: np.ndarray) -> None:
+        (outbound,) = views["outbound"].nonzero()
+        named = outbound[has_server_name(records["name_source"][outbound])]
+        named = named[records["dst_lo"][named].view(np.int64) == views["receiver_lo"][named]]
+        if len(named):
+            views["domain"][named] = _domains(records["names"][named])
+        if len(named) or len(self.tables["names"].rows):
+            rulings = self.exclusions.table.slots
+            run(recall_and_learn_names, [self.tables["names"]], views, outbound, rulings, self._learning)
 
     def _match_answers(self, flows: Flows) -> None:
         """A broadcast and its answers are different flows. They meet at the asker's address and port."""
@@ -132,3 +146,11 @@ class Site:
         )
         asked = self._questions.add(both, by=asker, where=asking).seen
         flows.views["solicited"][both.index] = asked & ~asking & (both.packets <= _ANSWER_PACKETS)
+
+
+def _domains(names: np.ndarray) -> np.ndarray:
+    """A client that has no name for its server may give the address, which has no domain."""
+    domains = domain_keys(names)
+    (numeric,) = np.nonzero(names.view(np.uint8)[:: names.itemsize] <= ord("9"))
+    domains[numeric] *= np.strings.str_len(np.strings.lstrip(names[numeric], b"0123456789.:")) > 0
+    return domains

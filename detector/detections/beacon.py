@@ -22,7 +22,8 @@ _MILLION = 1e6
 class Beacon(Channel):
     """A device calls a new peer again and again at a steady pace.
 
-    A cloud's new address takes over an old habit. A beacon has a rhythm of its own, or comes on top.
+    A usual name is no new peer at any address. Else a cloud's new address or name takes over an old habit,
+    while a beacon has a rhythm of its own, or comes on top.
     """
 
     name = "beacon"
@@ -87,7 +88,13 @@ class Beacon(Channel):
         sure = steady.copy()
         sure[steady] = flows.where(steady).weights(*excuses) > 0
         found = sure | self.beacons.add(flows, by=flows.channel, where=sure).seen
-        yield from self.found_channels(flows, beat, found, period=beat.period * sure)
+        yield from self.found_channels(
+            flows,
+            beat,
+            found,
+            period=beat.period * sure,
+            routine=flows.stranger & self._may_have_moved(flows),
+        )
 
     def _with_pace(self, flows: Flows, beat: Beat) -> Flows:
         """Since each channel began: its calls, all on its service, and how many would be usual."""
@@ -102,15 +109,22 @@ class Beacon(Channel):
             held=beat.held > beat.period,
         )
 
+    def _may_have_moved(self, flows: Flows) -> Column:
+        """It has a usual rhythm, and the calls that it has added are within the noise of the others."""
+        return flows.usual_rhythm & (flows.all - flows.expected < 2 * np.sqrt(flows.expected))
+
     @exception
     def rotating_addresses(self, flows: Flows) -> Column:
-        """A cloud's new address takes over a usual rhythm or a service's usual calls, and adds none."""
+        """A cloud's new address takes over a usual rhythm or a service's usual calls, and adds none.
+
+        Where the usual calls go on under their names, a stranger with their rhythm is none of theirs.
+        """
         others, excess = flows.all - flows.own, flows.all - flows.expected
         alone = others < flows.own / 2
         on_top = ~alone & (excess > np.maximum(flows.own / 2, 2 * np.sqrt(flows.expected))) & flows.tcp
-        return (flows.usual_rhythm & ~on_top) | (
-            flows.usual_service & alone & (np.abs(excess) < flows.own / 4)
-        )
+        on_top |= flows.stranger & ~alone & (excess > flows.own / 2)
+        takes_over = flows.usual_service & (alone | flows.new_name) & (np.abs(excess) < flows.own / 4)
+        return (flows.usual_rhythm & ~on_top) | takes_over
 
     @exception
     def reconnecting(self, flows: Flows) -> Column:

@@ -70,7 +70,7 @@ class Upload(Change):
         count.results["flows"] *= ~flows.usual_peer
         some, earlier = flows.where(found), earlier_in_count(flows, count, found)
         notes = {
-            "sent": level[found],
+            "uploaded": level[found],
             "usual": some.usual_upload,
             "routine": some.usual_peer,
             "off_hours": some.off_hours,
@@ -88,7 +88,7 @@ class Upload(Change):
         return Grouping(self.hold, self.idle, (flow.network, flow.habit), series=(flow.device, flow.habit))
 
     def describe(self, case: Case, who: Who) -> Description:
-        sent, usual = max(case.total("bytes"), case.most("sent")), case.most("usual")
+        sent, usual = max(case.total("bytes"), case.most("uploaded")), case.most("usual")
         event = (
             f"{who.sender} sent {volume(sent)} to {who.receiver} in {duration(case.seconds)}; "
             f"the earlier three-hour peak was {volume(usual)}"

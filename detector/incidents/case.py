@@ -84,6 +84,15 @@ class Case:
     family: int = 0
     notes: dict[str, float] = field(default_factory=dict)
     texts: dict[str, list[str]] = field(default_factory=dict)
+    # The first few names of its servers, with the number of flows for which each was the receiver's, and
+    # the sender's. All further ones are under the empty name.
+    names: dict[str, list[int]] = field(default_factory=dict)
+    # The kinds of the other incidents in its story, by their ids.
+    related: dict[str, str] = field(default_factory=dict)
+    # What showed that it succeeded, as a clause.
+    proof: str = ""
+    # It was last told as more than a hint or an attempt.
+    convincing: bool = False
     samples: list[dict[str, Any]] = field(default_factory=list)
     # The features of the flow that the classifier was surest of.
     features: list[float | None] = field(default_factory=list)
@@ -181,6 +190,18 @@ class Case:
     def text(self, note: str) -> str:
         """The first that the note had, safe to show. Empty if it had none."""
         return next(iter(self.texts.get(note, ())), "")
+
+    @property
+    def server(self) -> tuple[str, Side | None]:
+        """The one name that stands for its flows' servers, and the side that those are on."""
+        name = max(self.names, key=lambda each: sum(self.names[each]), default="")
+        if not name:
+            return "", None
+        to_it, from_it = self.names[name]
+        side = self.receivers if to_it >= from_it else self.senders
+        # Some flows to one server have no name, such as those that fail. Of many, a few have one by chance.
+        flows = sum(map(sum, self.names.values())) if side.count == 1 else self.total("rows")
+        return (name, side) if to_it + from_it >= _LEAD * flows else ("", None)
 
     def overlaps(self, other: "Case", slack_seconds: int) -> bool:
         slack = slack_seconds * SECOND

@@ -1,5 +1,6 @@
 """Found flows on their way into a case."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,24 +9,25 @@ from itertools import groupby
 import numpy as np
 
 from detector.context.exclusions import Exclusions
-from detector.context.flows import Flow
+from detector.context.flows import Flow, Flows, has_server_name
 from detector.detection import Detection, Findings
 from detector.incidents.case import Case
 from detector.incidents.evidence import sample_flows
 from redshank_core.flows import concat
 from redshank_core.incident import MAX_SAMPLE_FLOWS, Kind
-from redshank_core.names import entries_of
+from redshank_core.names import entries_of, is_address
 
-_MAX_TEXTS = 4
+_MAX_TEXTS, _MAX_NAMES = 4, 8
 
 
 @dataclass(frozen=True)
 class Found:
-    """One detection's findings in a batch, with that batch's flow records and features."""
+    """One detection's findings in a batch, with that batch's flows, flow records and features."""
 
     detection: Detection
     findings: Findings
     order: int
+    flows: Flows
     records: np.ndarray
     features: np.ndarray
 
@@ -86,8 +88,9 @@ def take_in(case: Case, runs: list[Run], exclusions: Exclusions) -> None:
     """Add the runs of one batch to the case, in the order of their flows."""
     several, runs = len(runs) > 1, _joined(runs)
     parts = [part for run in runs for part in _parts(run)]
+    batch = runs[0].found
     for views, index, since in parts:
-        exclusions.add(views, index, since, case.number, case.accepted, case.kind in (Kind.SCAN, Kind.FLOOD))
+        _exclude(case, batch.flows, views, index, since, exclusions)
     if case.accepted:
         case.totals["seen"] = max(int(run.seconds[-1]) for run in runs)
         return
@@ -96,14 +99,40 @@ def take_in(case: Case, runs: list[Run], exclusions: Exclusions) -> None:
         views = concat([views.take(index) for views, index, _ in parts])
         # What led up to a flow comes before it.
         index = np.lexsort((views["standing"] == 0, views["position"]))
-    batch = runs[0].found
+    own = index[views["standing"][index] == 0]
     if len(case.samples) < MAX_SAMPLE_FLOWS:
-        _add_samples(case, batch.records, views["position"][index][views["standing"][index] == 0])
+        _add_samples(case, batch.records, views["position"][own])
+    _add_names(case, batch.records, views["position"][own], views["receiver_lo"][own])
     if (surest := case.add(views, index)) >= 0:
         case.features = [value if np.isfinite(value) else None for value in batch.features[surest].tolist()]
     for run in runs:
         for name, values in run.found.findings.notes.items():
             _add_note(case, name, values if len(values) == len(run.rows) else values[run.rows])
+
+
+def _exclude(
+    case: Case, flows: Flows, views: np.ndarray, index: np.ndarray, since: np.ndarray, exclusions: Exclusions
+) -> None:
+    ruling = case.number, case.accepted, case.kind in (Kind.SCAN, Kind.FLOOD)
+    exclusions.add(views, index, since, *ruling)
+    if views is not flows.views:
+        # A detection may have turned a flow round. The device has learnt it as it went.
+        positions = views["position"][index].astype(np.int64)
+        turned = (views["standing"][index] == 0) & (views["sender"][index] != flows.sender[positions])
+        exclusions.add(flows.views, positions[turned], since[turned], *ruling)
+
+
+def _add_names(case: Case, records: np.ndarray, positions: np.ndarray, receivers: np.ndarray) -> None:
+    named = has_server_name(records["name_source"][positions])
+    if not named.any():
+        return
+    positions = positions[named]
+    turned = records["dst_lo"][positions].view(np.int64) != receivers[named]
+    counted = Counter(zip(records["names"][positions].tolist(), turned.tolist(), strict=True))
+    for (text, side), flows in counted.items():
+        for name in (each for each in entries_of(text)[:1] if not is_address(each)):
+            kept = name in case.names or len(case.names) < _MAX_NAMES
+            case.names.setdefault(name if kept else "", [0, 0])[side] += flows
 
 
 def _add_note(case: Case, name: str, values: np.ndarray) -> None:

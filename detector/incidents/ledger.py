@@ -1,8 +1,9 @@
 """A segment's open cases: which one a finding joins, and when each is told, revised and closed."""
 
 import heapq
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -11,15 +12,17 @@ from detector.context.exclusions import Exclusions
 from detector.detection import Detection, Grouping
 from detector.engine.tally import ENTRY, TOTALS
 from detector.flow_layout import DAY, HOUR
-from detector.incidents import precedence
+from detector.incidents import outcome, precedence
 from detector.incidents.acceptance import Acceptances, mark_of
 from detector.incidents.case import Case
 from detector.incidents.grouping import MAX_LINKS, Link, Links, link_name
 from detector.incidents.intake import Found, Run, take_in
+from detector.incidents.sequels import Sequel
+from detector.incidents.stories import STORY_SECONDS, Stories, point
 from detector.incidents.version_1 import former_names
 from redshank_core.errors import InputError
-from redshank_core.flows import concat
-from redshank_core.incident import Layer, Status
+from redshank_core.flows import SECOND, concat
+from redshank_core.incident import Kind, Layer, Status
 from redshank_core.state import State
 
 # Past this many in a segment, all further cases of a rule are one.
@@ -33,6 +36,8 @@ _TOGETHER = 6 * HOUR
 _SERIES, _SEPARATE = DAY, 2
 _LASTING = 400 * DAY
 _EVERY_FLOW = 2**31
+# In place of the number of flows that were told: there is other news.
+_UNTOLD = -1
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,7 @@ class Ledger:
         self.acceptances = Acceptances()
         self.cases: dict[int, Case] = {}
         self.links = Links()
+        self.stories = Stories()
         self.made = 0
         # The numbers of the latest cases that this process has closed, by their ids.
         self._told: dict[str, int] = {}
@@ -70,13 +76,17 @@ class Ledger:
         self._waiting: dict[int, list[Run]] = defaultdict(list)
         self._seconds = np.zeros(0, np.int64)
 
-    def take(self, found: list[Found], seconds: np.ndarray) -> Iterator[Revision]:
+    def take(self, found: list[Found], sequels: list[Sequel], seconds: np.ndarray) -> Iterator[Revision]:
         """A batch's findings, and the reviews that fall between its flows. `seconds` has each flow's."""
         self._seconds, self._unplaced = seconds, sorted(run for each in found for run in each.runs())
+        pending = deque(sequels)
         while True:
-            next_flow = int(self._unplaced[0].seconds[0] if self._unplaced else seconds[-1])
-            if self._reviews and self._reviews[0][0] < next_flow:
+            next_run = self._unplaced[0].rank[0] if self._unplaced else _EVERY_FLOW
+            next_sequel = pending[0].position if pending else _EVERY_FLOW
+            if self._reviews and self._reviews[0][0] < seconds[min(next_run, next_sequel, len(seconds) - 1)]:
                 yield from self._review_next()
+            elif next_sequel < next_run:
+                self._follow(pending.popleft())
             elif self._unplaced:
                 self._place(heapq.heappop(self._unplaced))
             else:
@@ -93,7 +103,7 @@ class Ledger:
 
     def end_input(self) -> None:
         """All cases must have closed."""
-        self.links, self.second = Links(), 0
+        self.links, self.stories, self.second = Links(), Stories(), 0
 
     def accept(self, incident_id: str, now: int) -> bool:
         case = next((case for case in self.cases.values() if case.id == incident_id), None)
@@ -129,6 +139,7 @@ class Ledger:
             "acceptances": self.acceptances.snapshot(),
             "second": 0 if learnt_only else self.second,
             "links": {} if learnt_only else self.links.snapshot(self.second),
+            "stories": {} if learnt_only else self.stories.snapshot(),
             "cases": [{each.name: getattr(case, each.name) for each in fields(Case)} for case in cases],
             "totals": concat([case.totals for case in cases]) if cases else None,
             "entries": concat(used) if cases else None,
@@ -138,11 +149,12 @@ class Ledger:
         self.made, self.second = int(state["made"]), int(state["second"])
         self.acceptances.restore(state["acceptances"])
         self.links.restore(state["links"])
+        self.stories.restore(state.get("stories", {}))
         if state["cases"] and (state["totals"].dtype, state["entries"].dtype) != (TOTALS, ENTRY):
             raise InputError("the saved detector state has incidents that this release does not know")
         taken = 0
         for number, saved in enumerate(state["cases"]):
-            case = Case(**saved | {"notes": dict(saved["notes"]), "samples": list(saved["samples"])})
+            case = Case(**deepcopy(saved))
             case.totals = state["totals"][number : number + 1].copy()
             case.entries = np.zeros((3, max(_used(case)) + 1), ENTRY)
             for side, count in enumerate(_used(case)):
@@ -271,31 +283,35 @@ class Ledger:
         position = int(self._seconds.searchsorted(due, "right"))
         self._catch_up(case, position)
         precedence.reconsider(case, self._running)
+        # What an intruder does next may come hours later, and a closed incident cannot point to it.
+        if (case.proof or case.kind in (Kind.EXPLOIT, *outcome.FOOTHOLDS)) and len(
+            self.cases
+        ) < MAX_OPEN // 2:
+            case.idle = max(case.idle, STORY_SECONDS)
         over = case.ends <= due
         if not case.id and not case.accepted:
             if not self._is_explained(case, position):
-                yield self._revise(case, Status.OPEN)
+                yield from self._revise(case, Status.OPEN, position)
             elif not precedence.may_outgrow(case):
                 over = True
         if case.id and (over or case.accepted):
-            yield self._revise(case, Status.CLOSED)
+            yield from self._revise(case, Status.CLOSED, position)
             self._told[case.id], case.id = case.number, ""
             if len(self._told) > MAX_LINKS:
                 del self._told[next(iter(self._told))]
         elif case.id and case.told_flows != case.flows:
-            yield self._revise(case, Status.UPDATED)
+            yield from self._revise(case, Status.UPDATED, position)
         if over:
             self._remove(case)
             self._drop_sides_of(case, position)
         else:
             pause = min(max(due - case.opened_at, _SHORTEST_PAUSE), _LONGEST_PAUSE)
-            self._schedule(case, min(due + (pause if case.revision else _SHORTEST_PAUSE), case.ends))
+            settled = case.revision and case.told_flows != _UNTOLD
+            self._schedule(case, min(due + (pause if settled else _SHORTEST_PAUSE), case.ends))
 
     def _is_explained(self, case: Case, position: int) -> bool:
-        detections = precedence.possible_explanations(case)
-        for attack in (
-            (each for each in self.cases.values() if each.detection in detections) if detections else ()
-        ):
+        others = self.cases.values() if precedence.may_be_explained(case) else ()
+        for attack in (each for each in others if precedence.may_explain(each, case)):
             self._catch_up(attack, position)
             if precedence.explains(attack, case):
                 return True
@@ -305,7 +321,7 @@ class Ledger:
         if not precedence.closes_early(attack):
             return
         for case in [each for each in self.cases.values() if not each.revision]:
-            if attack.detection in precedence.possible_explanations(case):
+            if precedence.may_explain(attack, case):
                 self._catch_up(case, position)
                 if precedence.explains(attack, case):
                     self._remove(case)
@@ -315,10 +331,63 @@ class Ledger:
         for run in self._waiting.pop(case.number, ()):
             heapq.heappush(self._unplaced, run)
 
-    def _revise(self, case: Case, status: Status) -> Revision:
+    def _revise(self, case: Case, status: Status, position: int) -> Iterator[Revision]:
+        if case.kind in outcome.ATTEMPTS:
+            for foothold in self._open(outcome.FOOTHOLDS if not case.proof else (), position):
+                case.proof = case.proof or outcome.proof_in_case(case, foothold)
+        story = self._relate(case, position)
         case.revision += 1
         case.told_flows = case.flows
-        return Revision(case, status, self.second, self.cases.values())
+        yield Revision(case, status, self.second, self.cases.values())
+        # Only now has it an id.
+        self.stories.note(case, self.second)
+        for attempt in self._open(outcome.ATTEMPTS if case.kind in outcome.FOOTHOLDS else (), position):
+            if proof := outcome.proof_in_case(attempt, case):
+                self._succeed(attempt, proof, self.second)
+                story.append(attempt)
+                if attempt.id and point(case, attempt.id, attempt.kind):
+                    case.told_flows = _UNTOLD
+        for other in story:
+            if point(other, case.id, case.kind):
+                self._tell_by(other, self.second + _SHORTEST_PAUSE)
+
+    def _relate(self, case: Case, position: int) -> list[Case]:
+        """Point it to the other incidents in its story. Returns the cases of those that are still open."""
+        story = []
+        for entry in self.stories.beside(case, self.second):
+            other, seen = self.cases.get(entry.case), entry.seen
+            if other and other.id == entry.id:
+                self._catch_up(other, position)
+                seen = other.total("seen")
+            apart = max(case.first_ns // SECOND - seen, entry.began - case.total("seen"))
+            if apart <= STORY_SECONDS:
+                point(case, entry.id, entry.kind)
+                story += [other] if other and other.id == entry.id else []
+        return story
+
+    def _follow(self, sequel: Sequel) -> None:
+        for attempt in self._open((sequel.kind,), sequel.position + 1):
+            if proof := outcome.proof_in_flow(attempt, sequel):
+                self._succeed(attempt, proof, sequel.second)
+
+    def _succeed(self, attempt: Case, proof: str, second: int) -> None:
+        if not attempt.proof:
+            attempt.proof = proof
+            self._tell_by(attempt, second + 1)
+
+    def _tell_by(self, case: Case, second: int) -> None:
+        """One that has not been told yet keeps its wait."""
+        if case.id:
+            case.told_flows = _UNTOLD
+            if second < case.due:
+                self._schedule(case, second)
+
+    def _open(self, kinds: tuple[Kind, ...], position: int) -> Iterator[Case]:
+        """The cases of these kinds that no operator has accepted, as of this place in the batch."""
+        for case in self.cases.values() if kinds else ():
+            if case.kind in kinds and not case.accepted:
+                self._catch_up(case, position)
+                yield case
 
 
 def _used(case: Case) -> list[int]:

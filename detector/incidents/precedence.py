@@ -1,6 +1,7 @@
 """What gives way to what. One event is one incident, and the best explanation tells it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import cache
 from graphlib import TopologicalSorter
 
 from detector.context.flows import Flow
@@ -9,29 +10,50 @@ from detector.flow_layout import MINUTE
 from detector.incidents.case import MANY_PORTS, Case
 from redshank_core.flows import SECOND
 from redshank_core.incident import Kind
+from redshank_core.names import entries_of
 
 _ATTACKS = ("arp_spoof", "brute_force", "flood", "broadcast_flood", "scan")
 _CHANNELS = ("command_channel", "beacon", "held_channel", "odd_channel")
+# These know from the content what a conversation is. A kind stands for all of its detections.
+_CONTENT = (
+    *(Kind.EXPLOIT, Kind.SHELL, Kind.DOWNLOAD, Kind.MINING, Kind.TUNNEL, Kind.SPOOFING, Kind.CONTROL),
+    *(
+        "web_scan",
+        "web_guessing",
+        "bot",
+        "generated_domains",
+        "dhcp_starvation",
+        "mac_flood",
+        "message_flood",
+    ),
+)
+_BETTER = (*_ATTACKS, *_CONTENT, "classifier")
 
 # A detection is not shown the flows that these have found. One that is not listed sees every flow.
 GIVES_WAY: dict[str, tuple[str, ...]] = {
     "flood": ("brute_force",),
+    "broadcast_flood": ("dhcp_starvation", "mac_flood"),
     "scan": ("arp_spoof", "brute_force", "flood"),
-    "classifier": _ATTACKS,
-    "upload": (*_ATTACKS, "classifier"),
-    "command_channel": (*_ATTACKS, "classifier", "upload"),
-    "beacon": (*_ATTACKS, "classifier", "upload", "command_channel"),
-    "held_channel": (*_ATTACKS, "classifier", "upload", "command_channel", "beacon"),
-    "odd_channel": (*_ATTACKS, "classifier", "upload", "command_channel", "beacon", "held_channel"),
-    "new_service": (*_ATTACKS, "classifier", "upload", *_CHANNELS),
-    "new_neighbour": (*_ATTACKS, "classifier"),
+    "classifier": (*_ATTACKS, *_CONTENT),
+    "upload": _BETTER,
+    "ping_beacon": (*_BETTER, "upload"),
+    "command_channel": (*_BETTER, "upload"),
+    "beacon": (*_BETTER, "upload", *_CHANNELS[:1]),
+    "held_channel": (*_BETTER, "upload", *_CHANNELS[:2]),
+    "odd_channel": (*_BETTER, "upload", *_CHANNELS[:3]),
+    "new_service": (*_BETTER, "upload", *_CHANNELS),
+    "new_name": (*_BETTER, "upload", *_CHANNELS),
+    "new_neighbour": _BETTER,
 }
 
+_NEWS = ("new_service", "new_name")
 # An attack's first flows trip these before its own count is full.
-_SYMPTOMS = ("new_service", "new_neighbour", "upload", "classifier")
+_SYMPTOMS = (*_NEWS, "new_neighbour", "upload", "classifier")
+# Content shows in a few of a conversation's records. These account for all the rest, however many or large.
+_LASTING_CONTENT = (Kind.SHELL, Kind.MINING, Kind.TUNNEL, "bot")
 # An open case of one of these may turn out to be the detection's, and keeps its id.
-GROWS_FROM = {"flood": ("scan",), "upload": ("new_service",)} | {
-    name: (*_CHANNELS[place + 1 :], "new_service") for place, name in enumerate(_CHANNELS)
+GROWS_FROM = {"flood": ("scan",), "upload": _NEWS} | {
+    name: (*_CHANNELS[place + 1 :], *_NEWS) for place, name in enumerate(_CHANNELS)
 }
 # A scanner tries each target once or twice. So many probes, so fast and more often than that, are a flood.
 _FLOOD_PROBES, _FLOOD_RATE, _FLOOD_ROUNDS = 10_000, 100, 2.25
@@ -41,10 +63,17 @@ _FLOOD_LEAD_IN = 20 * SECOND
 _APART = 12
 
 
-def in_order(names: list[str]) -> list[str]:
-    """Each after those that it gives way to."""
-    before = {name: [other for other in GIVES_WAY.get(name, ()) if other in names] for name in names}
-    return list(TopologicalSorter(before).static_order())
+def in_order(kinds: Mapping[str, Kind]) -> dict[str, list[str]]:
+    """For each of these detections, those that it gives way to. They come before it."""
+    before = {
+        name: [other for other, kind in kinds.items() if _is_among(GIVES_WAY.get(name, ()), other, kind)]
+        for name in kinds
+    }
+    return {name: before[name] for name in TopologicalSorter(before).static_order()}
+
+
+def _is_among(entries: tuple[str, ...], detection: str, kind: str) -> bool:
+    return any(each == (kind if isinstance(each, Kind) else detection) for each in entries)
 
 
 def may_grow(case: Case, detection: str) -> bool:
@@ -61,6 +90,8 @@ def grows_into(case: Case, detection: str, flow: Flow, first_ns: int) -> bool:
         return bool(spraying and same_receiver and first_ns < case.first_ns + _FLOOD_LEAD_IN)
     if not case.services.has(flow.service):
         return False
+    if case.detection == "new_name":
+        return [case.server[0]] == entries_of(flow.server_name)
     if case.senders.count > 1:
         # Devices take up the web for many reasons at once, so there nearly all must call this address.
         return not flow.role & WEB or bool(
@@ -84,11 +115,30 @@ def closes_early(case: Case) -> bool:
     return case.detection == "flood"
 
 
-def possible_explanations(case: Case) -> tuple[str, ...]:
-    """The detections whose cases may explain this one."""
-    if case.detection in _SYMPTOMS or case.rule == "reflection":
+def may_be_explained(case: Case) -> bool:
+    return bool(_explanations(case.detection, case.rule))
+
+
+def may_explain(attack: Case, case: Case) -> bool:
+    """By their detections alone."""
+    return _may_explain(attack.detection, attack.kind, case.detection, case.rule)
+
+
+@cache
+def _may_explain(attack: str, kind: str, detection: str, rule: str) -> bool:
+    return _is_among(_explanations(detection, rule), attack, kind)
+
+
+def _explanations(detection: str, rule: str) -> tuple[str, ...]:
+    if detection == "upload":
+        return (*_ATTACKS, *_LASTING_CONTENT)
+    if detection in _SYMPTOMS:
+        return (*_ATTACKS, *_CONTENT)
+    if detection in (*_CHANNELS, "ping_beacon"):
+        return _LASTING_CONTENT
+    if rule == "reflection":
         return _ATTACKS
-    return ("flood",) if case.detection == "scan" else ()
+    return ("flood",) if detection == "scan" else ()
 
 
 def may_outgrow(case: Case) -> bool:
@@ -98,6 +148,8 @@ def may_outgrow(case: Case) -> bool:
 
 def explains(attack: Case, other: Case) -> bool:
     """Is `other` only a side of this attack?"""
+    if attack.detection not in _ATTACKS:
+        return _is_same_conversation(attack, other)
     if attack is other or not attack.overlaps(other, MINUTE):
         return False
     attacker, victim = attack.senders.key, attack.receivers.key
@@ -122,6 +174,24 @@ def explains(attack: Case, other: Case) -> bool:
     on_random_ports = attack.port is None and attack.services.count >= MANY_PORTS
     member = same_attacker or (attacker is None and not _is_apart(attack, other))
     return same_victim and member and on_random_ports and attack.proto in (other.proto, None)
+
+
+def _is_same_conversation(attack: Case, other: Case) -> bool:
+    """Between the same parties on the same service. Of a fleet's change, one device explains nothing."""
+    sides = (
+        (attack.senders, other.senders),
+        (attack.receivers, other.receivers),
+        (attack.services, other.services),
+    )
+    return (
+        (other.senders.named or not other.is_change)
+        and all(own.includes(theirs) for own, theirs in sides)
+        and attack.overlaps(other, attack.idle if _is_lasting(attack) else 20 * MINUTE)
+    )
+
+
+def _is_lasting(attack: Case) -> bool:
+    return _is_among(_LASTING_CONTENT, attack.detection, attack.kind)
 
 
 def _is_apart(flood: Case, scan: Case) -> bool:

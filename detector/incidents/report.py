@@ -25,6 +25,7 @@ from redshank_core.incident import (
     Incident,
     Kind,
     Layer,
+    Outcome,
     Severity,
     packet_time,
 )
@@ -71,6 +72,9 @@ class Reporter:
             while _id(seed) in (other.id for other in revision.others):
                 seed += case.detection
             case.id = _id(seed)
+        case.convincing = (
+            description.severity is not Severity.LOW and description.outcome is not Outcome.ATTEMPTED
+        )
         summary = re.sub("^(some|many) ", lambda found: found[0].capitalize(), description.summary)
         if case.overflow:
             summary = f"Too many incidents are open, so this one holds all others of its kind. {summary}"
@@ -92,7 +96,7 @@ class Reporter:
             segment=segment,
             src_ip=parties.src_ip,
             dest_ip=parties.dest_ip,
-            dest_name=case.text("name") or None,
+            dest_name=case.text("name") or case.server[0] or None,
             sources=tuple(parties.sources),
             more_sources=parties.more_sources,
             targets=tuple(targets),
@@ -104,6 +108,7 @@ class Reporter:
             flow_count=case.flows,
             summary=summary,
             outcome=description.outcome,
+            related=tuple(case.related),
             evidence=Evidence(
                 layers=tuple(layer for layer in Layer if layer in layers),
                 detection=case.detection,
@@ -147,9 +152,14 @@ def _parties(case: Case, directory: Directory) -> _Parties:
     if forging and case.share("routed") == 0 and (own := directory.address_of(case.total("carrier"))):
         attacker = directory.device(case.total("carrier"), own, case.vlan)
         sender = f"{_name(attacker)}, which used {sender},"
-    who = Who(
-        sender, _phrase(receivers, victim, "hosts"), bool(attacker or (senders.home and senders.proven))
-    )
+    receiver = _phrase(receivers, victim, "hosts")
+    # Whoever calls a device of ours can give it any name.
+    name, server = case.server
+    if server and not server.home:
+        sender, receiver = (
+            (f"{name} ({sender})", receiver) if server is senders else (sender, f"{name} ({receiver})")
+        )
+    who = Who(sender, receiver, bool(attacker or (senders.home and senders.proven)))
     sources = _listed(senders)
     ends = _ip(senders.address), _ip(receivers.address)
     return _Parties(who, *ends, attacker or victim, sources, senders.count - len(sources))

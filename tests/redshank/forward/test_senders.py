@@ -268,7 +268,7 @@ def courier_to(hook, files, service):
 
 
 def test_an_incident_whose_text_a_firewall_blocks_is_delivered_in_short(files, service):
-    named = incident(summary=HOSTILE, device={"ip": "192.168.1.40", "name": HOSTILE})
+    named = incident(summary=HOSTILE, dest_name=HOSTILE, device={"ip": "192.168.1.40", "name": HOSTILE})
     with Webhook(blocked=b"onerror") as hook:
         threading.Thread(target=courier_to(hook, files, service).deliver, args=(named,), daemon=True).start()
         ((_, body),) = eventually(lambda: hook.accepted)
