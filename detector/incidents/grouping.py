@@ -46,6 +46,9 @@ class Links:
     def leading_to(self, case: int, second: int) -> list[str]:
         return [name for name, link in self._links.items() if link.case == case and link.expires >= second]
 
+    def drop(self, case: int) -> None:
+        self._keep((name, link) for name, link in self._links.items() if link.case != case)
+
     def tidy(self, second: int) -> None:
         self._keep((name, link) for name, link in self._links.items() if link.expires >= second)
 

@@ -328,13 +328,18 @@ class Ledger:
 
     def _remove(self, case: Case) -> None:
         del self.cases[case.number]
+        self._put_back(case)
+
+    def _put_back(self, case: Case) -> None:
+        """The flows that it has yet to take in look for a case anew."""
         for run in self._waiting.pop(case.number, ()):
             heapq.heappush(self._unplaced, run)
 
     def _revise(self, case: Case, status: Status, position: int) -> Iterator[Revision]:
         if case.kind in outcome.ATTEMPTS:
             for foothold in self._open(outcome.FOOTHOLDS if not case.proof else (), position):
-                case.proof = case.proof or outcome.proof_in_case(case, foothold)
+                if proof := outcome.proof_in_case(case, foothold):
+                    self._succeed(case, proof, self.second)
         story = self._relate(case, position)
         case.revision += 1
         case.told_flows = case.flows
@@ -371,9 +376,14 @@ class Ledger:
                 self._succeed(attempt, proof, sequel.second)
 
     def _succeed(self, attempt: Case, proof: str, second: int) -> None:
-        if not attempt.proof:
-            attempt.proof = proof
-            self._tell_by(attempt, second + 1)
+        if attempt.proof:
+            return
+        attempt.proof = proof
+        self._tell_by(attempt, second + 1)
+        # The internet's noise never ends. It goes on in a new case, or the next success would not be told.
+        if attempt.kind == Kind.EXPLOIT and attempt.senders.count > 1:
+            self.links.drop(attempt.number)
+            self._put_back(attempt)
 
     def _tell_by(self, case: Case, second: int) -> None:
         """One that has not been told yet keeps its wait."""

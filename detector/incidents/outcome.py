@@ -33,14 +33,19 @@ def proof_in_flow(attempt: Case, sequel: Sequel) -> str:
 
 def proof_in_case(attempt: Case, foothold: Case) -> str:
     """The same for a shell or a download."""
-    parties = (foothold.senders, foothold.receivers)
-    with_attacker = any(side.named and attempt.senders.includes(side) for side in parties)
-    # Every open login service is guessed at all day, so there mere nearness in time says nothing.
-    if not (foothold.convincing and (with_attacker or attempt.kind == Kind.EXPLOIT)):
-        return ""
-    wait = _WITH_ATTACKER if with_attacker else _WITH_ANYONE
     victim = next((side for side in devices_of(foothold) if attempt.receivers.includes(side)), None)
-    if victim is None or not attempt.first_ns <= foothold.first_ns <= attempt.last_ns + wait:
+    if victim is None or not foothold.convincing:
+        return ""
+    other = foothold.receivers if victim is foothold.senders else foothold.senders
+    if other.named and attempt.senders.includes(other):
+        # Who gets in with a password has given up on the exploit.
+        follows = attempt.kind == Kind.BRUTE_FORCE or foothold.detection != "default_login"
+        wait = _WITH_ATTACKER
+    else:
+        # Mere nearness in time says nothing of guessing, or of the internet's noise: they go on all day.
+        aimed = attempt.kind == Kind.EXPLOIT and (attempt.senders.named or attempt.receivers.named)
+        follows, wait = aimed and victim is foothold.senders, _WITH_ANYONE
+    if not (follows and attempt.first_ns <= foothold.first_ns <= attempt.last_ns + wait):
         return ""
     event = "gave somebody a shell" if foothold.kind == Kind.SHELL else "fetched a program"
     return f"{format_address(*address_of(victim.main))} then {event}"

@@ -91,7 +91,9 @@ class Sequels(Composite):
         tried = self.logins.attacks.add(flows, by=pair, amount=flows.back_payload, where=guess)
         usual_bytes = tried.total / np.maximum(tried.count, 1)
         longer = ssh & ~guess & (usual_bytes > 0) & (flows.back_payload > 2 * usual_bytes + _SESSION_BYTES)
-        login = self.logins.answers.add(flows, by=pair, value=flows.start_ns, where=accepted)
+        # One connection may hold all the guesses, and then the login is later than its start.
+        began = np.where(flows.record("refused_logins") > 0, flows.end_ns, flows.start_ns)
+        login = self.logins.answers.add(flows, by=pair, value=began, where=accepted)
         matched = longer | ((accepted | (guess & login.seen)) & (guess | tried.seen))
         for row in self.logins.first_of(flows, pair, matched):
             ends = int(flows.sender[row]), int(flows.receiver[row]), int(flows.service[row])

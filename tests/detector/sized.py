@@ -22,6 +22,12 @@ class Exploit(BySize, Detection):
 
     name, kind, size, outcome = "sized_exploit", Kind.EXPLOIT, EXPLOIT_BYTES, Outcome.ATTEMPTED
 
+    def observe(self, flows):
+        """Port 8001 has the internet's noise, which is one case."""
+        flows = flows.where(flows.payload == self.size)
+        aimed = flows.port != 8001
+        yield self.found(flows, by=(flows.sender * aimed, flows.receiver * aimed))
+
 
 class Shell(BySize, Detection):
     """A shell."""

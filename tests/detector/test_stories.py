@@ -44,8 +44,8 @@ def new_detector():
     return Detector(bundle(), DetectorSettings(layers=RULES), Catalogue([Path(sized.__file__)]))
 
 
-def exploit(time, attacker=STRANGER, victim=CAMERA, answer_after=0):
-    connection = Connection(time, attacker, 40_000, victim, 8000).open().ask(bytes(sized.EXPLOIT_BYTES))
+def exploit(time, attacker=STRANGER, victim=CAMERA, answer_after=0, port=8000):
+    connection = Connection(time, attacker, 40_000, victim, port).open().ask(bytes(sized.EXPLOIT_BYTES))
     return connection.wait(answer_after).answer(bytes(50)).close().packets
 
 
@@ -143,6 +143,24 @@ def test_a_success_is_told_at_once_in_a_new_revision():
     assert detected.told_at[1] == batch.flows["released"][1] + 1
 
 
+def noise():
+    strangers = enumerate(attacks.strangers(12, ROUTER_MAC))
+    return joined(exploit(START + 60 * n, each, (CAMERA, PLUG)[n % 2], port=8001) for n, each in strangers)
+
+
+def test_a_download_amid_noise_proves_nothing():
+    incidents = detect(noise() + download(START + 300), new_detector())
+    assert [(each.kind, each.outcome) for each in incidents] == [("exploit", "attempted"), ("download", None)]
+
+
+@pytest.mark.parametrize("places", [[], range(1, 16)])
+def test_noise_goes_on_in_a_new_incident_once_some_of_it_has_succeeded(places):
+    packets = noise() + exploit(START + 310, port=8001) + call(START + 320, CAMERA, STRANGER, 1389)
+    detector, parts = new_detector(), cut(metered(packets), places)
+    incidents = final(each for part in parts for each in detector.process("lab", HOME, part).incidents)
+    assert [(each.outcome, each.flow_count) for each in incidents] == [("succeeded", 7), ("attempted", 6)]
+
+
 def with_login(time, client=STRANGER):
     """Guessing at telnet, and one session that the sensor has seen accepted."""
     guesses = attacks.guessing(START, STRANGER, CAMERA, "telnet")
@@ -167,6 +185,13 @@ def test_a_login_that_works_makes_guessing_a_success(time, client, succeeded):
     (incident,) = detect(with_login(time, client), new_detector())
     assert (incident.outcome == "succeeded", incident.severity == "critical") == (succeeded, succeeded)
     assert (f"{CAMERA.ip} then accepted a login from {STRANGER.ip}" in incident.summary) == succeeded
+
+
+def test_the_guesses_and_the_login_may_share_a_connection():
+    batch = metered(attacks.guessing(START, STRANGER, CAMERA, "telnet", tries=1))
+    batch.flows["login_failures"] = batch.flows["refused_logins"] = 20
+    batch.flows["accepted_logins"] = 1
+    assert [each.outcome for each in detect(batch, new_detector())] == ["succeeded"]
 
 
 @pytest.mark.parametrize(("answered", "succeeded"), [(40_000, True), (1500, False)])
