@@ -28,6 +28,7 @@ _EXPLOITS = (
 _CARRIED = Sign.EXECUTABLE | Sign.SCRIPT | Sign.DROPPER
 # Proxies, and Windows' update services.
 _UPDATE_PORTS = (3128, 8530, 8531)
+_FTP_DATA_PORT = 20
 # Mail, printing, rsync and file shares.
 _FILE_PORTS = (25, 110, 139, 143, 445, 515, 548, 587, 873, 2049, 3260, 9100)
 # A loader asks for its program with a word or less. A protocol for files says more.
@@ -83,7 +84,7 @@ class Download(Detection):
         party = np.where(attacked | pushed, flows.receiver, flows.sender)
         exploited = self.exploited.add(flows, by=party, where=attacked).seen & ~attacked
         flows = flows.having(exploited=exploited, pushed=pushed).turned(pushed)
-        if not (flows := flows.unless(self.copied_files)):
+        if not (flows := flows.unless(self.copied_files, self.missed_requests)):
             return
         reasons = self._reasons(flows)
         first = np.select([reasons[rule] for rule in self.rules], range(len(self.rules)), -1)
@@ -93,13 +94,10 @@ class Download(Detection):
             yield self.found(some.turned(some.pushed), by=by, rule=rule, pushed=some.pushed, local=some.local)
 
     def _reasons(self, flows: Flows) -> dict[str, Column]:
-        signs, bodies, traits = (
-            flows.received("signs"),
-            flows.record("response_bodies"),
-            flows.record("request_traits"),
-        )
+        signs, bodies = flows.received("signs"), flows.record("response_bodies")
+        traits = flows.record("request_traits")
         web, tftp, bare = flows.read_as(Protocol.HTTP), flows.read_as(Protocol.TFTP), self._is_bare(flows)
-        ftp = bare & flows.speaks(Service.FTP_DATA)
+        ftp = bare & (flows.speaks(Service.FTP_DATA) | (flows.port == _FTP_DATA_PORT))
         by_tool = traits & (RequestTrait.COMMAND_LINE_CLIENT | RequestTrait.NO_USER_AGENT) != 0
         nameless = np.where(web, traits & RequestTrait.BARE_ADDRESS != 0, ~flows.has_name)
         # Scripts are read as well as run, so they count only where no browser asked.
@@ -108,9 +106,9 @@ class Download(Detection):
         program |= bare & (signs & (Sign.EXECUTABLE | Sign.SCRIPT).value != 0)
         quoted = (bodies & (Body.HTML | Body.JSON | Body.XML) != 0) & ~nameless
         kinds = signs & _PROCESSORS.value
-        kinds |= self.processors.add(flows, by=(flows.sender, flows.receiver), value=kinds).bits.astype(
-            np.uint64
-        )
+        before = self.processors.add(flows, by=(flows.sender, flows.receiver), value=kinds)
+        kinds |= before.bits.astype(np.uint64)
+        usual_port = flows.has_role(ports.WEB) | flows.to_port(*_UPDATE_PORTS)
         odd = program & (flows.weights(self.update_agents, self.device_pages, self.usual_source) > 0)
         return {
             "after_exploit": program & flows.exploited,
@@ -120,11 +118,7 @@ class Download(Detection):
             "bare_socket": bare & ~ftp & ((odd & self._asks_little(flows)) | self._is_stage(flows)),
             "tftp": odd & tftp & ~self.network_boot(flows),
             "bare_address": odd & nameless & (web | (ftp & ~flows.local & ~flows.pushed)),
-            "odd_port": odd
-            & web
-            & ~flows.has_role(ports.WEB)
-            & ~flows.to_port(*_UPDATE_PORTS)
-            & ~flows.local,
+            "odd_port": odd & web & ~usual_port & ~flows.local,
             "scripted": odd & web & (by_tool | self._poses(flows)) & (bodies & Body.PE != 0) & ~flows.local,
         }
 
@@ -155,6 +149,12 @@ class Download(Detection):
     def copied_files(self, flows: Flows) -> Column:
         """Shares, backups and mail carry programs and scripts all day."""
         return self._is_bare(flows) & (flows.to_port(*_FILE_PORTS) | np.isin(flows.sender_port, _FILE_PORTS))
+
+    @exception
+    def missed_requests(self, flows: Flows) -> Column:
+        """A web download whose request was missed looks like a bare socket, and may be of any archive."""
+        on_web_port = flows.has_role(ports.WEB) | (ports.ROLES[flows.sender_port] & ports.WEB != 0)
+        return flows.read_as(Protocol.NONE) & flows.tcp & on_web_port & ~flows.opening
 
     @exception
     def update_agents(self, flows: Flows) -> Column:

@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from redshank.synthetic.conversations import Connection
 from redshank_core.incident import Kind
 from tests.detector.builders import CAMERA, CLOUD, LAPTOP, START, STRANGER, detect, joined
 from tests.terminals import ARM, MIPS, PE, X86, connect, elf, http, telnet, tftp
@@ -58,6 +59,7 @@ HARMLESS = {
     "update cache": http(out(), PE, headers=UPDATER + "Range: bytes=0-3013\r\n"),
     "camera's plug-in": http(connect(START, LAPTOP, CAMERA, 80), PE, headers=BROWSER),
     "article": update(file=b"<html><pre>" + DROPPER, headers=BROWSER),
+    "request missed": Connection(START, CAMERA, 40_000, CLOUD, 80).answer(bytes(900) + elf()).packets,
     "network boot": tftp(START, CAMERA, LAPTOP, PE, 1400),
     "file share": out(445, server=LAPTOP).ask(bytes(40)).answer(PE).packets,
     "a protocol for files": out(7000).ask(NOISE[:200]).answer(PE).packets,
