@@ -10,8 +10,8 @@ from sensors.content.layout import Reading
 from sensors.content.offers import count_offer
 
 _ADVERTISEMENT = 134
-# The flags and the lifetime end the ICMP header, which the decoder leaves just before the payload.
-_FLAGS_BEFORE, _LIFETIME_BEFORE = 3, 2
+# The flags and the lifetime are in the ICMP header, which lies just before the payload.
+_HEADER_BEFORE, _FLAGS_BEFORE, _LIFETIME_BEFORE = 8, 3, 2
 _TO_DHCP, _PREFERENCE, _HIGH = 0xC0, 0x18, 0x08
 _OPTIONS_AT, _PLAIN_HEADER_BYTES = 8, 48
 _PREFIX, _ROUTE, _RESOLVER = 3, 24, 25
@@ -30,7 +30,8 @@ def read(data: np.ndarray, at: int, end: int, reading: Reading) -> int:
     if not _is_advertisement(packet):
         return end
     facts["offer_traits"] = OfferTrait.ROUTER_ADVERTISEMENT
-    if at >= _FLAGS_BEFORE:
+    has_header = at >= _HEADER_BEFORE and byte(data, at - _HEADER_BEFORE) == _ADVERTISEMENT
+    if has_header:
         flags = byte(data, at - _FLAGS_BEFORE)
         facts["router_lifetime"] = be16(data, at - _LIFETIME_BEFORE)
         if flags & _TO_DHCP:
@@ -44,7 +45,7 @@ def read(data: np.ndarray, at: int, end: int, reading: Reading) -> int:
     while at + 8 <= end and byte(data, at + 1):
         _read_option(data, at, min(at + 8 * byte(data, at + 1), end), facts)
         at += 8 * byte(data, at + 1)
-    if not facts["router_lifetime"]:
+    if has_header and not facts["router_lifetime"]:
         facts["offer_traits"] |= OfferTrait.WITHDRAWN
     count_offer(reading, signed(0))
     return end
