@@ -177,10 +177,10 @@ class ArpSpoof(Detection):
         others = self.addresses.add(claims, by=claims.sender, value=claims.receiver, where=often)
         several = (others.first_value != claims.receiver) | (others.value != claims.receiver)
         impostor = claims.has_other_address & (claims.rival | ~claims.owner_routes)
+        # In IPv6 a new owner tells all nodes, and never one (RFC 4861).
+        telling = impostor | (claims.owner_heard > pushed.first) | ~claims.ipv4
         return (often & (claims.rival | impostor | several)) | (
-            claims.rival
-            & (impostor | (claims.owner_heard > pushed.first))
-            & (pushes >= self.settings.replies)
+            claims.rival & telling & (pushes >= self.settings.replies)
         )
 
     def _asks_stealthily(self, claims: Flows, announced: Past) -> Column:
