@@ -1,6 +1,5 @@
 """Runs the patterns over a batch's text, and notes their hits in the packets' facts."""
 
-import bisect
 import functools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,13 +10,16 @@ import numpy as np
 from redshank_core.errors import InputError
 from redshank_core.facts import SEPARATOR
 from redshank_core.signs import Sign
-from sensors.content.layout import Place
+from sensors.content.layout import TEXT_BYTES, Place
 from sensors.content.pieces import decode_request
 from sensors.patterns.database import load_database
 from sensors.patterns.files import Pattern, built_in, with_built_in
+from sensors.patterns.gather import gather
 from sensors.piece_layout import PIECE_END, STREAM_START
 
-_database = functools.lru_cache(maxsize=4)(load_database)
+# Each has a database of its own. Most patterns are for requests, and most bytes are not.
+_GROUPS = (Place.REQUEST.value, Place.RESPONSE.value, Place.STREAM | Place.DATAGRAM | Place.ECHO)
+_database = functools.lru_cache(maxsize=4 * len(_GROUPS))(load_database)
 
 
 class Matcher:
@@ -25,42 +27,54 @@ class Matcher:
 
     def __init__(self, paths: Sequence[Path] = ()) -> None:
         self.patterns = with_built_in(paths)
-        self._database = _database(self.patterns)
-        self._scratch = hyperscan.Scratch(self._database)
-        self._places = [pattern.places for pattern in self.patterns]
+        groups = {places: tuple(each for each in self.patterns if each.places & places) for places in _GROUPS}
+        self._scanners = {places: _Scanner(patterns) for places, patterns in groups.items() if patterns}
+        self._gathered = np.empty(TEXT_BYTES, np.uint8)
+        trusted = set(built_in())
         for pattern in self.patterns:
-            if pattern not in built_in() and (fault := next(self.failed_examples(pattern), None)):
+            if pattern not in trusted and (fault := next(self.failed_examples(pattern), None)):
                 raise InputError(f"{pattern.origin}: {fault}")
 
     def note_hits(self, text: np.ndarray, pieces: np.ndarray, rows: np.ndarray, facts: np.ndarray) -> None:
         """`rows` has, for each packet, its row of the facts, counted from 1."""
-        whole = text.tobytes()
-        matches = self._matches(whole) if whole else ()
-        if not matches:
-            return
-        ends, places, fresh = (pieces[name].tolist() for name in ("end", "place", "fresh"))
-        suspects = {
-            index
-            for number, end in matches
-            if self._places[number] & places[index := bisect.bisect_left(ends, end)] and end > fresh[index]
-        }
-        for start, seen, end, packet, place in pieces[sorted(suspects)].tolist():
-            # Again by itself, as a match in the whole text may have begun in another conversation's piece.
-            for number in self._hits(whole[start:end], seen - start, place):
-                _note(self.patterns[number], facts[rows[packet] - 1])
+        for places, scanner in self._scanners.items():
+            if not len(own := pieces[pieces["place"] & places != 0]):
+                continue
+            size = gather(text, own["start"].copy(), own["end"].copy(), self._gathered)
+            for start, seen, end, packet, place in scanner.suspects(self._gathered[:size].tobytes(), own):
+                # Again by itself, as a match in the whole text may have begun in another conversation.
+                for pattern in scanner.hits(text[start:end].tobytes(), seen - start, place):
+                    _note(pattern, facts[rows[packet] - 1])
 
     def failed_examples(self, pattern: Pattern) -> Iterator[str]:
-        number, place = self.patterns.index(pattern), Place[pattern.within[0]]
+        place = Place[pattern.within[0]]
+        (scanner,) = (each for places, each in self._scanners.items() if places & place)
         for examples, wanted in ((pattern.matches, True), (pattern.misses, False)):
             for example in examples:
-                if (number in self._hits(_as_piece(example, place), 0, place)) != wanted:
+                if (pattern in scanner.hits(_as_piece(example, place), 0, place)) != wanted:
                     yield f"it {'does not match' if wanted else 'matches'} its example {example!r}"
 
-    def _hits(self, piece: bytes, seen: int, place: int) -> list[int]:
-        found = {
-            number for number, end in self._matches(piece) if end > seen and self._places[number] & place
-        }
-        return sorted(found)
+
+class _Scanner:
+    def __init__(self, patterns: tuple[Pattern, ...]) -> None:
+        self._patterns, self._database = patterns, _database(patterns)
+        self._scratch = hyperscan.Scratch(self._database)
+        self._places = np.array([pattern.places for pattern in patterns])
+
+    def suspects(self, text: bytes, pieces: np.ndarray) -> list[tuple[int, ...]]:
+        """Of the pieces that make up the text, those in whose new bytes a match ends."""
+        if not (matches := self._matches(text)):
+            return []
+        numbers, ends = np.array(matches).T
+        edges = np.cumsum(pieces["end"] - pieces["start"])
+        index = np.asarray(edges.searchsorted(ends))
+        hit = pieces[index]
+        is_new = edges[index] - ends < hit["end"] - hit["fresh"]
+        return pieces[np.unique(index[is_new & (self._places[numbers] & hit["place"] != 0)])].tolist()
+
+    def hits(self, piece: bytes, seen: int, place: int) -> list[Pattern]:
+        found = sorted({number for number, end in self._matches(piece) if end > seen})
+        return [self._patterns[number] for number in found if self._places[number] & place]
 
     def _matches(self, text: bytes) -> list[tuple[int, int]]:
         found: list[tuple[int, int]] = []
