@@ -19,6 +19,7 @@ class Sign(IntFlag):
     SCANNER = 1 << 9
     SENSITIVE_PATH = 1 << 10
     LEAKED_FILE = 1 << 11
+    LOGIN_BYPASS = 1 << 12
 
     SHELL_PROMPT = 1 << 24
     SHELL_BANNER = 1 << 25  # and whatever else only a live shell says
