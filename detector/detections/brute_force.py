@@ -170,7 +170,7 @@ class BruteForce(Detection):
         login = ssh | clear | flows.has_role(ports.LOGIN) | (flows.has_role(ports.STORE) & flows.inbound)
         choices: tuple[tuple[Column, Any], ...] = (
             (self.file_transfers(flows), -2),
-            (self.challenges(flows), -1),
+            (self.challenges(flows) | self.read_web_logins(flows), -1),
             (flows.failures > 0, flows.failures),
             # Where the answers were not captured, a second password shows that the first was refused.
             ((passwords > 1) & (flows.port == _FTP_PORT) & ~flows.answered, passwords - 1),
@@ -191,6 +191,11 @@ class BruteForce(Detection):
             flows.speaks(Service.HTTP), flows.refused, flows.back_payload < 400 * flows.failures
         )
         return flows.web & ~refused
+
+    @exception
+    def read_web_logins(self, flows: Flows) -> Column:
+        """Where the sensor could tell one web password from another, `web_guessing` counts them."""
+        return flows.web & (flows.record("logins") > 0)
 
     @exception
     def file_transfers(self, flows: Flows) -> Column:
