@@ -58,7 +58,6 @@ def _recognise_stream(data: np.ndarray, at: int, end: int, reading: Reading) -> 
         or ssh.recognise(data, at, end, reading)
         or s7.recognise(data, at, end, reading)
         or mqtt.recognise(data, at, end, reading)
-        or modbus.recognise(data, at, end, reading)
         or iec104.recognise(data, at, end, reading)
         or ftp.recognise(data, at, end, reading)
         or telnet.recognise(data, at, end, reading)
@@ -83,6 +82,7 @@ def _recognise_either(data: np.ndarray, at: int, end: int, reading: Reading) -> 
         dns.recognise(data, at, end, reading)
         or dnp3.recognise(data, at, end, reading)
         or enip.recognise(data, at, end, reading)
+        or modbus.recognise(data, at, end, reading)
         or coap.recognise(data, at, end, reading)
     )
 
