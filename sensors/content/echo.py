@@ -13,7 +13,7 @@ from redshank_core.vocabulary import Proto
 from sensors.byte_layout import byte, signed
 from sensors.content.layout import Place, Reading
 from sensors.content.recall import is_new
-from sensors.content.text import digest
+from sensors.content.text import digest, lower
 
 _REQUEST, _REPLY, _REQUEST6, _REPLY6 = 8, 0, 128, 129
 # A timestamp takes up to 16 bytes, and some tools put an id or a counter behind it.
@@ -24,6 +24,7 @@ _COMPARED = 32
 # A stream's state: summaries of the last requests, their count, the last pattern, the last odd bytes.
 _RING, _SENT, _PATTERN, _LAST_BYTES, _BYTES_KEPT = 8, 8, 9, 10, 48
 _SIZE, _ODD, _DIGEST_AT = 0xFFFF, 0x10000, 17
+_SHORTEST_WORD, _LOWER_A, _LOWER_Z = 4, ord("a"), ord("z")
 _TAB, _RETURN, _SPACE, _DELETE = ord("\t"), ord("\r"), ord(" "), 0x7F
 
 
@@ -62,8 +63,10 @@ def _digest(data: np.ndarray, at: int, end: int) -> int:
 
 @outlined
 def _judge(data: np.ndarray, at: int, end: int, reading: Reading) -> None:
-    state, is_text = reading.own["state"], _is_text(data, at, min(end, at + _STAMP))
-    start = at if is_text else at + _STAMP
+    facts, state = reading.facts, reading.own["state"]
+    front, text_end = min(end, at + _STAMP), _text_end(data, at, min(end, at + _STAMP))
+    is_word = text_end < front and _is_padded_word(data, at, text_end, front)
+    start = at if text_end == front or is_word else at + _STAMP
     if start >= end:
         return
     period = _period(data, start, end)
@@ -71,22 +74,32 @@ def _judge(data: np.ndarray, at: int, end: int, reading: Reading) -> None:
     if period and irregular > 1 and irregular == _irregular(data, start, start + period, 0):
         # A pattern is a filler as long as it stays the same. `ping -p` can carry a file.
         before, state[_PATTERN] = state[_PATTERN], _digest(data, start, start + period) | 1
-        if before in (0, state[_PATTERN]):
-            return
-        end, irregular = start + period, period
-    elif irregular <= (min(_STRAY_BYTES, (end - start) // 8) if is_text else _STRAY_BYTES):
+        if is_new(reading, np.uint64(state[_PATTERN])) and before not in (0, state[_PATTERN]):
+            facts["odd_echoes"], facts["new_echo_bytes"] = 1, period
         return
-    reading.facts["odd_echoes"] = 1
-    changed = _changed(state, data, start, end)
-    if is_new(reading, digest(np.uint64(0), data, start, end)):
-        reading.facts["new_echo_bytes"] = min(changed, irregular + 1)
+    strays = 1 if is_word else min(_STRAY_BYTES, (end - at) // 8) if start == at else _STRAY_BYTES
+    if irregular > strays:
+        changed = min(_changed(state, data, start, end), irregular + 1)
+        facts["odd_echoes"] = 1
+        facts["new_echo_bytes"] = changed * is_new(reading, digest(np.uint64(0), data, start, end))
 
 
 @compiled
-def _is_text(data: np.ndarray, at: int, end: int) -> bool:
+def _text_end(data: np.ndarray, at: int, end: int) -> int:
     while at < end and (_SPACE <= byte(data, at) < _DELETE or _TAB <= byte(data, at) <= _RETURN):
         at += 1
-    return at == end
+    return at
+
+
+@compiled
+def _is_padded_word(data: np.ndarray, at: int, text_end: int, end: int) -> bool:
+    """A command in a field of fixed size. Four bytes of a clock are seldom all letters."""
+    fits = text_end - at >= _SHORTEST_WORD
+    for index in range(at, min(at + _SHORTEST_WORD, text_end)):
+        fits &= _LOWER_A <= lower(byte(data, index)) <= _LOWER_Z
+    for index in range(text_end, end):
+        fits &= byte(data, index) == 0
+    return fits
 
 
 @compiled

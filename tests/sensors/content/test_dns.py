@@ -184,7 +184,14 @@ def test_other_bytes_are_not_taken_for_lookups(port):
 
 
 @pytest.mark.skipif(not shutil.which("tshark"), reason="needs tshark")
-@pytest.mark.parametrize("name", ["formats/mixed-web-browsing.pcap"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "formats/mixed-web-browsing.pcap",
+        "corpus/benign/thingscope/echo-russia.pcap",
+        "corpus/attack/ntop-ndpi/dnscat-exfil.pcap",
+    ],
+)
 def test_the_questions_are_those_that_tshark_shows(data, name):
     command = [
         "tshark",

@@ -1,5 +1,7 @@
 import random
+import shutil
 import struct
+import subprocess
 
 import pytest
 
@@ -72,3 +74,26 @@ def test_a_capture_may_begin_with_a_ping(tmp_path):
     (tmp_path / "ping.pcap").write_bytes(pcap(echo(T0, CAMERA, CLOUD, b"whoami\n", b"operator\n")))
     _, flows = read_paths(tmp_path / "ping.pcap")
     assert flows["altered_echoes"].tolist() == [1]
+
+
+def test_a_word_in_a_field_of_zeros_is_odd():
+    odd, new, _ = pinged([word.ljust(300, b"\0") for word in (b"shell", b"reboot")])
+    assert odd == 4
+    assert 10 <= new <= 14
+
+
+@pytest.mark.skipif(not shutil.which("tshark"), reason="needs tshark")
+@pytest.mark.parametrize(
+    "name", ["acandeias-intrusiondetection/ptunnel-ssh", "mmguero-dev-malcolm-pcap/pingback"]
+)
+def test_odd_and_altered_echoes_are_those_that_tshark_shows(data, name):
+    path = data / "corpus" / "attack" / f"{name}.pcap"
+    command = ["tshark", "-nr", path, "-Y", "icmp.type in {0, 8}", "-Tfields", "-eicmp.type", "-edata.data"]
+    shown = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    echoes = [line.split("\t") for line in shown.splitlines()]
+    # An acknowledgement of ptunnel's is a short header, which passes for a timestamp and an id.
+    echoes = [(kind, content) for kind, content in echoes if len(bytes.fromhex(content)) > 32]
+    asked = {content for kind, content in echoes if kind == "8"}
+    _, flows = read_paths(path)
+    assert flows["altered_echoes"].sum() == sum(content not in asked for _, content in echoes)
+    assert 0.8 * len(echoes) <= flows["odd_echoes"].sum() <= len(shown.splitlines())
