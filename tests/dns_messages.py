@@ -3,6 +3,7 @@
 import ipaddress
 import struct
 
+from redshank.synthetic.conversations import datagrams
 from redshank.synthetic.packets import Packet, icmp, ip_frame
 from redshank_core.vocabulary import Proto
 
@@ -63,4 +64,17 @@ def echo(time, client, server, request, reply=True, sequence=1):
     if reply is not None:
         body = icmp(replies, 0, sequence, request if reply is True else reply)
         packets.append(Packet(time + 0.01, ip_frame(server, client, proto, body)))
+    return packets
+
+
+SOMEWHERE = address("203.0.113.200")
+
+
+def lookups(time, client, server, names, kind=A, answer=SOMEWHERE, gap=1, port=53):
+    """Each name from a port of its own. With no `answer` it does not exist."""
+    packets = []
+    for number, name in enumerate(names):
+        reply = response(name, answer, kind=kind) if answer else response(name, kind=kind, flags=NO_SUCH_NAME)
+        sport = 20_000 + int(time + gap * number) % 40_000
+        packets += datagrams(time + gap * number, client, sport, server, port, query(name, kind), reply)
     return packets

@@ -34,11 +34,6 @@ def registered_domains(names: Column) -> Column:
     return _cut(texts, split["domain_at"], split["end"])
 
 
-@cache
-def keys_of_domains(domains: tuple[str, ...]) -> Column:
-    return domain_keys(np.array(domains, "S"))
-
-
 def from_askers(lookups: Flows) -> Flows:
     """With the client as the sender, also where the first packet that was captured is a response."""
     return lookups.turned((lookups.sender_port == _DNS_PORT) & (lookups.port != _DNS_PORT))
@@ -91,9 +86,25 @@ class Questions:
             raise AttributeError(f"questions have no column {name!r}")
         return self._names[name]
 
+    def columns(self, *names: str) -> dict[str, Column]:
+        """For `Flows.having`."""
+        return {name: self._names[name] for name in names}
+
     def take(self, chosen: Column) -> "Questions":
         """By a mask or by places."""
         return Questions(self._texts, self._names[chosen])
+
+    def under(self, domains: tuple[str, ...]) -> Column:
+        keys = _sorted_keys(domains)
+        return keys[keys.searchsorted(self.domain).clip(max=len(keys) - 1)] == self.domain
+
+    def heaviest(self, amounts: Column, keys: Column | None = None) -> tuple["Questions", Column]:
+        """Each flow's name with the largest amount, and the sum over its names that have that one's key."""
+        order = np.lexsort((-amounts, self.row))
+        is_first = np.diff(self.row, prepend=-1) != 0
+        chosen, group = order[is_first], np.cumsum(is_first) - 1
+        counted = amounts if keys is None else amounts * (keys == keys[chosen][group])
+        return self.take(chosen), np.bincount(group, counted)
 
     def domain_texts(self) -> Column:
         return _cut(self._texts[self.row], self.domain_at, self.end)
@@ -115,6 +126,12 @@ def _cut(texts: np.ndarray, starts: Column, ends: Column) -> Column:
     places = starts[:, None] + np.arange(width)
     cut = np.take_along_axis(texts, places.clip(max=texts.shape[1] - 1), axis=1) * (places < ends[:, None])
     return cut.view(f"S{width}").ravel()
+
+
+@cache
+def _sorted_keys(domains: tuple[str, ...]) -> Column:
+    """Never empty."""
+    return np.sort(domain_keys(np.array([b"", *(each.lower().strip(".").encode() for each in domains)])))
 
 
 @cache

@@ -20,7 +20,8 @@ RULE = record(i8="key kinds")
 _SEPARATOR = SEPARATOR[0]
 _DOT, _UNDERSCORE, _LOWER_A, _LOWER_Z = b"._az"
 _COMMON_ENDINGS = tuple(int.from_bytes(label) for label in (b"com", b"net", b"org", b"io"))
-_SPF = int.from_bytes(b"spf")
+# A label that begins with the one, or ends with the other as "dnscrypt-cert" does, names a service.
+_SPF, _CERT = int.from_bytes(b"spf"), int.from_bytes(b"cert")
 
 
 class Rule(IntEnum):
@@ -129,6 +130,7 @@ def _describe(text: np.ndarray, name: Row) -> None:
         letters += _LOWER_A <= value <= _LOWER_Z
         if value == _DOT:
             name.nested |= label in _COMMON_ENDINGS
+            name.service |= label == _CERT
             label = 0
         else:
             name.service |= label == 0 and value == _UNDERSCORE
