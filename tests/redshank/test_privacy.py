@@ -15,6 +15,7 @@ from tests.sensors.content.builders import inspected
 
 CAPTURE = pcap(marked_packets())
 WITHOUT_NAMES = os.environ | {"REDSHANK_SENSOR__NAMES": "false"}
+ATTACKS = {"brute_force", "exploit", "download", "shell", "mining", "beacon", "control"}
 
 
 def test_the_flows_are_the_same_whatever_the_secrets_are():
@@ -46,7 +47,7 @@ def test_scan_writes_no_secret(tmp_path, capsys, names):
         "scan", "-", "--format", "json", *flags, stdin=CAPTURE, env=None if names else WITHOUT_NAMES
     )
     incidents = list(map(Incident.model_validate_json, result.stdout.splitlines()))
-    assert {each.kind for each in incidents} >= {"brute_force", "download", "shell", "mining", "beacon"}
+    assert {each.kind for each in incidents} >= ATTACKS
     print_incident_table(incidents)
     outputs = [result.stderr, capsys.readouterr().out, *(path.read_bytes() for path in files.values())]
     outputs += ["".join(map(line, incidents)) for line in LINE_FORMATS.values()]
