@@ -6,9 +6,13 @@ A packet's facts have this layout too. Their `src_` side is the packet's sender.
 import numpy as np
 
 from redshank_core import facts
-from redshank_core.jit import compiled, outlined
+from redshank_core.facts import SHAPE_BYTES, NameSource
+from redshank_core.flows import METERED
+from redshank_core.jit import Row, compiled, outlined
+from sensors.byte_layout import signed
 
 SEPARATOR = facts.SEPARATOR[0]
+LARGEST_COUNT, _LARGEST_PAIRS = 2**16 - 1, 2**8 - 1
 
 
 def writable(layout: np.dtype, **overlays: tuple[str, object]) -> np.dtype:
@@ -36,6 +40,8 @@ FACTS = writable(
     offer_words=("offered_resolver", ("u8", facts.OFFER.itemsize // 8)),
     side_words=("src_signs", ("u8", (2, facts.SIDE.itemsize // 8))),
 )
+# The same bytes as a flow record.
+RECORD = np.dtype([("flow", writable(METERED)), ("facts", FACTS)], align=True)
 
 
 @compiled
@@ -83,3 +89,61 @@ def _has_entry(held: np.ndarray, entries: np.ndarray, start: int, end: int) -> b
         else:
             matched = -1
     return False
+
+
+@outlined
+def add_facts(held: Row, which: int, new: Row) -> None:
+    """`which` is 0 if the `src` of the new facts is that of the held ones, and else 1."""
+    counts, more = held["counts"], new["counts"]
+    for index in range(len(counts)):
+        counts[index] = min(signed(counts[index]) + more[index], LARGEST_COUNT)
+    for index in range(len(held["flags"])):
+        held["flags"][index] |= new["flags"][index]
+    _keep_first(held["answer_words"], new["answer_words"])
+    _keep_first(held["offer_words"], new["offer_words"])
+    if new["dhcp_options"][0]:
+        _copy(held["dhcp_options"], new["dhcp_options"])
+    if new["protocol"]:
+        held["protocol"] = new["protocol"]
+    if new["identity_source"] > held["identity_source"]:
+        held["identity_source"] = new["identity_source"]
+        _copy(held["identity"], new["identity"])
+    if new["name_source"] > held["name_source"]:
+        held["name_source"] = new["name_source"]
+        _copy(held["names"], new["names"])
+    elif new["name_source"] == held["name_source"] >= NameSource.CLAIMS:
+        add_entries(held["names"], new["names"], True)
+    if new["src_signs"]:
+        held["side_words"][which, 0] |= new["src_signs"]
+        add_entries(held["src_patterns"] if which == 0 else held["dst_patterns"], new["src_patterns"], True)
+    _add_shape(held, which, new)
+
+
+@compiled
+def _add_shape(held: Row, which: int, new: Row) -> None:
+    classes = held["src_byte_classes"] if which == 0 else held["dst_byte_classes"]
+    before = added = 0
+    for index in range(len(classes)):
+        before, added = before + classes[index], added + new["src_byte_classes"][index]
+    # The inspector begins again with a conversation that it had to forget.
+    if added == 0 or before + added > SHAPE_BYTES:
+        return
+    for index in range(len(classes)):
+        classes[index] += new["src_byte_classes"][index]
+    pairs, more = held["src_byte_pairs"] if which == 0 else held["dst_byte_pairs"], new["src_byte_pairs"]
+    for index in range(len(pairs)):
+        pairs[index] = min(signed(pairs[index]) + more[index], _LARGEST_PAIRS)
+
+
+@compiled
+def _keep_first(held: np.ndarray, new: np.ndarray) -> None:
+    for word in held:
+        if word:
+            return
+    _copy(held, new)
+
+
+@compiled
+def _copy(target: np.ndarray, source: np.ndarray) -> None:
+    for index in range(len(target)):
+        target[index] = source[index]

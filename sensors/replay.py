@@ -44,8 +44,8 @@ class Replay:
         self._matcher = Matcher(settings.patterns)
         listing = Listing(paths, self.problems)
         self.files = listing.files
-        self._captures, self._logs = listing.captures, listing.logs
-        self._inputs = self._captures + self._logs
+        self._captures, self._logs, self._fact_logs = listing.captures, listing.logs, listing.fact_logs
+        self._inputs = self._captures + self._logs + self._fact_logs
         if not self._inputs:
             self._refuse_empty_success()
 
@@ -93,14 +93,21 @@ class Replay:
     def _logged(self) -> Iterator[FlowBatch]:
         # Arrow is slow to import, and captures do without it.
         from sensors.files.log_file import ROW_ORDER, log_content, log_opening, read_log
+        from sensors.logs.joining import LoggedFacts
         from sensors.logs.ordering import in_order
         from sensors.records.strays import without_strays
 
-        timelines = [
-            Timeline(begins, without_strays(read_log(source, self.tally, self.problems), self.tally))
-            for source, begins in self._distinct(self._logs, log_opening, log_content).items()
-        ]
-        yield from in_order(merge_by_time(timelines, ROW_ORDER), self.tally)
+        facts = LoggedFacts(self._settings.patterns)
+
+        def merged(logs: list[Input]) -> Iterator[np.ndarray]:
+            timelines = [
+                Timeline(begins, without_strays(read_log(log, self.tally, self.problems, facts), self.tally))
+                for log, begins in self._distinct(logs, log_opening, log_content).items()
+            ]
+            return merge_by_time(timelines, ROW_ORDER)
+
+        facts.logs = merged(self._fact_logs)
+        yield from map(facts.attach, in_order(merged(self._logs), self.tally))
 
     def _distinct(
         self, sources: list[Input], opening: Callable[[Input], Opening | None], content: Content

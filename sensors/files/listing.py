@@ -16,7 +16,7 @@ from sensors.capture import is_capture
 from sensors.files.archives import Archive
 from sensors.files.inputs import STANDARD_INPUT, Input, Problems, ReadError, file_input
 from sensors.suricata import is_eve
-from sensors.zeek import is_conn_log, is_zeek_log
+from sensors.zeek import fact_log_kind, is_conn_log, is_zeek_log
 
 _NAMES_SHOWN = 20
 _NO_TRAFFIC = "not a pcap or pcapng capture, a Zeek conn.log or a Suricata eve.json"
@@ -34,11 +34,17 @@ class Listing:
             raise InputError("standard input can be read only once")
         self.captures: list[Input] = []
         self.logs: list[Input] = []
+        self.fact_logs: list[Input] = []
         self.files: list[Path] | None = []
         self._problems = problems
         self._passed_over: list[str] = []
         for path in dict.fromkeys(paths):
             self._add_named(path)
+        if not self.logs:
+            problems.warnings += (
+                f"{each.name} adds to the flows of a conn.log; give that with it" for each in self.fact_logs
+            )
+            self.fact_logs = []
         if self._passed_over:
             rest = len(self._passed_over) - _NAMES_SHOWN
             names = ", ".join(self._passed_over[:_NAMES_SHOWN]) + (f" and {rest:,} more" if rest > 0 else "")
@@ -130,6 +136,8 @@ class Listing:
         start = source.start
         if is_capture(start):
             self.captures.append(source)
+        elif not _is_tar(start) and fact_log_kind(start):
+            self.fact_logs.append(source)
         elif not _is_tar(start) and (is_eve(start) or (is_zeek_log if named else is_conn_log)(start)):
             self.logs.append(source)
         elif isinstance(source.ending, ReadError):
@@ -148,7 +156,7 @@ class Listing:
             self._passed_over.append(source.name)
 
     def _count(self) -> int:
-        return len(self.captures) + len(self.logs)
+        return len(self.captures) + len(self.logs) + len(self.fact_logs)
 
     def _note_if_nothing_since(self, count: int, name: str) -> None:
         if self._count() == count:

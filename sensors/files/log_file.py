@@ -10,9 +10,12 @@ from sensors.files.copies import Opening
 from sensors.files.inputs import Input, Problems
 from sensors.files.merge import Order
 from sensors.logs import LogError
+from sensors.logs.joining import LoggedFacts
 from sensors.logs.parser import LogParser
 from sensors.records.strays import retime_strays
 from sensors.tally import Tally
+from sensors.zeek import fact_log_kind
+from sensors.zeek.tables import CONN, fact_table
 
 READ_BYTES = 4 * 2**20
 _OPENING_BYTES = 2**16
@@ -21,9 +24,11 @@ ROW_ORDER = Order("start", 3600 * SECOND)
 
 
 def read_log(
-    source: Input, tally: Tally, problems: Problems, read_bytes: int = READ_BYTES
+    source: Input, tally: Tally, problems: Problems, facts: LoggedFacts, read_bytes: int = READ_BYTES
 ) -> Generator[np.ndarray]:
-    parser = LogParser(tally)
+    """Of a log that has only facts, the rows of those."""
+    kind = fact_log_kind(source.start)
+    parser = LogParser(tally, facts, table=fact_table(kind, facts.requests) if kind else CONN)
     space = np.empty(read_bytes, np.uint8).data
     count = 0
     with source.opened() as reader:
@@ -39,7 +44,7 @@ def read_log(
                     parts += parser.finish()
             except LogError as error:
                 ending = error
-            if parts:
+            if parts := list(filter(len, parts)):
                 count += sum(map(len, parts))
                 yield concat(parts) if len(parts) > 1 else parts[0]
     problems.note_ending(source.name, ending, count + len(parser.unreadable), parser.unit)
@@ -52,7 +57,7 @@ def read_log(
 
 
 def log_opening(source: Input) -> Opening | None:
-    with closing(read_log(source, Tally(), Problems(), _OPENING_BYTES)) as batches:
+    with closing(read_log(source, Tally(), Problems(), LoggedFacts(), _OPENING_BYTES)) as batches:
         for flows in batches:
             first_row = flows[:1].tobytes()
             retime_strays(flows)

@@ -149,3 +149,21 @@ def times(columns: Columns, name: str) -> np.ndarray:
     if microseconds.min() < 0 or microseconds.max() > LATEST_TIME // 1000:
         raise ValueError(f"{name} is out of range")
     return microseconds.astype(np.int64) * 1000
+
+
+def json_fields(texts: str = "", numbers: str = "") -> list[pa.Field]:
+    kinds = ((texts, pa.string()), (numbers, pa.float64()))
+    return [pa.field(name, kind) for names, kind in kinds for name in names.split()]
+
+
+def element(lists: pa.ListArray, *, last: bool) -> pa.Array:
+    """The first or last of each list. Null for an empty one."""
+    offsets = lists.offsets.to_numpy()
+    places = offsets[1:] - 1 if last else offsets[:-1]
+    return lists.values.take(pa.array(places, mask=np.diff(offsets) == 0))
+
+
+def texts(columns: Columns, name: str) -> pa.Array:
+    """Empty where unset."""
+    column = _column(columns, name).cast(pa.string()).fill_null("")
+    return pc.if_else(pc.is_in(column, _UNSET), "", column)

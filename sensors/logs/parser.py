@@ -9,10 +9,12 @@ import pyarrow.compute as pc
 
 from sensors.logs import LogError
 from sensors.logs.columns import matches
+from sensors.logs.joining import LoggedFacts
 from sensors.suricata import EVENT_TYPE
 from sensors.suricata.text import EveText
 from sensors.tally import Tally
 from sensors.zeek import ADDRESS_FIELD
+from sensors.zeek.tables import CONN, Table
 from sensors.zeek.text import ZeekText
 
 MAX_LINE_BYTES = 2**20
@@ -26,16 +28,20 @@ class LogParser:
     """`unreadable` has the line number and the cause of each row that was left out.
 
     A `patient` parser refuses no number of them, as a log that is still being written must be followed on.
+    An eve.json's events with facts go to `facts`. With another `table` of Zeek's, it yields rows of facts.
     """
 
-    def __init__(self, tally: Tally, *, patient: bool = False) -> None:
+    def __init__(
+        self, tally: Tally, facts: LoggedFacts | None = None, *, table: Table = CONN, patient: bool = False
+    ) -> None:
+        self._facts = facts
         self._patient = patient
         self.unreadable: list[tuple[int, str]] = []
         self._tally = tally
         self._partial = b""
         self._lines_seen = self._halvings = 0
-        self._text: ZeekText | EveText = ZeekText()
-        self._knows_its_writer = False
+        self._text: ZeekText | EveText = ZeekText(table)
+        self._knows_its_writer = table is not CONN
 
     @property
     def unit(self) -> str:
@@ -85,7 +91,7 @@ class LogParser:
             if len(telling := np.flatnonzero(is_zeeks | is_event)):
                 self._knows_its_writer = True
                 if not is_zeeks[telling[0]]:
-                    self._text = EveText(self._tally)
+                    self._text = EveText(self._tally, self._facts)
 
     def _convert(self, lines: pa.Array, numbers: np.ndarray) -> Iterator[np.ndarray]:
         """Halves the lines until the unreadable ones stand alone."""

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from redshank_core.flows import METERED
-from sensors.fact_layout import FACTS, writable
+from sensors.fact_layout import FACTS, RECORD
 
 NONE = -1
 SRC, DST = 0, 1
@@ -20,9 +19,7 @@ OUTBOX_SLACK = 4
 VLANS = 4096
 _RECENT_PACKETS = 4096
 
-_FLOW = writable(METERED)
-# The same bytes as a flow record.
-_RECORD = np.dtype([("flow", _FLOW), ("facts", FACTS)], align=True)
+_FLOW = RECORD["flow"]
 
 SIDE = np.dtype(
     [
@@ -163,7 +160,7 @@ def new_table(capacity: int, outbox_rows: int, vlan_zones: np.ndarray) -> Table:
         sides=np.zeros((capacity, 2), SIDE),
         buckets=np.full(4 * capacity, NONE, np.int32),
         lists=np.full((FREE + 1, 2), NONE, np.int32),
-        outbox=np.zeros(outbox_rows + OUTBOX_SLACK, _RECORD),
+        outbox=np.zeros(outbox_rows + OUTBOX_SLACK, RECORD),
         blank=blank,
         no_facts=np.zeros(1, FACTS),
         spare_side=np.zeros(1, SIDE),

@@ -5,12 +5,13 @@ import numpy as np
 from redshank_core.flows import SECOND, Trait
 from redshank_core.jit import Row, compiled, kernel
 from redshank_core.vocabulary import Proto
+from sensors.fact_layout import add_facts
 from sensors.meter import expiry, fragments, records
 from sensors.meter.accounting import add_packet, changes_claim, recognise_ftp_data
 from sensors.meter.clock import FAR, UNDECIDED, steady_time
 from sensors.meter.duplicates import is_duplicate
 from sensors.meter.eviction import make_room
-from sensors.meter.facts import add_facts, facts_of, has_room
+from sensors.meter.facts import facts_of, has_room
 from sensors.meter.forward_step import cross_gap
 from sensors.meter.layout import DORMANT, NONE, WHEEL_SECONDS, Table
 from sensors.meter.orientation import reconsider

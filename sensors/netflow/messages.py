@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from redshank_core.flows import SECOND, concat, no_flows
+from redshank_core.flows import SECOND, concat
 from sensors.netflow.fields import V5, Context, Element, Records, one_way_flows, origins
 from sensors.netflow.repeats import Outcome, Repeats
 from sensors.netflow.templates import ExportError, Template, read_templates
+from sensors.records.normalise import no_rows
 from sensors.tally import Tally
 
 # Past these, the one that was used longest ago is forgotten. Exporters send their templates again.
@@ -96,7 +97,7 @@ class ExportReader:
             self._tally.skip(str(error))
 
     def take(self) -> np.ndarray:
-        parts = [no_flows()]
+        parts = [no_rows()]
         for template, sets in self._sets.items():
             bodies, contexts = zip(*sets, strict=True)
             counts = [len(body) // template.size for body in bodies]

@@ -2,9 +2,17 @@
 
 import numpy as np
 
-from redshank_core.flows import SECOND, TcpFlag, Trait, concat, no_flows
+from redshank_core.flows import SECOND, TcpFlag, Trait, concat
 from redshank_core.vocabulary import Proto
-from sensors.records.normalise import SIDES, complete, orient, pair_icmp_types, serving_sources, tcp_states
+from sensors.records.normalise import (
+    SIDES,
+    complete,
+    no_rows,
+    orient,
+    pair_icmp_types,
+    serving_sources,
+    tcp_states,
+)
 
 # An exporter times each direction out by itself, so a record waits this long for the other one.
 WAIT = 20 * SECOND
@@ -17,7 +25,7 @@ _SYN, _ACK = TcpFlag.SYN.value, TcpFlag.ACK.value
 
 class Pairing:
     def __init__(self) -> None:
-        self._waiting = no_flows()
+        self._waiting = no_rows()
 
     def add(self, records: np.ndarray, now: int) -> np.ndarray:
         """The flows that are whole, or have waited long enough. Call it without records too."""
@@ -35,7 +43,7 @@ class Pairing:
         return _settled(rows[kept & done])
 
     def finish(self) -> np.ndarray:
-        rows, self._waiting = self._waiting, no_flows()
+        rows, self._waiting = self._waiting, no_rows()
         return _settled(rows)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from redshank_core.addresses import GROUP_ADDRESSES
-from redshank_core.flows import FLOW, MISSING_FACTS, Missing, TcpFlag, Trait
+from redshank_core.flows import FLOW, METERED, MISSING_FACTS, Missing, TcpFlag, Trait
 from redshank_core.icmp import ICMP6_REPLIES, ICMP_REPLIES
 from redshank_core.jit import kernel
 from redshank_core.vocabulary import FlowState, Proto, Service
@@ -26,11 +26,31 @@ _FIN, _SYN, _RST, _ACK = (flag.value for flag in (TcpFlag.FIN, TcpFlag.SYN, TcpF
 
 def blank_flows(count: int) -> np.ndarray:
     """Marked as lacking what it takes the packets themselves to know."""
-    flows = np.zeros(count, FLOW)
+    flows = np.zeros(count, METERED)
     flows["sampling"] = 1
     flows["missing"] = Missing.TTL | Missing.LOSS | Missing.GAPS | Missing.WINDOW | Missing.SEQUENCE
     flows["missing"] |= Missing.HANDSHAKE | Missing.APPLICATION | MISSING_FACTS
     return flows
+
+
+def no_rows() -> np.ndarray:
+    return np.zeros(0, METERED)
+
+
+def widened(rows: np.ndarray) -> np.ndarray:
+    """As flow records. Until they are released, rows do without the room for facts, which is most of one."""
+    flows = np.zeros(len(rows), FLOW)
+    _front(flows)[:] = _front(rows)
+    return flows
+
+
+def narrowed(flows: np.ndarray) -> np.ndarray:
+    return _front(flows).copy().view(METERED)
+
+
+def _front(flows: np.ndarray) -> np.ndarray:
+    layout = {"names": ["front"], "formats": [f"V{METERED.itemsize}"], "itemsize": flows.itemsize}
+    return flows.view(np.dtype(layout))["front"]  # type: ignore[call-overload]
 
 
 def pair_icmp_types(flows: np.ndarray) -> np.ndarray:

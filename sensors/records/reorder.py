@@ -5,6 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from redshank_core.flows import BEFORE_INPUT, SECOND, FlowBatch, concat, no_flows
+from sensors.records.normalise import no_rows, widened
 
 HORIZON_ROWS = 131_072
 # No writer holds a flow back for longer.
@@ -29,7 +30,7 @@ class Reorder:
 
     def __init__(self, horizon_rows: int = HORIZON_ROWS, connections: Joiner | None = None) -> None:
         self._horizon_rows, self._connections = horizon_rows, connections
-        self._held = no_flows()
+        self._held = no_rows()
         self._watermark = BEFORE_INPUT
 
     @property
@@ -73,4 +74,4 @@ class Reorder:
                 lateness[is_behind].min(), lateness[is_behind] - _LATEST
             )
         self._watermark = max(self._watermark, watermark)
-        return FlowBatch(flows, self._watermark)
+        return FlowBatch(widened(flows), self._watermark)

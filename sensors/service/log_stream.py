@@ -11,7 +11,6 @@ import numpy as np
 
 from sensors.files.inputs import Input, file_input
 from sensors.logs.parser import LogParser
-from sensors.tally import Tally
 
 HEAD_BYTES = 4096
 READ_BYTES = 2**20
@@ -37,7 +36,7 @@ class LogStream:
     header. So offsets count from the first byte that is not zero, and `fields` is the last log's header.
     """
 
-    def __init__(self, path: Path, fields: str, tally: Tally) -> None:
+    def __init__(self, path: Path, fields: str, parser: LogParser) -> None:
         self.path = path
         self.at_end = False
         self._inherited = fields
@@ -54,7 +53,7 @@ class LogStream:
             self._ahead = self._read_past_zeros()
             self._files = files.pop_all()
         self.head = self._ahead[:HEAD_BYTES]
-        self.parser = LogParser(tally, patient=True)
+        self.parser = parser
         self.parser.resume(fields.encode())
 
     @property

@@ -3,13 +3,17 @@
 import itertools
 import os
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from redshank_core.errors import InputError
-from redshank_core.flows import concat, no_flows
+from redshank_core.flows import concat
 from redshank_core.service.logs import log
+from sensors.logs.joining import LoggedFacts
+from sensors.logs.parser import LogParser
+from sensors.records.normalise import no_rows
 from sensors.service.bookmark import REMEMBERED_LOGS, Bookmark
 from sensors.service.log_stream import HEAD_BYTES, CutShortError, LogStream, is_settling
 from sensors.service.rotated_logs import RotatedLogs, examine, opening_of
@@ -23,7 +27,8 @@ _SEARCH_PAUSE_SECONDS = 0.2
 class LogWalk:
     """It moves `bookmark`, and leaves it to the caller to save that."""
 
-    def __init__(self, path: Path, bookmark: Bookmark, condition: Condition) -> None:
+    def __init__(self, path: Path, bookmark: Bookmark, condition: Condition, facts: LoggedFacts) -> None:
+        self._new_parser = partial(LogParser, condition.tally, facts, patient=True)
         self._path, self._bookmark, self._condition = path, bookmark, condition
         self._rotated = RotatedLogs(path)
         self._log: LogStream | None = None
@@ -38,7 +43,7 @@ class LogWalk:
         if self._log is None:
             self._log = self._open_bookmarked() if self._bookmark.offset else self._open_next()
         if (stream := self._log) is None:
-            return no_flows()
+            return no_rows()
         try:
             parts = list(stream.read())
         except CutShortError as error:
@@ -46,10 +51,10 @@ class LogWalk:
                 self._lose(stream.path, str(error))
             # The bookmark now leads to the copy, if one was made.
             self.close()
-            return no_flows()
+            return no_rows()
         # Read once more after its successor was seen, so that rows written just before are not left behind.
         finished = stream.at_end and self._superseded
-        flows = concat([no_flows(), *parts, *(stream.parser.finish() if finished else ())])
+        flows = concat([no_rows(), *parts, *(stream.parser.finish() if finished else ())])
         self._note(stream, flows)
         if finished:
             self._bookmark.mark(0, b"")
@@ -157,7 +162,7 @@ class LogWalk:
 
     def _open_current(self) -> LogStream | None:
         try:
-            stream = LogStream(self._path, self._bookmark.fields, self._condition.tally)
+            stream = LogStream(self._path, self._bookmark.fields, self._new_parser())
         except FileNotFoundError:
             # Zeek makes the next log only when it has a row for it.
             return None
@@ -172,7 +177,7 @@ class LogWalk:
 
     def _open_rotated(self, path: Path) -> LogStream | None:
         try:
-            return LogStream(path, self._bookmark.fields, self._condition.tally)
+            return LogStream(path, self._bookmark.fields, self._new_parser())
         except (OSError, InputError):
             return None
 

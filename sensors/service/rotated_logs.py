@@ -14,6 +14,7 @@ import numpy as np
 from redshank_core.errors import InputError
 from redshank_core.flows import SECOND
 from sensors.logs import LogError
+from sensors.logs.parser import LogParser
 from sensors.service.log_stream import CutShortError, LogStream
 from sensors.tally import Tally
 
@@ -66,7 +67,10 @@ class RotatedLogs:
 
     def latest_header(self) -> str:
         for path, _ in self._latest_first()[:_SEARCHED_FOR_HEADER]:
-            with suppress(OSError, InputError), closing(LogStream(path, "", Tally())) as log:
+            with (
+                suppress(OSError, InputError),
+                closing(LogStream(path, "", LogParser(Tally(), patient=True))) as log,
+            ):
                 if log.fields:
                     return log.fields
         return ""
@@ -129,7 +133,7 @@ class RotatedLogs:
 def examine(path: Path, status: os.stat_result, fields: str) -> Rotated | None:
     """None for a file that is gone, has no rows, or is another kind of log."""
     try:
-        with closing(LogStream(path, fields, Tally())) as log:
+        with closing(LogStream(path, fields, LogParser(Tally(), patient=True))) as log:
             for _ in range(_MOST_READS_TO_FIRST_ROW):
                 parts = [*log.read(), *(log.parser.finish() if log.at_end else ())]
                 for flows in filter(len, parts):

@@ -13,7 +13,6 @@ from contextlib import suppress
 import numpy as np
 
 from redshank_core.first_run import load_kernels
-from redshank_core.flows import no_flows
 from sensors.capture import SECTION_BLOCK
 from sensors.capture.parser import CaptureParser, Frames
 from sensors.content.inspector import Inspector
@@ -23,6 +22,7 @@ from sensors.netflow.pairing import Pairing
 from sensors.netflow.repeats import ORIGIN, Repeats
 from sensors.packet_layout import FRAME, PACKET
 from sensors.patterns.matcher import Matcher
+from sensors.records.normalise import no_rows
 from sensors.tally import Tally
 
 
@@ -44,7 +44,7 @@ def _meter() -> None:
 
 
 def _records() -> None:
-    Repeats().count_once(no_flows(), np.zeros(0, ORIGIN))
+    Repeats().count_once(no_rows(), np.zeros(0, ORIGIN))
     Pairing().finish()
 
 

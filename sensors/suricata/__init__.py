@@ -1,6 +1,6 @@
 """The flow and netflow events of Suricata's eve.json as flows.
 
-`text` turns lines into columns, and `rows` columns into flow records.
+`text` turns lines into columns, and `rows` columns into flow records. `events` reads those with facts.
 """
 
 import re

@@ -6,8 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sensors.logs.columns import matches, read_json, trimmed
+from sensors.logs.columns import element, json_fields, matches, read_json, trimmed
+from sensors.logs.joining import LoggedFacts
+from sensors.records.normalise import no_rows
 from sensors.suricata import EVENT_TYPE
+from sensors.suricata.events import FACT_EVENT, FACT_KIND, to_facts
 from sensors.suricata.rows import to_flows
 from sensors.tally import Tally
 
@@ -16,22 +19,17 @@ _FLOW_EVENT = EVENT_TYPE + r'(?i)\s*(net)?flow\s*"'
 _LONE_VLAN = r'"vlan"\s*:\s*(\d+)'
 
 
-def _fields(texts: str = "", numbers: str = "") -> list[pa.Field]:
-    kinds = ((texts, pa.string()), (numbers, pa.float64()))
-    return [pa.field(name, kind) for names, kind in kinds for name in names.split()]
-
-
 _MACS = pa.list_(pa.string())
 _SCHEMA = pa.schema(
     [
-        *_fields("src_ip dest_ip proto app_proto", "src_port dest_port icmp_type icmp_code"),
+        *json_fields("src_ip dest_ip proto app_proto", "src_port dest_port icmp_type icmp_code"),
         ("vlan", pa.list_(pa.float64())),
         (
             "flow",
-            pa.struct(_fields("start end", "pkts_toserver pkts_toclient bytes_toserver bytes_toclient")),
+            pa.struct(json_fields("start end", "pkts_toserver pkts_toclient bytes_toserver bytes_toclient")),
         ),
-        ("netflow", pa.struct(_fields("start end", "pkts bytes"))),
-        ("tcp", pa.struct(_fields("tcp_flags tcp_flags_ts tcp_flags_tc"))),
+        ("netflow", pa.struct(json_fields("start end", "pkts bytes"))),
+        ("tcp", pa.struct(json_fields("tcp_flags tcp_flags_ts tcp_flags_tc"))),
         ("ether", pa.struct([("src_macs", _MACS), ("dest_macs", _MACS)])),
     ]
 )
@@ -42,17 +40,28 @@ _NETFLOW_NAMES = {"start": "start", "end": "end", "pkts": "pkts_toserver", "byte
 class EveText:
     unit = "flow event"
 
-    def __init__(self, tally: Tally) -> None:
-        self._tally = tally
+    def __init__(self, tally: Tally, facts: LoggedFacts | None) -> None:
+        self._tally, self._facts = tally, facts
 
     def sections(self, lines: pa.Array) -> Iterator[np.ndarray]:
-        """The places of the flow events, and of the lines that are no event at all."""
+        """The places of the events with flows or facts, and of the lines that are no event at all."""
         is_other = matches(lines, EVENT_TYPE) & ~matches(lines, _FLOW_EVENT)
+        if self._facts and is_other.any():
+            is_other[is_other] = ~matches(lines.filter(is_other), FACT_EVENT)
         self._tally.records += int(is_other.sum())
         self._tally.skip(OTHER_EVENTS, is_other.sum())
         yield np.flatnonzero(~is_other & matches(lines, r"^[^#]"))
 
     def to_flows(self, lines: pa.Array) -> np.ndarray:
+        if not (self._facts and (has_facts := matches(lines, FACT_KIND)).any()):
+            return self._flows(lines)
+        flows = no_rows() if has_facts.all() else self._flows(lines.filter(~has_facts))
+        # Last, as lines that fail are tried again in halves.
+        self._facts.hold(to_facts(lines.filter(has_facts), self._facts.requests))
+        self._tally.records += int(has_facts.sum())
+        return flows
+
+    def _flows(self, lines: pa.Array) -> np.ndarray:
         # Before version 5, one tag was a number and two were a list.
         if matches(lines, _LONE_VLAN).any():
             lines = pc.replace_substring_regex(lines, _LONE_VLAN, r'"vlan":[\1]')
@@ -68,14 +77,7 @@ class EveText:
         )
         columns["flow.end"] = pc.coalesce(columns["flow.end"], columns["flow.start"])
         columns["tags"] = pc.list_value_length(columns["vlan"])
-        columns["vlan"] = _element(columns["vlan"], last=True)
+        columns["vlan"] = element(columns["vlan"], last=True)
         for side in ("ether.src_macs", "ether.dest_macs"):
-            columns[side] = _element(columns[side], last=False)
+            columns[side] = element(columns[side], last=False)
         return to_flows(columns)
-
-
-def _element(lists: pa.ListArray, *, last: bool) -> pa.Array:
-    """The first or last of each list. Null for an empty one."""
-    offsets = lists.offsets.to_numpy()
-    places = offsets[1:] - 1 if last else offsets[:-1]
-    return lists.values.take(pa.array(places, mask=np.diff(offsets) == 0))
