@@ -4,9 +4,11 @@ import os
 import queue
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TypeVar
 
 Item = TypeVar("Item")
+_SIGNAL_SECONDS = 0.5
 
 
 def read_ahead(items: Iterator[Item]) -> Iterator[Item]:
@@ -32,7 +34,7 @@ def _from_thread(items: Iterator[Item]) -> Iterator[Item]:
     # A daemon, because it may be waiting on a pipe that never ends.
     threading.Thread(target=produce, daemon=True).start()
     try:
-        while isinstance(message := handed.get(), tuple):
+        while isinstance(message := _next_of(handed), tuple):
             yield message[0]
         if not isinstance(message, StopIteration):
             raise message
@@ -40,3 +42,10 @@ def _from_thread(items: Iterator[Item]) -> Iterator[Item]:
         abandoned.set()
         if handed.full():
             handed.get()
+
+
+def _next_of(handed: queue.Queue[Item]) -> Item:
+    """A signal that reaches another thread does not end this one's wait, so it wakes to look."""
+    while True:
+        with suppress(queue.Empty):
+            return handed.get(timeout=_SIGNAL_SECONDS)

@@ -15,7 +15,8 @@ from redshank.output.table_writers import TABLE_WRITERS, TableFormat
 from redshank.pipeline import features_of
 from redshank.settings import load_settings
 from redshank_core.errors import InputError
-from redshank_core.files import clean_up_on_signals, write_whole
+from redshank_core.files import write_whole
+from redshank_core.signals import clean_up_on_signals
 from sensors.replay import Replay
 
 app = new_app()

@@ -33,9 +33,10 @@ from redshank_core.errors import InputError
 from redshank_core.features import FeatureBatch
 from redshank_core.feedback.file import read_feedback_file
 from redshank_core.feedback.suppression import Suppressor
-from redshank_core.files import clean_up_on_signals, write_whole
+from redshank_core.files import write_whole
 from redshank_core.model.verdicts import Verdicts
 from redshank_core.phrases import count
+from redshank_core.signals import clean_up_on_signals
 
 app = new_app()
 
