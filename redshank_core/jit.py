@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import llvmlite.binding as llvm
 import numba
-from numba.core import caching
+from numba.core import caching, codegen, compiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # One element of a structured array. In compiled code it is a reference, so writes reach the array.
@@ -87,6 +87,28 @@ class _Cache(caching.FunctionCache):
                 Path(self._cache_file._index_path).unlink()
 
 
+class _PartLibrary(codegen.JITCodeLibrary):
+    """Numba would optimise each part with all below it and make machine code of that, which nothing runs."""
+
+    def _optimize_final_module(self) -> None:
+        """The kernel's own optimisation covers it."""
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _PartCompiler(compiler.Compiler):
+    def define_pipelines(self) -> Any:
+        context = self.state.targetctx = self.state.targetctx.subtarget()
+        self.state.library = _PartLibrary(context.codegen(), self.state.func_id.func_qualname)
+        # Numba files a function under its entry point, which must be a built-in and is never called.
+        context.get_executable = lambda *_: object().__dir__
+        return super().define_pipelines()
+
+
+_PART = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": _PartCompiler}
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and compiled code does not.
 
@@ -100,14 +122,14 @@ def kernel(function: Function) -> Function:
 
 def compiled(function: Function) -> Function:
     """Compile a function that only kernels call; it is cached as part of them."""
-    return _compile(function, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+    return _compile(function, forceinline=True, **_PART)
 
 
 def outlined(function: Function) -> Function:
     """Like `compiled`, for a long function or one with many callers: inlining those slows compiling down."""
-    return _compile(function, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    return _compile(function, **_PART)
 
 
-def _compile(function: Function, **options: bool) -> Function:
+def _compile(function: Function, **options: object) -> Function:
     # Without Numba's runtime (_nrt) nothing is allocated, and arrays pass between functions uncounted.
     return numba.njit(boundscheck=True, error_model="numpy", _nrt=False, **options)(function)

@@ -15,7 +15,7 @@ def clean_up_on_signals() -> None:
 
 
 class _Interruption:
-    """An exception that lands in a finaliser or in some imports is dropped, so it is raised until it holds."""
+    """A finaliser or an import may drop the exception, so it is raised again until it holds."""
 
     def __init__(self) -> None:
         self._has_come = self._is_repeat = False

@@ -130,8 +130,9 @@ def _hand_out(record: Row, table: np.ndarray, names: Row) -> None:
             record["facts"] = entry["facts"]
             flow["missing"] &= entry["missing"] | ~MISSING_FACTS
         entry["key"] = entry["last"] = 0
-    if record["facts"]["name_source"] == NameSource.NONE and (slot := find_name(names, flow)) >= 0:
-        tell_name(names, slot, record["facts"])
+    facts, slot = record.facts, find_name(names, flow)
+    if facts["name_source"] == NameSource.NONE and slot >= 0:
+        tell_name(names, slot, facts)
         flow["missing"] &= ~Missing.NAMES.value
 
 

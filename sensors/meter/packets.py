@@ -80,12 +80,9 @@ def _add(table: Table, packet: Row, facts: np.ndarray, time: int) -> None:
             return
     elif packet["datagram"]:
         fragments.remember_ports(table, packet, time)
-    slot, which = _conversation(table, packet, tag, time)
+    slot, which = _conversation(table, packet, facts, tag, time)
     if packet["facts"]:
-        new = facts[packet["facts"] - 1]
-        if not has_room(table, slot, new):
-            records.emit(table, slot, 0)
-        add_facts(facts_of(table, slot), which, new)
+        add_facts(facts_of(table, slot), which, facts[packet["facts"] - 1])
     add_packet(table, slot, which, packet, time)
     track, due = table.tracks[slot], expiry.due_second(table, slot)
     if track["list"] in (NONE, DORMANT) or due < track["due_second"]:
@@ -95,7 +92,7 @@ def _add(table: Table, packet: Row, facts: np.ndarray, time: int) -> None:
 
 
 @compiled
-def _conversation(table: Table, packet: Row, tag: np.uint64, time: int) -> tuple[int, int]:
+def _conversation(table: Table, packet: Row, facts: np.ndarray, tag: np.uint64, time: int) -> tuple[int, int]:
     """The slot whose open record the packet belongs in, and the side that sent it."""
     bucket = bucket_of(table, packet, packet["sport"], packet["dport"], tag)
     slot, which = find(table, bucket, packet, packet["sport"], packet["dport"], tag)
@@ -108,6 +105,7 @@ def _conversation(table: Table, packet: Row, tag: np.uint64, time: int) -> tuple
         is_over = not records.is_open(flow) and time > expiry.forgotten_at(table, slot)
         is_new = is_over or (packet["proto"] == Proto.TCP and reuses_ports(table, slot, which, packet, time))
         too_long = max(time, flow["end"]) - min(time, flow["start"]) >= expiry.LONGEST_RECORD
+        too_long |= packet["facts"] > 0 and not has_room(table, slot, facts[packet["facts"] - 1])
         if is_new or too_long or changes_claim(flow, which, packet):
             records.emit(table, slot, 0)
         if not is_new:

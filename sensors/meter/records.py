@@ -3,7 +3,7 @@
 import math
 
 from redshank_core.flows import SECOND, Missing, TcpFlag, Trait
-from redshank_core.jit import Row, compiled
+from redshank_core.jit import Row, compiled, outlined
 from redshank_core.vocabulary import FlowState, Proto, Service
 from sensors.meter.facts import clear_record_facts
 from sensors.meter.layout import DST, SRC, Table
@@ -55,7 +55,7 @@ def is_closed(table: Table, slot: int) -> bool:
     return bool((ours | theirs) & TcpFlag.RST or ours & theirs & TcpFlag.FIN)
 
 
-@compiled
+@outlined
 def emit(table: Table, slot: int, traits: int) -> None:
     """Let the slot's open record go, if it has one. The next record continues it."""
     flow, registers = table.flows[slot], table.registers[0]
