@@ -7,6 +7,7 @@ and a quiet segment sends a few flows every second. So a small batch has its row
 
 import functools
 import re
+import zlib
 
 import numpy as np
 
@@ -111,19 +112,20 @@ def _describe(layout: np.dtype) -> bytes:
     def described(name: str, dtype: np.dtype) -> str:
         return f"{name}:{dtype.base.str[1:]}:{'x'.join(map(str, dtype.shape))}".removesuffix(":")
 
-    return " ".join(described(name, layout[name]) for name in layout.names or ()).encode()
+    return zlib.compress(" ".join(described(name, layout[name]) for name in layout.names or ()).encode())
 
 
 @functools.lru_cache(maxsize=16)
-def _read_layout(text: bytes) -> np.dtype:
+def _read_layout(packed: bytes) -> np.dtype:
     """NumPy is given only what has been matched, so a message cannot ask it for objects."""
     try:
+        text = zlib.decompressobj().decompress(packed, _MAX_LAYOUT_BYTES + 1)
         if len(text) > _MAX_LAYOUT_BYTES:
             raise ValueError("too long")
         layout = np.dtype([_read_field(field) for field in text.decode("ascii").split(" ")])
         if sum(layout[name].itemsize for name in layout.names or ()) > MAX_UNPACKED_BYTES:
             raise ValueError("too wide")
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, zlib.error) as error:
         raise UnreadableError("the layout of its added fields cannot be read") from error
     return layout
 

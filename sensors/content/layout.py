@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from redshank_core.jit import Row
+from sensors.address_layout import ADDRESS_NAMES
 
 CONVERSATIONS, WAYS = 16_384, 4
 # Pages hold half-sent messages and early segments. They are reused in turn, so a flood costs the oldest.
@@ -20,7 +21,7 @@ TEXT_BYTES, PIECES = 2**20, 8192
 # As much of a ClientHello as is read, and the most terms that its fingerprint is made of.
 HELLO_BYTES, HELLO_TERMS = 8192, 512
 TERMS, INITIALS = 32_768, 1024
-_HANDSHAKES, _RECENT, _ADDRESSES, _ADDRESS_NAME_BYTES = 16_384, 65_536, 32_768, 120
+_HANDSHAKES, _RECENT = 16_384, 65_536
 
 
 class Role(IntEnum):
@@ -83,8 +84,7 @@ RECALL = np.dtype(
     [
         ("recent_keys", "u8", _RECENT),
         ("recent_times", "i8", _RECENT),
-        ("address_keys", "u8", _ADDRESSES),
-        ("address_names", "u1", (_ADDRESSES, _ADDRESS_NAME_BYTES)),
+        *ADDRESS_NAMES.descr,
     ]
 )
 # What the readers of TLS and QUIC leave for Python: terms for `ja4`, and Initial packets for `initials`.

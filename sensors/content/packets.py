@@ -6,6 +6,7 @@ from redshank_core.facts import SHAPE_BYTES
 from redshank_core.flows import TcpFlag
 from redshank_core.jit import Row, compiled, kernel
 from redshank_core.vocabulary import Proto
+from sensors.address_layout import find_name, tell_name
 from sensors.byte_layout import signed
 from sensors.content import conversations, segments
 from sensors.content.delivery import deliver, lose
@@ -22,7 +23,6 @@ from sensors.content.layout import (
     Memory,
     Reading,
 )
-from sensors.content.recall import find_name, tell_name
 from sensors.packet_layout import Mark
 
 # No packet adds more than this: itself aside and in turn, and early segments, each also behind a variant.

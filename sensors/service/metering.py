@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from redshank_core.flows import SECOND, FlowBatch
-from redshank_core.kafka.batches import MAX_FLOW_ROWS
+from redshank_core.kafka.batches import MAX_FLOW_ROWS, MOST_FLOW_ROWS
 from redshank_core.service.logs import log
 from sensors.capture.parser import Frames
 from sensors.content.inspector import Inspector
@@ -22,7 +22,7 @@ QUIET_SECONDS = 0.35
 # In silence, the meter's clock ticks this far behind the wall's.
 TICK_DELAY = SECOND
 # Files keep the larger default, so that their flows come in the very order that `scan` has them.
-_OUTBOX_ROWS = 2 * MAX_FLOW_ROWS
+_OUTBOX_ROWS = 2 * MOST_FLOW_ROWS
 _FRAMES_TO_JUDGE = 1000
 
 

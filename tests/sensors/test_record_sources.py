@@ -30,7 +30,11 @@ def log_of(*ports):
 
 
 def follow(path, *changes):
-    """The source ports of the rows read, with each change made to the log while it is followed."""
+    return followed(path, *changes)["sport"].tolist()
+
+
+def followed(path, *changes):
+    """The flows read, with each change made to the log while it is followed."""
     stop = Stop()
     with closing(FollowedLog(path, SensorSettings(state_dir=path.parent / "state"), stop)) as source:
         stream, batches = source.batches(), []
@@ -38,7 +42,7 @@ def follow(path, *changes):
             change()
             batches += [next(stream) for _ in range(3)]
         stop.request()
-        return concat([batch.flows for batch in [*batches, *stream]])["sport"].tolist()
+        return concat([batch.flows for batch in [*batches, *stream]])
 
 
 def test_a_log_is_followed_through_rotation_truncation_and_a_restart(tmp_path):
@@ -58,6 +62,18 @@ def test_a_log_is_followed_through_rotation_truncation_and_a_restart(tmp_path):
     )
     second = follow(path, lambda: append(log_of(6).splitlines(keepends=True)[-1]))
     assert (first, second) == ([1, 2, 3, 4, 5], [6])
+
+
+def test_the_logs_beside_a_followed_one_give_it_their_facts_through_a_rotation(tmp_path):
+    def write_logs(port, name):
+        row = zeek_row(T0 + port, server_name=name, **{"id.orig_p": port})
+        (tmp_path / "ssl.log").unlink(missing_ok=True)
+        (tmp_path / "ssl.log").write_text(zeek_tsv([row], [*list(row)[:5], "server_name"]))
+        with (tmp_path / "conn.log").open("a") as file:
+            file.write(log_of(port))
+
+    changes = (lambda: write_logs(1, "one.example"), lambda: write_logs(2, "two.example"))
+    assert followed(tmp_path / "conn.log", *changes)["names"].tolist() == [b"one.example", b"two.example"]
 
 
 def test_following_another_kind_of_log_is_refused(tmp_path):

@@ -1,4 +1,5 @@
 import json
+import zlib
 from contextlib import suppress
 
 import numpy as np
@@ -91,7 +92,7 @@ def test_a_group_that_a_writer_lacks_even_in_part_is_empty_and_marked_missing():
 def test_added_fields_with_a_false_layout_are_refused(layout):
     whole = first_rows(flows_at(1)).view(f"S{FIRST_LAYOUT.itemsize}")
     with pytest.raises(UnreadableError, match="added"):
-        decode_flows(write_columns(HEADER, {"flow": whole, "added": np.zeros(1, "S8")}, layout))
+        decode_flows(write_columns(HEADER, {"flow": whole, "added": np.zeros(1, "S8")}, zlib.compress(layout)))
 
 
 @pytest.mark.parametrize(
