@@ -47,6 +47,11 @@ def one_flow(packets, **options):
     return flow
 
 
+def listed(flows):
+    """Every field of each flow, in a form that can be compared."""
+    return list(zip(*(flows[name].tolist() for name in flows.dtype.names), strict=True))
+
+
 def ends(flow):
     src, dst = (format_address(flow[f"{side}_hi"], flow[f"{side}_lo"]) for side in ("src", "dst"))
     return src, int(flow["sport"]), dst, int(flow["dport"])

@@ -11,7 +11,7 @@ from redshank_core.flows import SECOND, Trait, concat
 from sensors.meter.clock import MAX_WAITING_ROWS
 from sensors.meter.stage import FlowMeter
 from sensors.tally import Tally
-from tests.sensors.builders import CAMERA, CLOUD, HUB, T0, counts, decode, meter
+from tests.sensors.builders import CAMERA, CLOUD, HUB, T0, counts, decode, listed, meter
 
 START = int(T0) * SECOND
 DAY = 86_400 * SECOND
@@ -153,4 +153,4 @@ def test_verdicts_do_not_depend_on_where_batches_are_cut(traffic, faults, cuts, 
     stage = FlowMeter(4096, Tally(), outbox_rows=outbox_rows)
     batches = [batch for part in np.split(rows, sorted(cuts)) for batch in stage.add(part)]
     flows = concat([batch.flows for batch in [*batches, *stage.finish()]])
-    assert sorted(flows.tolist()) == sorted(meter(rows).tolist())
+    assert sorted(listed(flows)) == sorted(listed(meter(rows)))

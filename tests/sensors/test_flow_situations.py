@@ -25,6 +25,7 @@ from tests.sensors.builders import (
     decode,
     ends,
     flows_of,
+    listed,
     one_flow,
 )
 
@@ -157,7 +158,7 @@ def test_mirrored_copies_count_once_and_a_real_retransmission_still_counts():
     clean = sorted(clean + ping(T0, CAMERA, HUB) + arp_lookup(T0, CAMERA, HUB))
     tally = Tally()
     mirrored = flows_of(sorted(clean + [Packet(time + 0.0008, frame) for time, frame in clean]), tally)
-    assert mirrored.tolist() == flows_of(clean).tolist()
+    assert listed(mirrored) == listed(flows_of(clean))
     assert mirrored["sloss"].sum() == 1
     assert tally.skipped == {DUPLICATE: len(clean)}
 
@@ -171,7 +172,7 @@ def test_a_fast_arp_sweep_is_not_taken_for_mirroring():
 def test_more_mirrored_copies_count_once_too(copies):
     clean = call(gap=0.0003).open().ask(b"a" * 5000).close().packets
     mirrored = sorted(Packet(time + copy / 1e4, frame) for time, frame in clean for copy in range(copies))
-    assert flows_of(mirrored).tolist() == flows_of(clean).tolist()
+    assert listed(flows_of(mirrored)) == listed(flows_of(clean))
 
 
 @pytest.mark.parametrize("per_second", [1500, 5000, 100_000])

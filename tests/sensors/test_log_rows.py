@@ -14,7 +14,7 @@ from sensors.logs.parser import LogParser
 from sensors.records.arrivals import Arrivals
 from sensors.records.reorder import HORIZON_ROWS, Reorder, steady_ends
 from sensors.tally import Tally
-from tests.sensors.builders import CAMERA, CLOUD, HUB, T0, counts, ends, zeek_row, zeek_tsv
+from tests.sensors.builders import CAMERA, CLOUD, HUB, T0, counts, ends, listed, zeek_row, zeek_tsv
 from tests.sensors.test_zeek import json_lines
 
 YEAR = 365 * 86_400
@@ -35,7 +35,7 @@ INTERIM, FINAL = [total(600), total(1800), total(600, port=50_001)], [total(2000
 def test_running_totals_beside_the_final_row_count_once(replay, first, second, joined, order):
     texts = [first(INTERIM).encode(), second(FINAL).encode()][::order]
     flows = replay(*([b"".join(texts)] if joined else texts))[1]
-    assert flows.tolist() == replay(zeek_tsv([INTERIM[2], *FINAL]).encode())[1].tolist()
+    assert listed(flows) == listed(replay(zeek_tsv([INTERIM[2], *FINAL]).encode())[1])
 
 
 def parsed(rows):

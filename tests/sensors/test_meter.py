@@ -32,6 +32,7 @@ from tests.sensors.builders import (
     decode,
     ends,
     flows_of,
+    listed,
     mac,
     meter,
     one_flow,
@@ -126,7 +127,7 @@ def test_flows_do_not_depend_on_where_batches_are_cut(example, cuts, max_flows):
         assert (batch.flows["released"] <= batch.watermark).all()
         watermark = batch.watermark
     flows = concat([batch.flows for batch in [*batches, *stage.finish()]])
-    assert flows.tolist() == meter(example, max_flows=max_flows).tolist()
+    assert listed(flows) == listed(meter(example, max_flows=max_flows))
 
 
 @pytest.mark.parametrize("batch_rows", [1, 700])
@@ -137,7 +138,7 @@ def test_smaller_batches_hold_the_same_flows_under_true_watermarks(example, batc
     for before, batch in pairwise(batches):
         assert before.watermark <= batch.watermark
         assert (before.watermark < batch.flows["released"]).all()
-    assert concat([batch.flows for batch in batches]).tolist() == meter(example).tolist()
+    assert listed(concat([batch.flows for batch in batches])) == listed(meter(example))
 
 
 @pytest.mark.parametrize("outbox_rows", [OUTBOX_ROWS, 500])

@@ -11,7 +11,19 @@ from redshank_core.flows import Family
 from redshank_core.vocabulary import Proto
 from sensors.dissect import tshark
 from sensors.tally import Tally
-from tests.sensors.builders import CAMERA, CAMERA6, HUB, HUB6, T0, counts, decode, ends, flows_of, pcapng
+from tests.sensors.builders import (
+    CAMERA,
+    CAMERA6,
+    HUB,
+    HUB6,
+    T0,
+    counts,
+    decode,
+    ends,
+    flows_of,
+    listed,
+    pcapng,
+)
 from tests.sensors.radio_frames import WPAN_WITHOUT_FCS, sixlowpan, zigbee
 from tests.sensors.test_flow_situations import fragments
 
@@ -41,7 +53,7 @@ def test_ip_on_any_link_that_wireshark_knows_gives_the_same_flows():
     packets += [Packet(T0 + 5, udp_frame(CAMERA, 7000, HUB, 7000, bytes(9000), n)) for n in range(40)]
     wrapped = [Packet(time, struct.pack("<HHI", 0, 8, 1) + frame) for time, frame in packets]
     raw = [Packet(time, frame[14:]) for time, frame in packets]
-    assert flows_of(wrapped, link_type=PPI).tolist() == flows_of(raw, link_type=101).tolist()
+    assert listed(flows_of(wrapped, link_type=PPI)) == listed(flows_of(raw, link_type=101))
 
 
 def test_a_frame_whose_checksum_was_not_captured_is_not_corrupt():

@@ -12,7 +12,7 @@ from redshank.synthetic.example import example_packets
 from redshank.synthetic.packets import Packet, pcap
 from redshank_core.errors import InputError
 from sensors.capture.parser import CaptureError
-from tests.sensors.builders import CAMERA, CLOUD, T0, block, decode, pcapng
+from tests.sensors.builders import CAMERA, CLOUD, T0, block, decode, listed, pcapng
 
 TALK = Connection(T0, CAMERA, 50_000, CLOUD, 443).open().ask(b"x" * 3000).close().packets
 
@@ -52,7 +52,7 @@ FORMS = {
 @pytest.mark.parametrize("name", FORMS)
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_every_form_of_a_capture_gives_the_same_flows(replay, name, pack):
-    assert replay(pack(FORMS[name]))[1].tolist() == replay(pcap(TALK))[1].tolist()
+    assert listed(replay(pack(FORMS[name]))[1]) == listed(replay(pcap(TALK))[1])
 
 
 @given(st.sampled_from(sorted(FORMS)), st.integers(1, 300))
@@ -64,7 +64,7 @@ def test_several_files_are_merged_by_time(replay):
     packets = example_packets()
     packets = [packet for packet, later in pairwise(packets) if later.time - packet.time > 2e-6]
     parts = pcap(packets[3000:]), pcapng(packets[0:3000:2]), gzip.compress(pcap(packets[1:3000:2]))
-    assert replay(*parts)[1].tolist() == replay(pcap(packets))[1].tolist()
+    assert listed(replay(*parts)[1]) == listed(replay(pcap(packets))[1])
 
 
 @pytest.mark.parametrize("capture", [pcap(TALK)[:-5], pcapng(TALK)[:-5], gzip.compress(pcap(TALK), 0)[:-20]])

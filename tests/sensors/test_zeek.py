@@ -21,7 +21,7 @@ from sensors.logs.parser import LogParser
 from sensors.records.arrivals import Arrivals
 from sensors.records.reorder import HORIZON_ROWS, Reorder
 from sensors.tally import Tally
-from tests.sensors.builders import CAMERA, HUB, T0, ZEEK_FIELDS, counts, ends, zeek_row, zeek_tsv
+from tests.sensors.builders import CAMERA, HUB, T0, ZEEK_FIELDS, counts, ends, listed, zeek_row, zeek_tsv
 
 ROWS = [
     zeek_row(T0 + 5.25, service="ssl,http"),
@@ -85,7 +85,7 @@ def one(replay, **fields):
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_every_form_of_a_log_gives_the_same_flows(replay, text, pack):
     source, flows = replay(pack(text.encode()))
-    assert flows.tolist() == replay(TSV.encode())[1].tolist()
+    assert listed(flows) == listed(replay(TSV.encode())[1])
     assert not source.problems.warnings
 
 
@@ -259,7 +259,7 @@ def test_one_live_row_from_the_future_does_not_move_the_clock():
 @pytest.mark.parametrize("field", ["proto", "service", "conn_state", "history", "id.resp_h", "id.resp_p"])
 def test_spaces_round_a_value_change_nothing(replay, form, spaced, field):
     rows = [row | {field: spaced.format(row[field])} if row[field] else row for row in ROWS]
-    assert replay(form(rows).encode())[1].tolist() == replay(TSV.encode())[1].tolist()
+    assert listed(replay(form(rows).encode())[1]) == listed(replay(TSV.encode())[1])
 
 
 def test_a_protocol_or_service_with_a_space_inside_is_never_misread(replay):

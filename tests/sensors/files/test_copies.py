@@ -7,7 +7,18 @@ import pytest
 
 from redshank.synthetic.conversations import datagrams
 from redshank.synthetic.packets import Packet, pcap
-from tests.sensors.builders import CAMERA, HUB, T0, pcapng, read_paths, write, zeek_row, zeek_tsv, zipped
+from tests.sensors.builders import (
+    CAMERA,
+    HUB,
+    T0,
+    listed,
+    pcapng,
+    read_paths,
+    write,
+    zeek_row,
+    zeek_tsv,
+    zipped,
+)
 
 PACKETS = [packet for n in range(300) for packet in datagrams(T0 + n, CAMERA, 5000 + n, HUB, 9, b"q", b"a")]
 ROWS = [zeek_row(T0 + n, **{"id.orig_p": 5000 + n}) for n in range(300)]
@@ -28,7 +39,7 @@ def test_a_copy_is_passed_over_by_name(replay, content, kind):
     is_whole = kind in ("renamed", "compressed", "zipped")
     copy = COPIES[kind](content)
     source, flows = replay(content, copy) if is_whole else replay(copy, content)
-    assert flows.tolist() == replay(content)[1].tolist()
+    assert listed(flows) == listed(replay(content)[1])
     assert source.tally == replay(content)[0].tally
     (warning,) = source.problems.warnings
     passed_over, original = warning.split(": it is a copy of ")

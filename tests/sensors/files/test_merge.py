@@ -16,7 +16,7 @@ from redshank_core.flows import SECOND, concat
 from sensors.files import merge
 from sensors.files.merge import Order, Timeline, merge_by_time
 from tests.command import redshank
-from tests.sensors.builders import CAMERA, CLOUD, T0, write, zeek_row, zeek_tsv, zipped
+from tests.sensors.builders import CAMERA, CLOUD, T0, listed, write, zeek_row, zeek_tsv, zipped
 
 YEAR = 365 * 86_400
 ROW = np.dtype([("time", "i8"), ("file", "i8"), ("place", "i8")])
@@ -89,14 +89,14 @@ def test_a_file_that_holds_one_direction_after_the_other_gives_whole_connections
     packets = sorted(packet for n in range(count) for packet in slow_talk(40_000 + n, T0 + 3.01 * n))
     stored = sorted(packets, key=lambda packet: turn * (packet.frame[6:12] != CAMERA.hardware))
     source, flows = replay(pack(pcap(stored)))
-    assert flows.tolist() == replay(pcap(packets))[1].tolist()
+    assert listed(flows) == listed(replay(pcap(packets))[1])
     assert (len(flows), source.tally.clock_steps) == (count, 0)
 
 
 def test_connections_that_are_each_stored_by_direction_are_whole(replay):
     talks = [slow_talk(40_000 + n, T0 + 7.01 * n) for n in range(25)]
     flows = replay(pcap(packet for talk in talks for packet in by_direction(talk)))[1]
-    assert flows.tolist() == replay(pcap(sorted(packet for talk in talks for packet in talk)))[1].tolist()
+    assert listed(flows) == listed(replay(pcap(sorted(packet for talk in talks for packet in talk)))[1])
 
 
 def test_a_step_back_in_a_capture_of_one_direction_is_still_the_clocks(replay):

@@ -19,7 +19,18 @@ from redshank.synthetic.packets import pcap
 from redshank_core.compression import zstd
 from redshank_core.errors import InputError
 from tests.command import redshank
-from tests.sensors.builders import CAMERA, HUB, T0, pcapng, read_paths, write, zeek_row, zeek_tsv, zipped
+from tests.sensors.builders import (
+    CAMERA,
+    HUB,
+    T0,
+    listed,
+    pcapng,
+    read_paths,
+    write,
+    zeek_row,
+    zeek_tsv,
+    zipped,
+)
 
 PACKERS = {"gzip": gzip.compress, "zstd": zstd.compress, "xz": lzma.compress, "bzip2": bz2.compress}
 NOISE = random.Random(0)
@@ -39,7 +50,7 @@ DNS_LOG = zeek_tsv(ROWS, ["ts", "id.orig_h", "id.orig_p", "id.resp_h", "id.resp_
 def test_every_frame_of_a_compressed_file_is_read(replay, name, content):
     cuts = [0, 3, 3, 30, 5000, len(content)]
     source, flows = replay(b"".join(PACKERS[name](content[a:b]) for a, b in pairwise(cuts)))
-    assert flows.tolist() == replay(content)[1].tolist()
+    assert listed(flows) == listed(replay(content)[1])
     assert not source.problems.warnings + source.problems.errors
 
 
@@ -87,7 +98,7 @@ def test_a_zip_gives_the_flows_of_its_members(replay):
         "notes\x1b[2J.txt": b"hello",
     }
     source, flows = replay(zipped(members))
-    assert flows.tolist() == replay(CAPTURE)[1].tolist()
+    assert listed(flows) == listed(replay(CAPTURE)[1])
     (warning,) = source.problems.warnings
     assert all(name in warning for name in ("__MACOSX/monday/._b", "monday/.DS_Store", r"notes\x1b[2J.txt"))
 
@@ -145,7 +156,7 @@ def test_zeeks_folder_gives_the_flows_of_its_conn_logs(tmp_path, replay):
     (tmp_path / "logs/dangling").symlink_to(tmp_path / "gone")
     os.mkfifo(tmp_path / "logs/pipe")
     source, flows = read_paths(tmp_path / "logs")
-    assert flows.tolist() == replay(LOG)[1].tolist()
+    assert listed(flows) == listed(replay(LOG)[1])
     (warning,) = source.problems.warnings
     assert all(name in warning for name in ("dns.00", "http.log", ".trash", "dangling", "pipe"))
     assert not source.problems.errors
@@ -166,7 +177,7 @@ JUST_OPENED += [pack(b"") for pack in PACKERS.values()]
 @pytest.mark.parametrize("content", [CAPTURE, LOG], ids=["capture", "log"])
 def test_the_file_that_a_rotation_has_just_opened_is_harmless(replay, content):
     source, flows = replay(*JUST_OPENED, content)
-    assert flows.tolist() == replay(content)[1].tolist()
+    assert listed(flows) == listed(replay(content)[1])
     assert not source.problems.errors
     assert not any("copy" in warning for warning in source.problems.warnings)
 
