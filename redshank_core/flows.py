@@ -64,17 +64,18 @@ class Missing(IntEnum):
     APPLICATION = 128
     TCP_FLAGS = 256
     PAYLOAD = 512
-    PROTOCOL = 1024
-    NAMES = 2048
-    IDENTITY = 4096
-    LOOKUPS = 8192
-    OFFERS = 16_384
-    REQUESTS = 32_768
-    OPERATIONS = 65_536
-    LOGINS = 131_072
-    ECHOES = 262_144
-    PATTERNS = 524_288
-    SHAPE = 1_048_576
+    # The facts. The first release has only 16 bits, and never sees these.
+    PROTOCOL = 1 << 16
+    NAMES = 1 << 17
+    IDENTITY = 1 << 18
+    LOOKUPS = 1 << 19
+    OFFERS = 1 << 20
+    REQUESTS = 1 << 21
+    OPERATIONS = 1 << 22
+    LOGINS = 1 << 23
+    ECHOES = 1 << 24
+    PATTERNS = 1 << 25
+    SHAPE = 1 << 26
 
 
 MISSING_FIELDS: dict[Missing, tuple[str, ...]] = {

@@ -7,7 +7,7 @@ import numpy as np
 
 from redshank_core.errors import InputError
 from redshank_core.flows import END_OF_INPUT, FlowBatch, no_flows
-from sensors.content.inspector import Inspector
+from sensors.content.inspector import Inspector, content_warning
 from sensors.decode.decoder import Decoder
 from sensors.decode.unread import unknown_links, unread_warning
 from sensors.files.capture_file import PACKET_ORDER, capture_content, capture_opening, read_frames
@@ -65,7 +65,9 @@ class Replay:
         for batch in streams[0] if len(streams) == 1 else _interleave(streams):
             if batch.watermark == END_OF_INPUT:
                 self._refuse_empty_success()
-                self.problems.warnings += filter(None, [unread_warning(self.tally)])
+                self.problems.warnings += filter(
+                    None, [unread_warning(self.tally), content_warning(self.tally)]
+                )
             if not self._settings.names:
                 withhold_names(batch.flows)
             yield batch
@@ -73,7 +75,7 @@ class Replay:
     def _metered(self) -> Iterator[FlowBatch]:
         meter = FlowMeter(self._settings.max_flows, self.tally, self._vlan_segments, self._batch_rows)
         distinct = self._distinct(self._captures, capture_opening, capture_content)
-        inspector = Inspector(self._matcher)
+        inspector = Inspector(self._matcher, self.tally)
         with closing(Payloads()) as payloads:
             timelines = [Timeline(begins, self._packets(each, payloads)) for each, begins in distinct.items()]
             for packets in merge_by_time(timelines, PACKET_ORDER):

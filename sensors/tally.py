@@ -13,6 +13,8 @@ class Tally:
     skipped: Counter[str] = field(default_factory=Counter)
     # Packets that are in a tunnel's own flow, as what they carry could not be read.
     unread_tunnels: int = 0
+    # Packets that are in their flow, though a reader failed on their content.
+    unread_content: int = 0
     clock_steps: int = 0
     evicted: int = 0
 

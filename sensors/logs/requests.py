@@ -16,6 +16,7 @@ from sensors.logs.columns import Columns, each, texts, whole_numbers
 from sensors.logs.facts import conversations
 from sensors.packet_layout import PACKET
 from sensors.patterns.matcher import Matcher
+from sensors.tally import Tally
 
 _GROUPS = ("names", "identity", "requests", "patterns")
 _HEADERS = {"host": "Host", "user_agent": "User-Agent", "referrer": "Referer"}
@@ -41,7 +42,7 @@ class Requests:
 
     @cached_property
     def _inspector(self) -> Inspector:
-        return Inspector(Matcher(self._patterns))
+        return Inspector(Matcher(self._patterns), Tally())
 
     def read(self, columns: Columns) -> np.ndarray:
         rows = conversations(columns, *(Missing[group.upper()] for group in _GROUPS))

@@ -8,7 +8,7 @@ from redshank_core.flows import SECOND, FlowBatch
 from redshank_core.kafka.batches import MAX_FLOW_ROWS, MOST_FLOW_ROWS
 from redshank_core.service.logs import log
 from sensors.capture.parser import Frames
-from sensors.content.inspector import Inspector
+from sensors.content.inspector import Inspector, content_warning
 from sensors.decode.decoder import Decoder
 from sensors.decode.unread import mostly_unread, unknown_links
 from sensors.meter.stage import FlowMeter
@@ -32,7 +32,7 @@ class Metering:
     def __init__(self, settings: SensorSettings, condition: Condition) -> None:
         self._condition = condition
         self._decoder = Decoder(condition.tally, settings.open_tunnels, settings.home_net)
-        self._inspector = Inspector(Matcher(settings.patterns))
+        self._inspector = Inspector(Matcher(settings.patterns), condition.tally)
         self._meter = FlowMeter(
             settings.max_flows, condition.tally, settings.vlan_segments, MAX_FLOW_ROWS, _OUTBOX_ROWS
         )
@@ -51,7 +51,10 @@ class Metering:
         self._condition.problem = problem
         if not len(packets):
             return self.tick(frames.rows["time"][-1])
-        return self._meter.add(packets, self._inspector.inspect(frames.data, packets))
+        had_failed, facts = tally.unread_content, self._inspector.inspect(frames.data, packets)
+        if tally.unread_content and not had_failed:
+            log.warning("some facts are missing", reason=content_warning(tally))
+        return self._meter.add(packets, facts)
 
     def wait(self) -> Iterator[FlowBatch]:
         """No flow expires, as frames may still be on their way."""

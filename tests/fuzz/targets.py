@@ -44,8 +44,16 @@ from sensors.records.strays import without_strays
 from sensors.tally import Tally
 from tests.fuzz.content import CONTENT_TARGETS
 from tests.fuzz.mutate import mutate
-from tests.sensors import test_decode, test_netflow, test_replay, test_services, test_suricata, test_zeek
-from tests.sensors.builders import CAMERA, CAMERA6, HUB, HUB6, T0, decode, meter, zipped
+from tests.sensors import (
+    test_decode,
+    test_logged_facts,
+    test_netflow,
+    test_replay,
+    test_services,
+    test_suricata,
+    test_zeek,
+)
+from tests.sensors.builders import CAMERA, CAMERA6, HUB, HUB6, T0, decode, meter, read_paths, write, zipped
 from tests.sensors.files import test_packing
 from tests.sensors.test_flow_situations import fragments
 
@@ -160,6 +168,18 @@ def eve_logs(chance):
     return _logs(chance, [tagged, *(test_suricata.eve(flows[n::4], ["flow", "netflow"]) for n in range(4))])
 
 
+def logged_facts(chance):
+    """One file of a folder is damaged, and the others give it flows or facts to meet."""
+    for _ in range(10):
+        files = dict(chance.choice(list(test_logged_facts.LOGS.values())))
+        name = chance.choice(sorted(files))
+        files[name] = mutate(chance, files[name], list(files.values()))
+        with tempfile.TemporaryDirectory() as folder, suppress(InputError):
+            write(Path(folder), files)
+            detect_flows(read_paths(folder)[1])
+    return 10
+
+
 def _logs(chance, seeds):
     parts = []
     for text in damaged(chance, seeds, 40):
@@ -271,5 +291,15 @@ def bundles(chance):
 
 TARGETS = {
     target.__name__: target
-    for target in (captures, packets, packed_files, zeek_logs, eve_logs, flow_exports, messages, bundles)
+    for target in (
+        captures,
+        packets,
+        packed_files,
+        zeek_logs,
+        eve_logs,
+        logged_facts,
+        flow_exports,
+        messages,
+        bundles,
+    )
 } | CONTENT_TARGETS

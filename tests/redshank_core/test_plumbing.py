@@ -22,7 +22,7 @@ def test_networks_hold_both_ip_versions():
 def test_state_survives_its_encoding():
     flows = np.ones(3, FLOW)
     state = decode_state(encode_state({"nested": [{"flows": flows}], "count": np.int64(4), "name": "é"}))
-    assert state["nested"][0]["flows"].tolist() == flows.tolist()
+    assert state["nested"][0]["flows"].tobytes() == flows.tobytes()
     assert (state["nested"][0]["flows"].dtype, state["count"], state["name"]) == (FLOW, 4, "é")
 
 

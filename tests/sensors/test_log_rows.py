@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import redshank
-from redshank_core.flows import FLOW, SECOND, Trait, concat, no_flows
+from redshank_core.flows import METERED, SECOND, Trait, concat, no_flows
 from redshank_core.vocabulary import FlowState
 from sensors.logs.connections import Connections
 from sensors.logs.ordering import in_order
@@ -116,7 +116,7 @@ def test_rows_that_are_truly_days_apart_keep_their_times(replay, days):
 
 
 def ending_at(seconds):
-    flows = np.zeros(len(seconds), FLOW)
+    flows = np.zeros(len(seconds), METERED)
     flows["start"] = flows["end"] = np.array(seconds) * SECOND
     return flows
 

@@ -36,9 +36,16 @@ def rarer_blocks(packets):
     return b"".join([pcapng([]), interface, *blocks, block(3, struct.pack("<I", len(last)) + last)])
 
 
+def decoded(capture, **options):
+    """Without the payload's place, which depends on the file's form."""
+    rows = decode(capture, **options)
+    rows["payload_at"] = 0
+    return rows.tobytes()
+
+
 def test_obsolete_and_simple_blocks_are_read():
     same = [*TALK[:-1], Packet(TALK[-2].time, TALK[-1].frame)]
-    assert decode(rarer_blocks(TALK)).tobytes() == decode(pcap(same)).tobytes()
+    assert decoded(rarer_blocks(TALK)) == decoded(pcap(same))
 
 
 FORMS = {
@@ -57,7 +64,7 @@ def test_every_form_of_a_capture_gives_the_same_flows(replay, name, pack):
 
 @given(st.sampled_from(sorted(FORMS)), st.integers(1, 300))
 def test_packets_do_not_depend_on_how_the_bytes_arrive(name, chunk):
-    assert decode(FORMS[name], chunk=chunk).tobytes() == decode(pcap(TALK)).tobytes()
+    assert decoded(FORMS[name], chunk=chunk) == decoded(pcap(TALK))
 
 
 def test_several_files_are_merged_by_time(replay):

@@ -13,10 +13,11 @@ from redshank.synthetic.packets import pcap
 from redshank_core.community_id import community_ids
 from redshank_core.errors import InputError
 from redshank_core.features import COLUMN, FeatureBatch
-from redshank_core.flows import END_OF_INPUT, FLOW, SECOND, Missing, TcpFlag, concat
+from redshank_core.flows import END_OF_INPUT, METERED, SECOND, Missing, TcpFlag, concat
 from redshank_core.vocabulary import FlowState, Proto, Service
 from sensors.files.inputs import Problems, file_input
 from sensors.files.log_file import read_log
+from sensors.logs.joining import LoggedFacts
 from sensors.logs.parser import LogParser
 from sensors.records.arrivals import Arrivals
 from sensors.records.reorder import HORIZON_ROWS, Reorder
@@ -198,7 +199,9 @@ def test_a_torn_json_line_is_counted_and_the_rest_are_read(replay, place, lost):
 
 def test_many_joined_logs_are_put_in_order_as_one_batch(tmp_path):
     (tmp_path / "conn.log").write_text(TSV * 20)
-    assert list(map(len, read_log(file_input(tmp_path / "conn.log"), Tally(), Problems()))) == [60]
+    assert list(
+        map(len, read_log(file_input(tmp_path / "conn.log"), Tally(), Problems(), LoggedFacts()))
+    ) == [60]
 
 
 @given(st.integers(1, 400), st.sampled_from(["\n", "\r\n", "\r"]))
@@ -213,7 +216,7 @@ def test_rows_do_not_depend_on_how_the_text_arrives(size, newline):
 
 
 def test_reordering_holds_a_bounded_number_of_rows_and_keeps_its_watermarks():
-    flows = np.zeros(HORIZON_ROWS + 5000, FLOW)
+    flows = np.zeros(HORIZON_ROWS + 5000, METERED)
     flows["end"] = np.arange(len(flows)) * SECOND // 10
     reorder = Reorder()
     first, late = reorder.add(flows), reorder.add(flows[:1])
@@ -248,7 +251,7 @@ def test_a_datagram_that_zeek_turned_towards_a_subnets_broadcast_is_turned_back(
 
 def test_one_live_row_from_the_future_does_not_move_the_clock():
     arrivals, now = Arrivals(Tally()), int(T0) * SECOND
-    flows = np.zeros(1, FLOW)
+    flows = np.zeros(1, METERED)
     for ahead in (0, 7200, 0):
         flows["end"] = now + ahead * SECOND
         assert arrivals.add(flows, now).watermark == T0 - 1

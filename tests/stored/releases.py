@@ -12,10 +12,10 @@ from tests.conftest import ROOT
 from tests.stored.samples import Sample
 
 _MODULES = ("flows", "features", "state", "kafka.batches")
-# Dozens of fields of each sort, in the middle of the record, in groups up to the last bit.
+# Dozens of fields of each sort, in the middle of the record, in groups on both sides of the sixteenth bit.
 _LATER_FIELDS = """
 _GROWN = {
-    30: [("later_name", "S253"), ("later_names", "S64", (3,)), ("later_flag", "?")],
+    15: [("later_name", "S253"), ("later_names", "S64", (3,)), ("later_flag", "?")],
     40: [(f"later_count{number}", "u4") for number in range(40)],
     62: [("later_pairs", "u2", (2, 8, 8)), ("later_gaps", "f4", (10,))],
 }
@@ -24,7 +24,7 @@ MISSING_FIELDS |= {Missing(1 << bit): tuple(field[0] for field in _GROWN[bit]) f
 _fields = [(name, FLOW[name]) for name in FLOW.names]
 FLOW = np.dtype([*_fields[:5], *sum(_GROWN.values(), []), *_fields[5:]], align=True)
 """
-LATER_GROUPS = 1 << 30 | 1 << 40 | 1 << 62
+LATER_GROUPS = 1 << 15 | 1 << 40 | 1 << 62
 
 
 def released(version, folder):

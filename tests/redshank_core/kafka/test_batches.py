@@ -92,7 +92,9 @@ def test_a_group_that_a_writer_lacks_even_in_part_is_empty_and_marked_missing():
 def test_added_fields_with_a_false_layout_are_refused(layout):
     whole = first_rows(flows_at(1)).view(f"S{FIRST_LAYOUT.itemsize}")
     with pytest.raises(UnreadableError, match="added"):
-        decode_flows(write_columns(HEADER, {"flow": whole, "added": np.zeros(1, "S8")}, zlib.compress(layout)))
+        decode_flows(
+            write_columns(HEADER, {"flow": whole, "added": np.zeros(1, "S8")}, zlib.compress(layout))
+        )
 
 
 @pytest.mark.parametrize(
@@ -111,7 +113,7 @@ def test_added_fields_with_a_false_layout_are_refused(layout):
         (HEADER, columns_of(flows_at(2, 1)), "out of order"),
         (HEADER, columns_of(flows_at(1)) | {"state": np.array([200], "u1")}, "column state"),
         (HEADER, columns_of(flows_at(1)) | {"spkts": np.array([-1])}, "negative"),
-        (HEADER, columns_of(flows_at(*[1] * 5000)), "5,000 rows"),
+        (HEADER, columns_of(flows_at(*[1] * 3500)), "3,500 rows"),
         (HEADER, {"start": np.zeros(5_000_000, "i8")}, "unpacks to 40,000,000 bytes"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -1,6 +1,7 @@
 import itertools
 import random
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -10,11 +11,14 @@ from redshank.synthetic.packets import Host, Packet, ip_frame, pcap, tcp
 from redshank.synthetic.payloads import tls_record
 from redshank_core.facts import BYTE_CLASSES, SHAPE_BYTES
 from redshank_core.vocabulary import Proto
+from sensors.content.inspector import Inspector, content_warning
 from sensors.content.layout import BUDGET_BYTES, CONVERSATIONS
 from sensors.files import merge, payloads
+from sensors.patterns.matcher import Matcher
 from sensors.replay import Replay
 from sensors.settings import SensorSettings
-from tests.sensors.builders import CAMERA, HUB, T0, write
+from sensors.tally import Tally
+from tests.sensors.builders import CAMERA, HUB, T0, decode, write
 from tests.sensors.content.builders import inspected, one_inspected, texts
 
 MARKER = b"open sesame, said the thief"
@@ -162,3 +166,12 @@ def test_a_match_across_files_that_are_merged(tmp_path, monkeypatch, patterns, o
     )
     batches = Replay([str(tmp_path)], SensorSettings(patterns=patterns)).batches()
     assert [texts(flow, "src_patterns") for batch in batches for flow in batch.flows] == [["sesame"]]
+
+
+def test_a_packet_that_a_reader_fails_on_is_counted_and_the_next_is_read():
+    capture, tally = pcap(datagrams(T0, CAMERA, 5000, HUB, 9000, b"hello", b"hello to you")), Tally()
+    rows = decode(capture)
+    rows["payload_at"][0] = len(capture)
+    facts = Inspector(Matcher(), tally).inspect(np.frombuffer(bytearray(capture), np.uint8), rows)
+    assert "1 packet" in content_warning(tally)
+    assert facts[rows["facts"][1] - 1]["src_byte_classes"].sum() == len(b"hello to you")

@@ -33,13 +33,9 @@ def test_a_file_s_batches_are_full_and_no_watermark_runs_ahead_of_its_flows(tmp_
     seconds = [FlowBatch(flows_at(*[second] * 1000), second) for second in range(100, 108)]
     sent = published(source(fingerprint="f"), tmp_path, [*seconds, FlowBatch(flows_at(108), END_OF_INPUT)])
     numbered = [batch for batch in sent if len(batch.flows) or batch.header.last]
-    assert [len(batch.flows) for batch in numbered] == [
-        MAX_FLOW_ROWS,
-        MAX_FLOW_ROWS,
-        8001 - 2 * MAX_FLOW_ROWS,
-        0,
-    ]
-    assert [batch.header.sequence for batch in numbered] == [0, 1, 2, 3]
+    full, rest = divmod(8001, MAX_FLOW_ROWS)
+    assert [len(batch.flows) for batch in numbered] == [*[MAX_FLOW_ROWS] * full, rest, 0]
+    assert [batch.header.sequence for batch in numbered] == list(range(full + 2))
     for at, batch in enumerate(sent[:-1]):
         later = concat([each.flows for each in sent[at + 1 :]])
         assert (later["released"] > batch.header.watermark).all()
