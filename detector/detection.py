@@ -45,6 +45,8 @@ class Grouping:
     # Of one attack again and again, or of many at once that differ in one party, the third holds the rest.
     series: Hashable = None
     wave: Hashable = None
+    # In place of the detection's own.
+    kind: Kind | None = None
 
     def __post_init__(self) -> None:
         if not (isinstance(self.hold, int) and isinstance(self.idle, int) and self.hold >= 0 < self.idle):

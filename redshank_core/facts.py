@@ -53,14 +53,14 @@ COUNTS = {
         "status_4xx",
         "status_5xx",
         "not_found",
-        "new_paths",  # that this client has not lately asked of this server
+        "new_paths",  # that this client has not lately asked of this server; also CoAP's, and registers
     ),
     "operations": (
-        "reads",
+        "reads",  # and what MQTT delivers
         "writes",
         "controls",  # start, stop, restart, operate
         "programs",  # a program or firmware is moved
-        "identifies",
+        "identifies",  # and a subscription to MQTT's $SYS/#
         "subscribes_all",
         "refusals",
         "malformed",

@@ -57,6 +57,7 @@ PACKET = np.dtype(
         ("length", "i4"),
         ("payload", "i4"),
         ("http_header_bytes", "i4"),
+        # For ICMP, the second half of its header.
         ("seq", "u4"),
         ("dhcp_address", "u4"),
         ("sport", "u2"),

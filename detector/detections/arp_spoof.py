@@ -3,8 +3,8 @@ from collections.abc import Iterator
 import numpy as np
 from pydantic import Field
 
-from detector.context.flows import Column, Flows
-from detector.detection import Description, Detection, Findings, Who, exception, lookalike
+from detector.context.flows import Column, Flow, Flows
+from detector.detection import Description, Detection, Findings, Grouping, Who, exception, lookalike
 from detector.engine.counter import key
 from detector.engine.fading import FadingCount
 from detector.engine.history import History, Past
@@ -26,6 +26,7 @@ _VRRP, _MDNS_PORT, _HSRP_PORT = 112, 5353, 1985
 
 class ArpSpoof(Detection):
     """A MAC claims another host's address, by ARP or IPv6 neighbour discovery, to draw its traffic.
+    IPv6 has no ARP, so there the incident's kind is `spoofing`.
 
     An address may change hands, as in a failover or a new lease. It may not be fought over, nor pushed into
     one host's cache.
@@ -242,6 +243,9 @@ class ArpSpoof(Detection):
     def failover(self, case: Case) -> bool:
         """It only announced the address to everyone, and the owner has been silent since."""
         return not case.share("sure")
+
+    def group(self, flow: Flow) -> Grouping:
+        return Grouping(self.hold, self.idle, kind=Kind.SPOOFING if flow.proto == Proto.ICMP6 else None)
 
     def describe(self, case: Case, who: Who) -> Description:
         means = "neighbour discovery" if case.proto == "ipv6-icmp" else "ARP"

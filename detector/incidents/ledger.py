@@ -251,10 +251,8 @@ class Ledger:
                 return case
         self.made += 1
         is_change = detection.layer is Layer.BASELINES
-        due = second + grouping.hold
-        case = Case(
-            self.made, detection.name, rule, detection.kind, is_change, second, due, grouping.idle, full
-        )
+        due, kind = second + grouping.hold, grouping.kind or detection.kind
+        case = Case(self.made, detection.name, rule, kind, is_change, second, due, grouping.idle, full)
         for name, lasts in groups.items():
             count = link.count + 1 if (link := earlier[name]) else 1  # type: ignore[assignment]
             self.links.set(name, case.number, lasts, second, count)

@@ -32,6 +32,9 @@ _BETTER = (*_ATTACKS, *_CONTENT, "classifier")
 # A detection is not shown the flows that these have found. One that is not listed sees every flow.
 GIVES_WAY: dict[str, tuple[str, ...]] = {
     "flood": ("brute_force",),
+    "mac_flood": ("flood",),
+    "first_command": ("function_walk",),
+    "malformed_messages": ("function_walk",),
     "broadcast_flood": ("dhcp_starvation", "mac_flood"),
     "scan": ("arp_spoof", "brute_force", "flood"),
     "classifier": (*_ATTACKS, *_CONTENT),

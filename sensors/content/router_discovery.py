@@ -5,13 +5,11 @@ import numpy as np
 from redshank_core.fact_codes import OfferTrait, Protocol
 from redshank_core.jit import Row, compiled, outlined
 from redshank_core.vocabulary import Proto
-from sensors.byte_layout import be16, be32, be64, byte, signed
+from sensors.byte_layout import be32, be64, byte, signed
 from sensors.content.layout import Reading
 from sensors.content.offers import count_offer
 
 _ADVERTISEMENT = 134
-# The flags and the lifetime are in the ICMP header, which lies just before the payload.
-_HEADER_BEFORE, _FLAGS_BEFORE, _LIFETIME_BEFORE = 8, 3, 2
 _TO_DHCP, _PREFERENCE, _HIGH = 0xC0, 0x18, 0x08
 _OPTIONS_AT, _PLAIN_HEADER_BYTES = 8, 48
 _PREFIX, _ROUTE, _RESOLVER = 3, 24, 25
@@ -30,14 +28,11 @@ def read(data: np.ndarray, at: int, end: int, reading: Reading) -> int:
     if not _is_advertisement(packet):
         return end
     facts["offer_traits"] = OfferTrait.ROUTER_ADVERTISEMENT
-    has_header = at >= _HEADER_BEFORE and byte(data, at - _HEADER_BEFORE) == _ADVERTISEMENT
-    if has_header:
-        flags = byte(data, at - _FLAGS_BEFORE)
-        facts["router_lifetime"] = be16(data, at - _LIFETIME_BEFORE)
-        if flags & _TO_DHCP:
-            facts["offer_traits"] |= OfferTrait.MANAGED
-        if flags & _PREFERENCE == _HIGH:
-            facts["offer_traits"] |= OfferTrait.HIGH_PREFERENCE
+    flags, facts["router_lifetime"] = signed(packet["seq"]) >> 16, packet["seq"] & 0xFFFF
+    if flags & _TO_DHCP:
+        facts["offer_traits"] |= OfferTrait.MANAGED
+    if flags & _PREFERENCE == _HIGH:
+        facts["offer_traits"] |= OfferTrait.HIGH_PREFERENCE
     if packet["length"] - packet["payload"] > _PLAIN_HEADER_BYTES:
         facts["offer_traits"] |= OfferTrait.FRAGMENTED
     at += _OPTIONS_AT
@@ -45,7 +40,7 @@ def read(data: np.ndarray, at: int, end: int, reading: Reading) -> int:
     while at + 8 <= end and byte(data, at + 1):
         _read_option(data, at, min(at + 8 * byte(data, at + 1), end), facts)
         at += 8 * byte(data, at + 1)
-    if has_header and not facts["router_lifetime"]:
+    if not facts["router_lifetime"]:
         facts["offer_traits"] |= OfferTrait.WITHDRAWN
     count_offer(reading, signed(0))
     return end

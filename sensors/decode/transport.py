@@ -101,6 +101,7 @@ def _icmp(data: np.ndarray, at: int, end: int, packet: Row) -> None:
     packet["icmp_type"], packet["icmp_code"] = kind, code
     packet["marks"] |= mark
     packet["sport"] = kind
+    packet["seq"] = be32(data, at + 4) if at + 8 <= end else 0
     packet["dport"] = code if mark & Mark.ONE_WAY else _ICMP_TYPES[version, kind, 1]
     _locate_payload(at + 8, end, packet)
     if version == 1:
