@@ -347,7 +347,7 @@ def test_many_packets_to_a_group(group, port, expected):
     assert [each.kind for each in detect(packets)] == expected
 
 
-@pytest.mark.parametrize(("impostor", "expected"), [(True, ["arp_spoof"]), (False, [])])
+@pytest.mark.parametrize(("impostor", "expected"), [(True, ["spoofing"]), (False, [])])
 def test_neighbour_advertisements_that_nobody_asked_for(impostor, expected):
     camera, router = Host("fd00::40", CAMERA.hardware.hex(":")), Host("fd00::1", ROUTER_MAC)
     claimant = replace(router, mac=LAPTOP.hardware.hex(":")) if impostor else router

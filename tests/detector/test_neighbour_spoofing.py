@@ -11,7 +11,7 @@ RESOLVED = [
 
 def test_three_advertisements_to_one_host_are_a_spoof_though_the_owner_is_silent():
     pushed = [Packet(START + 20 + 6 * n, advertisement_frame(FORGER, VICTIM)) for n in range(3)]
-    assert outline(detect(RESOLVED + pushed)) == [(Kind.ARP_SPOOF, None, ROUTER.ip)]
+    assert outline(detect(RESOLVED + pushed)) == [(Kind.SPOOFING, None, ROUTER.ip)]
 
 
 def test_three_to_all_nodes_are_a_takeover():
