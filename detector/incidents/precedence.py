@@ -31,12 +31,12 @@ _BETTER = (*_ATTACKS, *_CONTENT, "classifier")
 
 # A detection is not shown the flows that these have found. One that is not listed sees every flow.
 GIVES_WAY: dict[str, tuple[str, ...]] = {
-    "flood": ("brute_force",),
+    "flood": ("brute_force", "web_guessing", "web_scan"),
     "mac_flood": ("flood",),
     "first_command": ("function_walk",),
     "malformed_messages": ("function_walk",),
     "broadcast_flood": ("dhcp_starvation", "mac_flood"),
-    "scan": ("arp_spoof", "brute_force", "flood"),
+    "scan": ("arp_spoof", "brute_force", "web_guessing", "web_scan", "flood"),
     "classifier": (*_ATTACKS, *_CONTENT),
     "upload": _BETTER,
     "ping_beacon": (*_BETTER, "upload"),
