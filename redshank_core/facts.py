@@ -20,15 +20,17 @@ class NameSource(IntEnum):
     """What `names` holds. A later one here replaces an earlier one."""
 
     NONE = 0
+    # What a TLS client gave as the server's name was an IPv4 address.
+    ADDRESS = 1
     # The server's name, of the whole conversation.
-    DNS_ANSWER = 1
-    HTTP = 2
-    TLS = 3
-    QUIC = 4
+    DNS_ANSWER = 2
+    HTTP = 3
+    TLS = 4
+    QUIC = 5
     # The names that mDNS, LLMNR or NBNS answers spoke for, as many as fit.
-    CLAIMS = 5
+    CLAIMS = 6
     # Each different name that was asked for. One that does not fit starts a new record.
-    QUESTIONS = 6
+    QUESTIONS = 7
 
 
 # Added up, as far as 65,535.

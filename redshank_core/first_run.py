@@ -6,7 +6,7 @@ from typing import Any
 
 from numba.core import event
 
-_COMPILING = "First run: compiling what this input needs. It takes up to a minute"
+_COMPILING = "First run: compiling what this input needs. It takes about two minutes"
 NOTICE = f"{_COMPILING}, and the result is kept."
 NOT_KEPT = f"{_COMPILING}, at every start: set NUMBA_CACHE_DIR to a writable folder to keep the result."
 

@@ -97,6 +97,20 @@ class _PartLibrary(codegen.JITCodeLibrary):
         self._finalized = True
 
 
+class _KernelLibrary(codegen.JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        """Once. Numba's other round is for reference counts, which kernels do not have."""
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
+
+
+class _KernelCompiler(compiler.Compiler):
+    def define_pipelines(self) -> Any:
+        self.state.library = _KernelLibrary(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
+        self.state.library.enable_object_caching()
+        return super().define_pipelines()
+
+
 class _PartCompiler(compiler.Compiler):
     def define_pipelines(self) -> Any:
         context = self.state.targetctx = self.state.targetctx.subtarget()
@@ -115,7 +129,7 @@ def kernel(function: Function) -> Function:
     Its callees and constants must live in its own folder, in a `*_layout.py` or `engine/slots.py` of the
     folder above, or in one of the `_SHARED` modules. An edit to any of those compiles it again.
     """
-    dispatcher: Any = _compile(function, nogil=True)
+    dispatcher: Any = _compile(function, nogil=True, pipeline_class=_KernelCompiler)
     dispatcher._cache = _Cache(function)
     return dispatcher
 

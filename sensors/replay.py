@@ -17,6 +17,7 @@ from sensors.files.inputs import Input, Problems
 from sensors.files.listing import Listing
 from sensors.files.merge import Order, Timeline, merge_by_time
 from sensors.files.payloads import Payloads
+from sensors.first_run import compile_on_two_cores
 from sensors.meter.stage import FlowMeter
 from sensors.patterns.matcher import Matcher
 from sensors.privacy import withhold_names
@@ -73,6 +74,7 @@ class Replay:
             yield batch
 
     def _metered(self) -> Iterator[FlowBatch]:
+        compile_on_two_cores()
         meter = FlowMeter(self._settings.max_flows, self.tally, self._vlan_segments, self._batch_rows)
         distinct = self._distinct(self._captures, capture_opening, capture_content)
         inspector = Inspector(self._matcher, self.tally)

@@ -318,7 +318,7 @@ class Flow:
 
 
 def has_server_name(sources: Column) -> Column:
-    return (sources > NameSource.NONE.value) & (sources < NameSource.CLAIMS.value)
+    return (sources > NameSource.ADDRESS.value) & (sources < NameSource.CLAIMS.value)
 
 
 @cache

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from redshank.output.flow_table import _addresses
+from redshank.output.flow_table import address_texts
 from redshank_core import fact_codes
 from redshank_core.addresses import IPV4_PREFIX, format_address, format_mac
 from redshank_core.community_id import community_id_column
@@ -54,9 +54,9 @@ def _conversation(flows: np.ndarray) -> Columns:
     return {
         "start": pa.array(flows["start"] // 1000, pa.timestamp("us", "UTC")),
         "end": pa.array(flows["end"] // 1000, pa.timestamp("us", "UTC")),
-        "src_ip": _addresses(flows["src_hi"], flows["src_lo"]),
+        "src_ip": address_texts(flows["src_hi"], flows["src_lo"]),
         "src_port": pa.array(flows["sport"], mask=portless),
-        "dest_ip": _addresses(flows["dst_hi"], flows["dst_lo"]),
+        "dest_ip": address_texts(flows["dst_hi"], flows["dst_lo"]),
         "dest_port": pa.array(flows["dport"], mask=portless),
         "proto": _words(flows["proto"], dict(enumerate(PROTO_NAMES))),
         "service": _words(flows["service"], dict(enumerate(SERVICE_NAMES)) | {0: None}),
@@ -99,7 +99,7 @@ def _identity(flows: np.ndarray) -> Columns:
 
 def _lookups(flows: np.ndarray) -> Columns:
     present = flows["answers"].any(axis=2)
-    return {"answers": _as_lists(_addresses(*flows["answers"][present].T), present)}
+    return {"answers": _as_lists(address_texts(*flows["answers"][present].T), present)}
 
 
 def _offers(flows: np.ndarray) -> Columns:
@@ -109,7 +109,7 @@ def _offers(flows: np.ndarray) -> Columns:
     return {
         "offered_server": _ipv4(flows["offered_server"]),
         "offered_router": _ipv4(flows["offered_router"]),
-        "offered_resolver": _addresses(*resolver[present].T).take(places),
+        "offered_resolver": address_texts(*resolver[present].T).take(places),
         "offered_prefix": _each(flows["offered_prefix"], lambda hi: format_address(hi, 0) if hi else None),
         "router_lifetime": pa.array(flows["router_lifetime"]),
     }

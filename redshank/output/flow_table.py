@@ -18,9 +18,9 @@ def flow_table(batch: FeatureBatch, verdicts: Verdicts | None = None) -> pa.Tabl
     columns = {
         "stime": flows["start"] // 1000 / 1e6,
         "ltime": flows["end"] // 1000 / 1e6,
-        "srcip": _addresses(flows["src_hi"], flows["src_lo"]),
+        "srcip": address_texts(flows["src_hi"], flows["src_lo"]),
         "sport": flows["sport"].astype(np.int32),
-        "dstip": _addresses(flows["dst_hi"], flows["dst_lo"]),
+        "dstip": address_texts(flows["dst_hi"], flows["dst_lo"]),
         "dsport": flows["dport"].astype(np.int32),
         "community_id": pa.array(identifiers, pa.string(), mask=identifiers == b""),
     }
@@ -42,7 +42,7 @@ def _feature(name: str, values: np.ndarray) -> pa.Array:
     return column if name in FRACTIONAL else column.cast(pa.int64(), safe=False)
 
 
-def _addresses(hi: np.ndarray, lo: np.ndarray) -> pa.Array:
+def address_texts(hi: np.ndarray, lo: np.ndarray) -> pa.Array:
     octets = pa.array(map(str, range(256)))
     dotted = pc.binary_join_element_wise(*(octets.take(lo >> shift & 0xFF) for shift in (24, 16, 8, 0)), ".")
     other = ~is_ipv4(hi, lo)

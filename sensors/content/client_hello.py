@@ -18,6 +18,7 @@ _DOT, _COLON, _ZERO, _NINE = b".:09"
 _IN_LABEL = np.zeros(256, np.bool_)
 # Some devices ask for the wildcard that their server's certificate has.
 _IN_LABEL[list(f"{string.ascii_letters}{string.digits}-_*".encode())] = True
+_LONGEST_ADDRESS = len("255.255.255.255")
 
 
 @kernel
@@ -88,9 +89,9 @@ def note_server_name(data: np.ndarray, at: int, end: int, source: int, facts: Ro
             return
     size -= label == 0
     # A name that ends in a number is an address.
-    if is_number or size > _LONGEST_NAME:
+    if not 0 < size <= (_LONGEST_ADDRESS if is_number else _LONGEST_NAME):
         return
-    facts["name_source"] = source
+    facts["name_source"] = NameSource.ADDRESS.value if is_number else source
     for index in range(len(facts["names"])):
         facts["names"][index] = lower(byte(data, at + index)) if index < size else 0
 

@@ -10,6 +10,7 @@ from sensors.content.layout import CONVERSATIONS, WAYS, Memory, Role
 
 # After this silence, datagrams between the same ports are a new conversation, as they are to the meter.
 _DATAGRAM_MEMORY = 120 * SECOND
+_SYN_RETRIES = 10 * SECOND
 # A conversation of one packet gives way as if it were this much older, so a flood displaces itself.
 _LONE_PACKET_AGE = 3600 * SECOND
 
@@ -40,6 +41,7 @@ def begin(memory: Memory, key: np.uint64) -> int:
     slot = _least_missed(memory, slot_of(key, CONVERSATIONS // WAYS) * WAYS)
     memory.keys[slot] = key
     memory.conversations[slot]["packets"] = memory.conversations[slot]["protocol"] = 0
+    memory.conversations[slot]["closing"] = False
     for which in range(2):
         memory.streams[slot, which] = memory.blank_stream[0]
         stream, handshake = memory.streams[slot, which], _handshake(memory, key, which)
@@ -59,7 +61,10 @@ def note_syn(memory: Memory, key: np.uint64, which: int, packet: Row) -> None:
     seq = np.uint32(packet["seq"] + 1)
     slot = find(memory, key, packet)
     if slot >= 0 and memory.streams[slot, which]["started"]:
-        if memory.streams[slot, which]["first_seq"] == seq:
+        # Small stacks begin every connection with the same port and number.
+        conversation = memory.conversations[slot]
+        is_over = conversation["closing"] or abs(packet["time"] - conversation["last"]) > _SYN_RETRIES
+        if memory.streams[slot, which]["first_seq"] == seq and not is_over:
             return
         memory.keys[slot] = 0
     handshake = _handshake(memory, key, which)

@@ -73,7 +73,7 @@ STREAM = np.dtype(
     ],
     align=True,
 )
-CONVERSATION = np.dtype([("last", "i8"), ("packets", "i8"), ("protocol", "u1")], align=True)
+CONVERSATION = np.dtype([("last", "i8"), ("packets", "i8"), ("protocol", "u1"), ("closing", "?")], align=True)
 PAGE = np.dtype([("ticket", "i8"), ("size", "i8"), ("seq", "i8"), ("bytes", "u1", PAGE_BYTES)])
 HANDSHAKE = np.dtype([("key", "u8"), ("seq", "u4"), ("role", "u1")], align=True)
 # A stretch of the patterns' text. A match that ends at or before `fresh` has been seen before.

@@ -61,6 +61,7 @@ def _inspect(memory: Memory, data: np.ndarray, packet: Row, facts: np.ndarray, b
     if slot >= 0:
         memory.conversations[slot]["last"] = packet["time"]
         memory.conversations[slot]["packets"] += 1
+        memory.conversations[slot]["closing"] |= packet["flags"] & (TcpFlag.FIN | TcpFlag.RST) != 0
         if _is_done(memory.streams[slot, which]):
             return
     elif name < 0:

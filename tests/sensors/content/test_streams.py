@@ -175,3 +175,11 @@ def test_a_packet_that_a_reader_fails_on_is_counted_and_the_next_is_read():
     facts = Inspector(Matcher(), tally).inspect(np.frombuffer(bytearray(capture), np.uint8), rows)
     assert "1 packet" in content_warning(tally)
     assert facts[rows["facts"][1] - 1]["src_byte_classes"].sum() == len(b"hello to you")
+
+
+@pytest.mark.parametrize("closed", [True, False])
+def test_a_connection_with_the_ports_and_numbers_of_an_earlier_one_is_read_anew(closed):
+    first = opened(80).ask(b"GET / HTTP/1.1\r\nHost: one.example\r\n\r\n")
+    again = Connection(T0 + (5 if closed else 9000), CAMERA, 40_000, HUB, 80).open()
+    again.ask(b"GET / HTTP/1.1\r\nHost: two.example\r\n\r\n")
+    assert inspected((first.close() if closed else first).packets + again.packets)["gets"].sum() == 2

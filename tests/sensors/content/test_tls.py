@@ -105,7 +105,7 @@ def test_only_host_names_leave():
     longest = ".".join(["a" * 63] * 3 + ["b" * 61])
     kept = {"API.Example.": "api.example", "hub:8883": "hub", "*.a_b.3com": "*.a_b.3com", longest: longest}
     refused = ["", ".", "a..b", "a b", "\x1b[2J", "a\nb", "a/b?c", "me:secret", "caf\xe9", "a" * 64]
-    refused += ["192.0.2.1", "192.0.2.1:443", "fd00::1", longest + "b"]
+    refused += ["4111.1111.1111.1111", "fd00::1", longest + "b"]
     flows = flows_asking(*(records(client_hello(name)) for name in [*kept, *refused]))
     assert [texts(flow) for flow in flows] == [[name] for name in kept.values()] + [[]] * len(refused)
 
