@@ -123,7 +123,7 @@ def main() -> None:
         reached, drops, memory = sensor(system, 50_000, ports=50_000, burst=1)
         print(f"\nEach packet a new flow, at {reached:,.0f} a second: {drops:,} dropped, {memory:.0f} MB.")
         # A first start runs these children, and then goes on as any other.
-        for step in ("decode", "meter"):
+        for step in ("decode", "content", "meter"):
             command = [sys.executable, "-m", "sensors.first_run", step]
             cost = measure(command, env={"NUMBA_CACHE_DIR": f"{folder}/empty"})
             print(f"Compiling `{step}`: {cost.cpu_seconds:.0f} s, {cost.peak_megabytes:.0f} MB.")

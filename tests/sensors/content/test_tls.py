@@ -110,6 +110,11 @@ def test_only_host_names_leave():
     assert [texts(flow) for flow in flows] == [[name] for name in kept.values()] + [[]] * len(refused)
 
 
+def test_an_address_in_place_of_a_name_is_told_as_that():
+    (flow,) = flows_asking(records(client_hello("192.0.2.1:443")))
+    assert (texts(flow), flow["name_source"]) == (["192.0.2.1"], NameSource.ADDRESS)
+
+
 def test_the_fingerprints_corners():
     def short(text):
         return hashlib.sha256(text).hexdigest()[:12]
