@@ -21,8 +21,9 @@ from redshank.output.flow_filter import FlowFilter
 from redshank.output.flow_formats import FLOW_WRITERS, FlowFormat
 from redshank.read_ahead import read_ahead
 from redshank.settings import load_settings
-from redshank_core.files import clean_up_on_signals, write_whole
+from redshank_core.files import write_whole
 from redshank_core.flows import END_OF_INPUT, concat
+from redshank_core.signals import clean_up_on_signals
 from sensors.replay import Replay
 
 app = new_app()
