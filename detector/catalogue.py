@@ -5,6 +5,7 @@ import importlib.util
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -15,6 +16,7 @@ from detector.detection import Detection
 from detector.detections import BUILT_IN
 from detector.settings import Tuning
 from redshank_core.errors import InputError
+from redshank_core.fact_codes import Protocol
 from redshank_core.incident import Kind, Layer
 
 _NAME = re.compile("[a-z][a-z0-9_]{0,63}")
@@ -29,8 +31,7 @@ class Catalogue:
         tuning: Tuning | None = None,
         segments: Mapping[str, Tuning] | None = None,
     ) -> None:
-        ours = (importlib.import_module(f"detector.detections.{name}") for name in BUILT_IN)
-        self.detections = {each.name: each for module in ours for each in _defined_in(module)}
+        self.detections = {each.name: each for name in BUILT_IN for each in _built_in(name)}
         # The file of each detection that is not ours.
         self.files: dict[str, Path] = {}
         for path in {path.resolve(): path for path in plugins}.values():
@@ -81,6 +82,11 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
     return f"unknown {what} {name} (did you mean {nearest}?); `redshank detections` lists them"
 
 
+@cache
+def _built_in(name: str) -> Sequence[type[Detection]]:
+    return _defined_in(importlib.import_module(f"detector.detections.{name}"))
+
+
 def _load(path: Path) -> Sequence[type[Detection]]:
     # By its path, so that two files of one name stay apart and neither hides a module of ours.
     name = f"redshank plug-in {path.resolve()}"
@@ -113,6 +119,9 @@ def _lack(detection: type[Detection]) -> str | None:
         return f"a kind, one of {', '.join(Kind)}"
     if type(detection.version) is not int or not isinstance(detection.layer, Layer):
         return "a whole number as its version, and a Layer as its layer"
+    protocols = detection.only_protocols
+    if not isinstance(protocols, tuple) or not all(isinstance(each, Protocol) for each in protocols):
+        return "a tuple of Protocol as its only_protocols"
     if not isinstance(detection.Settings, type) or not issubclass(detection.Settings, Detection.Settings):
         return "Settings that extend Detection.Settings"
     missing = (

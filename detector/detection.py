@@ -15,6 +15,7 @@ from detector.engine.counter import By, column, keys_of
 from detector.engine.trail import Earlier
 from detector.flow_layout import DAY, MINUTE, Shape
 from detector.incidents.case import Case
+from redshank_core.fact_codes import Protocol
 from redshank_core.incident import Kind, Layer, Observation, Outcome, Severity, Technique
 from redshank_core.settings import Section
 
@@ -122,6 +123,8 @@ class Detection:
     idle: ClassVar[int] = 20 * MINUTE
     # Its senders are MACs, and the directory has their addresses.
     by_mac: ClassVar[bool] = False
+    # If any are given, it is shown only the flows that were read as one of these, and costs nothing without.
+    only_protocols: ClassVar[tuple[Protocol, ...]] = ()
 
     class Settings(Section):
         enabled: bool = Field(True, description="Whether it runs.")

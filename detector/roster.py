@@ -27,7 +27,7 @@ class Roster:
         # Why each plug-in that failed was switched off.
         self.failures: dict[str, str] = {}
         self._running: set[str] = set()
-        self._gives_way = in_order({name: catalogue.detections[name].kind for name in settings})
+        self._gives_way = in_order(tuple((name, catalogue.detections[name].kind) for name in settings))
         # Also those that are off, as they may have open incidents and state to keep.
         made = {
             name: self._guard(name, catalogue.detections[name], settings[name]) for name in self._gives_way
@@ -43,15 +43,20 @@ class Roster:
     def observe(self, flows: Flows) -> Iterator[tuple[Detection, Findings]]:
         found: dict[str, list[np.ndarray]] = {}
         shown: dict[tuple[str, ...], Flows] = {(): flows}
+        spoken = set(flows.protocol.tobytes())
         for name, detection in self.detections.items():
-            if name not in self._running:
+            protocols = detection.only_protocols
+            if name not in self._running or (protocols and spoken.isdisjoint(protocols)):
                 continue
-            before = tuple(other for other in self._gives_way[name] if other in found)
+            before = tuple(other for other in found if other in self._gives_way[name]) if found else ()
             if before not in shown:
                 unclaimed = np.ones(len(flows), bool)
                 unclaimed[np.concatenate([part for other in before for part in found[other]])] = False
                 shown[before] = flows.where(unclaimed)
-            if not (own := shown[before]):
+            own = shown[before]
+            if protocols:
+                own = own.where(own.read_as(*protocols))
+            if not own:
                 continue
             observe = _observe_plug_in if name in self._files else _observe
             for findings in self._guard(name, observe, detection, own) or ():

@@ -23,6 +23,7 @@ class EncryptedShell(Detection):
     """
 
     name, kind = "encrypted_shell", Kind.SHELL
+    only_protocols = (Protocol.TLS,)
     idle = 2 * HOUR
 
     def observe(self, flows: Flows) -> Iterator[Findings]:

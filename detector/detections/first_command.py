@@ -43,6 +43,7 @@ class FirstCommand(Detection):
     """
 
     name, kind = "first_command", Kind.CONTROL
+    only_protocols = _COMMANDED
     rules = ("outside_command", "newcomer_command", "blind_command", "first_command")
     idle = HOUR
 

@@ -23,6 +23,7 @@ class FunctionWalk(Detection):
     """A client maps a controller by trying function codes, unit addresses or registers, mostly in vain."""
 
     name, kind = "function_walk", Kind.CONTROL
+    only_protocols = CONTROL_PROTOCOLS
     rules = tuple(_TRIED)
 
     class Settings(Detection.Settings):

@@ -29,6 +29,7 @@ class GeneratedDomains(Detection):
     """
 
     name, kind = "generated_domains", Kind.BEACON
+    only_protocols = (Protocol.DNS,)
     idle = 30 * HOUR
 
     class Settings(Detection.Settings):

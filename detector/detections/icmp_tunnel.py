@@ -27,6 +27,7 @@ class IcmpTunnel(Detection):
     """Pings carry data that is no filler and keeps changing, or their replies bring other data back."""
 
     name, kind = "icmp_tunnel", Kind.TUNNEL
+    only_protocols = (Protocol.ECHO,)
     idle = 6 * HOUR
 
     class Settings(Detection.Settings):

@@ -21,6 +21,7 @@ class IdentitySweep(Detection):
     """Somebody only asks controllers what they are: many in turn, or one from outside."""
 
     name, kind = "identity_sweep", Kind.CONTROL
+    only_protocols = _IDENTIFIED
     rules = ("identity_sweep", "outside_identification")
 
     class Settings(Detection.Settings):

@@ -18,6 +18,7 @@ class MalformedMessages(Detection):
     """A client sends a controller or a broker many messages that break the protocol, as fuzzers do."""
 
     name, kind = "malformed_messages", Kind.CONTROL
+    only_protocols = CONTROL_PROTOCOLS
 
     class Settings(Detection.Settings):
         messages: float = Field(20, gt=1, description="So many malformed messages to one server.")

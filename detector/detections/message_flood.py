@@ -25,6 +25,7 @@ class MessageFlood(Detection):
     """
 
     name, kind = "message_flood", Kind.FLOOD
+    only_protocols = CONTROL_PROTOCOLS
     idle = 5 * MINUTE
 
     class Settings(Detection.Settings):

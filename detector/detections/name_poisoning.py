@@ -36,6 +36,7 @@ class NamePoisoning(Detection):
     """A host answers LLMNR, NBNS or mDNS for names that are not its own, to be sent logins and traffic."""
 
     name, kind = "name_poisoning", Kind.SPOOFING
+    only_protocols = (Protocol.LLMNR, Protocol.NBNS, Protocol.MDNS, Protocol.DHCP, Protocol.DNS)
     idle = 6 * HOUR
 
     class Settings(Detection.Settings):

@@ -30,6 +30,7 @@ class RogueDhcp(Detection):
     """
 
     name, kind = "rogue_dhcp", Kind.SPOOFING
+    only_protocols = (Protocol.DHCP, Protocol.DHCPV6)
     idle = HOUR
 
     class Settings(Detection.Settings):
@@ -49,8 +50,6 @@ class RogueDhcp(Detection):
         self.trail = Trail(_SETTLED, of_senders=True, limit=1024)
 
     def observe(self, flows: Flows) -> Iterator[Findings]:
-        if not (flows := flows.where(flows.read_as(Protocol.DHCP, Protocol.DHCPV6))):
-            return
         flows = flows.where(flows.record("offers") > 0).unless(self.relayed_onward, self.boot_servers)
         if not (flows := flows.turned(flows.answered & ~np.isin(flows.sender_port, _SERVER_PORTS))):
             return

@@ -27,6 +27,7 @@ class WebGuessing(Detection):
     """
 
     name, kind = "web_guessing", Kind.BRUTE_FORCE
+    only_protocols = (Protocol.HTTP, Protocol.RTSP)
 
     class Settings(Detection.Settings):
         tries: float = Field(8, gt=1, description="So many tries on one server, or further ones on many.")
@@ -44,8 +45,6 @@ class WebGuessing(Detection):
         self.hosts = Trail(settings.within_seconds)
 
     def observe(self, flows: Flows) -> Iterator[Findings]:
-        if not (flows := flows.where(flows.read_as(Protocol.HTTP, Protocol.RTSP))):
-            return
         if not (flows := flows.where(flows.record("logins") > 0)):
             return
         logins, new, refused, accepted = (

@@ -31,6 +31,7 @@ class WebScan(Detection):
     """
 
     name, kind = "web_scan", Kind.SCAN
+    only_protocols = (Protocol.HTTP, Protocol.RTSP)
 
     class Settings(Detection.Settings):
         paths: float = Field(40, gt=1, description="So many more new paths refused than requests served.")
@@ -41,8 +42,6 @@ class WebScan(Detection):
         self.misses = FadingCount(settings.within_seconds)
 
     def observe(self, flows: Flows) -> Iterator[Findings]:
-        if not (flows := flows.where(flows.read_as(Protocol.HTTP, Protocol.RTSP))):
-            return
         signs, limit = flows.record("src_signs"), self.settings.paths
         bare = flows.record("request_traits") & RequestTrait.BARE_ADDRESS != 0
         refused = flows.record("status_4xx") + _REDIRECT_COUNTS * bare * flows.record("status_3xx")

@@ -16,6 +16,7 @@ class WildcardSubscriber(Detection):
     """An MQTT client subscribes to every topic (`#`), or to the broker's own (`$SYS/#`)."""
 
     name, kind = "wildcard_subscriber", Kind.CONTROL
+    only_protocols = (Protocol.MQTT,)
     idle = HOUR
 
     def __init__(self, settings: Detection.Settings) -> None:

@@ -66,11 +66,12 @@ _FLOOD_LEAD_IN = 20 * SECOND
 _APART = 12
 
 
-def in_order(kinds: Mapping[str, Kind]) -> dict[str, list[str]]:
+@cache
+def in_order(kinds: tuple[tuple[str, Kind], ...]) -> Mapping[str, list[str]]:
     """For each of these detections, those that it gives way to. They come before it."""
     before = {
-        name: [other for other, kind in kinds.items() if _is_among(GIVES_WAY.get(name, ()), other, kind)]
-        for name in kinds
+        name: [other for other, kind in kinds if _is_among(GIVES_WAY.get(name, ()), other, kind)]
+        for name, _ in kinds
     }
     return {name: before[name] for name in TopologicalSorter(before).static_order()}
 
