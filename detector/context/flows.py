@@ -1,7 +1,7 @@
 """Flows as columns: what a detection reads."""
 
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,22 @@ Column = np.ndarray
 Excuse = Callable[["Flows"], Column]
 # IPv4 and TCP headers with the timestamp option, and with three selective acknowledgements as well.
 _STAMPED_BYTES, _LONGEST_BYTES = 52, 80
+
+
+class _Lazy:
+    """A column that is made at its first use. Faster than `cached_property`, which takes a lock."""
+
+    def __init__(self, make: Callable[["Flows"], Column]) -> None:
+        self._make, self.__doc__ = make, make.__doc__
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, flows: "Flows", owner: type) -> Column:
+        if flows is None:
+            return self
+        values = flows.__dict__[self._name] = self._make(flows)
+        return values
 
 
 class Flows:
@@ -151,22 +167,18 @@ class Flows:
         return len(self.index)
 
     def __getattr__(self, name: str) -> Column:
-        if name in self._added:
-            return self._added[name]
-        if name not in _FIELDS:
+        if name not in self._added:
             raise AttributeError(f"flows have no column {name!r}")
-        values = self.views[name].copy() if self._whole else self.views[name][self.index]
-        self.__dict__[name] = values
-        return values
+        return self._added[name]
 
     def where(self, mask: Column) -> "Flows":
         if mask.dtype != bool or mask.shape != self.index.shape:
             raise ValueError("where() takes a column of True and False, one for each flow")
         (rows,) = mask.nonzero()
-        return self if len(rows) == len(self) else self.take(rows)
+        return self if len(rows) == len(mask) else self.take(rows)
 
     def take(self, rows: np.ndarray) -> "Flows":
-        added = {name: values[rows] for name, values in self._added.items()}
+        added = {name: values[rows] for name, values in self._added.items()} if self._added else None
         return Flows(
             self.views, self._records, self._claims, rows if self._whole else self.index[rows], added
         )
@@ -180,7 +192,7 @@ class Flows:
         return flows
 
     def unless(self, *exceptions: Excuse) -> "Flows":
-        return self.where(self.weights(*exceptions) > 0)
+        return self.where(self.weights(*exceptions) > 0) if self else self
 
     def weights(self, *exceptions: Excuse) -> Column:
         """1 for each flow, or what it counts under the most lenient of these exceptions that fits it."""
@@ -199,7 +211,7 @@ class Flows:
 
     def turned(self, mask: Column) -> "Flows":
         """With the sender and the receiver of these flows swapped."""
-        if not mask.any():
+        if not np.count_nonzero(mask):
             return self
         flows = self.changed()
         turn_views(flows.views, np.ascontiguousarray(mask))
@@ -207,7 +219,7 @@ class Flows:
 
     def record(self, field: str) -> Column:
         """Any field of `redshank_core.flows.FLOW`. Its `src` is not always the `sender`."""
-        return self._records[field][self.position]
+        return self._records[field][self._places]
 
     def sent(self, field: str) -> Column:
         """The sender's side of a field that the record has twice, such as "signs" or "patterns"."""
@@ -225,35 +237,42 @@ class Flows:
         return self.record("missing") & group.value != 0
 
     def read_as(self, *protocols: Protocol) -> Column:
-        return _chosen(protocols, 256)[self.protocol]
+        return _chosen(protocols, 256).take(self.protocol)
 
     def shows(self, signs: Sign) -> Column:
         """Has either side sent any of these signs?"""
         return self.signs & signs.value != 0
 
-    @cached_property
+    @_Lazy
+    def _places(self) -> Column:
+        """NumPy would widen `position` anew for each field that it picks from."""
+        return self.position.astype(np.intp)
+
+    @_Lazy
     def protocol(self) -> Column:
         return self.record("protocol")
 
-    @cached_property
+    @_Lazy
     def signs(self) -> Column:
         return self.record("src_signs") | self.record("dst_signs")
 
-    @cached_property
+    @_Lazy
     def from_src(self) -> Column:
         """The sender is the record's `src`."""
         same = self.record("src_lo").view(np.int64) == self.sender_lo
         return same & ((self.sender != self.receiver) | (self.record("sport") == self.sender_port))
 
-    @cached_property
+    @_Lazy
     def has_name(self) -> Column:
         """The server's name is known."""
         return has_server_name(self.record("name_source"))
 
-    @cached_property
+    @_Lazy
     def server_name(self) -> Column:
         """As bytes. Empty where it is not known."""
-        return np.where(self.has_name, self.record("names"), b"")
+        names = self.record("names")
+        names[~self.has_name] = b""
+        return names
 
     def claims(self, field: str) -> Column:
         """A field of `flow_layout.CLAIM` for ARP's shape: each row has the receiver's and the sender's."""
@@ -269,30 +288,30 @@ class Flows:
         return not shapes or self._shapes & _bits(shapes) != 0
 
     def speaks(self, *applications: Service) -> Column:
-        return _chosen(applications, 256)[self.application]
+        return _chosen(applications, 256).take(self.application)
 
     def has_role(self, roles: int) -> Column:
         return self.role & roles != 0
 
     def to_port(self, *ports: int) -> Column:
-        return _chosen(ports, 65_536)[self.port]
+        return _chosen(ports, 65_536).take(self.port)
 
     def sent_to(self, *ranges: str) -> Column:
         """Is the receiver in one of these ranges, such as "10.1.0.0/16"?"""
         return _networks(ranges).contains(self.receiver_hi.view(np.uint64), self.receiver_lo.view(np.uint64))
 
-    @cached_property
+    @_Lazy
     def one_sided(self) -> Column:
         """Plain TCP acknowledgements or data, which nobody refused."""
         return (self.flags & (SYN | RST | ACK) == ACK) & ~self.answered
 
-    @cached_property
+    @_Lazy
     def timestamped(self) -> Column:
         """A handshake agrees on TCP timestamps. Tools that make up segments leave them out."""
         headers = (self.bytes - self.payload) // np.maximum(self.packets, 1) - 20 * ~self.ipv4
         return (headers >= _STAMPED_BYTES) & (headers <= _LONGEST_BYTES)
 
-    @cached_property
+    @_Lazy
     def channel(self) -> Column:
         """A key for the device, the host that it calls and the service together.
 
@@ -300,7 +319,7 @@ class Flows:
         """
         return key(np.where(self.new_name, self.domain, self.receiver), self.service, self.device)
 
-    @cached_property
+    @_Lazy
     def network(self) -> Column:
         """A key for the receiver's /16, or its IPv6 /32, or the domain of a new name."""
         prefix = key(self.receiver_hi >> 32, (self.receiver_lo >> 16) * self.ipv4)
@@ -331,6 +350,20 @@ def _chosen(numbers: tuple[int, ...], size: int) -> np.ndarray:
     return np.isin(np.arange(size), numbers)
 
 
+def _add_field(name: str) -> None:
+    """As an attribute of the class, since `__getattr__` is only asked after a failed search."""
+
+    def read(flows: Flows) -> Column:
+        if name in flows._added:
+            return flows._added[name]
+        return flows.views[name].copy() if flows._whole else flows.views[name][flows.index]
+
+    column = _Lazy(read)
+    column.__set_name__(Flows, name)
+    setattr(Flows, name, column)
+
+
 _networks = cache(Networks)
-_FIELDS = frozenset(VIEW.names or ())
 _RESERVED = frozenset({*dir(Flows), "views", "index"})
+for _name in VIEW.names or ():
+    _add_field(_name)

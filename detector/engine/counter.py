@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from detector.engine.slots import USED, join_keys
+from detector.engine.slots import join_keys
 from detector.engine.table import Table, run
 
 # One column, or several whose values together are the key.
@@ -34,14 +34,15 @@ class Counter:
         if not len(flows.index):
             return
         # A second pass would find the table as it was at the batch's end, wherever that was cut.
-        if flows.views["now"][flows.index[0]] < self._now:
+        nows = flows.views["now"]
+        if nows[flows.index[0]] < self._now:
             raise ValueError("a counter takes flows in order, once for each batch; use one for each purpose")
-        self._now = flows.views["now"][flows.index[-1]]
+        self._now = nows[flows.index[-1]]
         run(kernel, [self.table], flows.views, flows.index, *arguments)
 
     def is_idle(self, writes: np.ndarray) -> bool:
         """There is nothing to read and nothing to write, as with most counters most of the time."""
-        return not (self.table.slots.counts[USED] or np.count_nonzero(writes))
+        return not (self.table.used or np.count_nonzero(writes))
 
 
 def counters_of(owner: object) -> Iterator[tuple[str, Counter]]:

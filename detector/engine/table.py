@@ -27,13 +27,22 @@ class Table:
 
     def __init__(self, layout: np.dtype, limit: int) -> None:
         self._layout, self.limit = layout, limit
-        self.evicted = self._additions_left = self._written = 0
+        self.evicted = 0
         self.clear()
+
+    @property
+    def slots(self) -> Slots:
+        """Made when first needed, as most of a segment's tables never hold a row."""
+        return self._slots or self._install(self.rows)
+
+    @property
+    def used(self) -> int:
+        return int(self._slots.counts[USED]) if self._slots else 0
 
     @property
     def rows(self) -> np.ndarray:
         """Expired ones too."""
-        return self.slots.rows[: self.slots.counts[USED]]
+        return self._slots.rows[: self.used] if self._slots else np.zeros(0, self._layout)
 
     def live(self, now: int) -> np.ndarray:
         """The numbers of the rows that have not expired."""
@@ -49,7 +58,10 @@ class Table:
 
     def tidy(self, now: int) -> None:
         """Hand back memory, if most rows have expired."""
-        if self.rows.nbytes > _RESERVE_FROM_BYTES // 16 and 2 * len(self.live(now)) < len(self.rows):
+        if (
+            self.used * self._layout.itemsize > _RESERVE_FROM_BYTES // 16
+            and 2 * len(self.live(now)) < self.used
+        ):
             self.rebuild(now)
 
     def rebuild(self, now: int) -> None:
@@ -78,7 +90,8 @@ class Table:
 
     def clear(self) -> None:
         self._additions_left = self.limit // 4
-        self._install(np.zeros(0, self._layout))
+        self._slots: Slots | None = None
+        self._written = self._installed = 0
 
     def snapshot(self, now: int) -> State:
         """Empty for a table that is as new."""
@@ -107,7 +120,7 @@ class Table:
         return kept[worth >= np.partition(worth, excess)[excess]]
 
     def _added(self) -> int:
-        return int(self.slots.counts[USED]) - self._installed
+        return self.used - self._installed
 
     def _room(self, count: int) -> int:
         return max(1, min(max(count, 8192 // self._layout.itemsize), self._additions_left))
@@ -123,23 +136,24 @@ class Table:
             rows[at : at + len(part)] = rows.take(part)
         rows[len(kept) :].view(np.uint8)[:] = 0
 
-    def _install(self, rows: np.ndarray) -> None:
+    def _install(self, rows: np.ndarray) -> Slots:
         capacity = self._needed(len(rows))
         if capacity * self._layout.itemsize >= _RESERVE_FROM_BYTES:
             capacity = max(capacity, self.limit * 3 // 2 + _ROWS_PER_FLOW)
         array, raw = np.zeros(capacity, self._layout), f"V{self._layout.itemsize}"
         array.view(raw)[: len(rows)] = rows.view(raw)
         self._written = len(rows)
-        self._index(array, len(rows))
+        return self._index(array, len(rows))
 
-    def _index(self, array: np.ndarray, count: int) -> None:
+    def _index(self, array: np.ndarray, count: int) -> Slots:
         """The array's first `count` rows are in use, and the rest are zeros."""
         self._installed = count
         slots = np.zeros(1 << (2 * self._needed(count)).bit_length(), np.int32)
         counts = np.array([count, self._room(count), secrets.randbits(62)], np.int64)
         if count:
             fill_slots(slots, array["key"][:count].copy(), counts[SALT])
-        self.slots = Slots(slots, array, counts)
+        self._slots = Slots(slots, array, counts)
+        return self._slots
 
 
 def run(
@@ -148,7 +162,8 @@ def run(
     """Take `views[index]` through a kernel, which returns how far it got whenever a table is full."""
     done = 0
     while done < len(index):
-        done = kernel(*(table.slots for table in tables), views, index, done, *more)
-        for table in tables:
-            if table.slots.counts[ROOM] <= 0:
+        slots = [table.slots for table in tables]
+        done = kernel(*slots, views, index, done, *more)
+        for table, own in zip(tables, slots, strict=True):
+            if own.counts[ROOM] <= 0:
                 table.rebuild(int(views["now"][index[done - 1]]))
