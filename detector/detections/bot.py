@@ -10,6 +10,9 @@ from redshank_core.incident import Kind, Outcome, Severity, Technique
 from redshank_core.signs import Sign
 from redshank_core.vocabulary import Service
 
+# Syslog, printing, rsync, SMB and NFS.
+_FILE_PORTS = (514, 601, 515, 9100, 873, 139, 445, 2049)
+
 
 class Bot(Detection):
     """A device speaks a botnet's or an implant's protocol in clear text: it checks in, or is given orders."""
@@ -23,7 +26,7 @@ class Bot(Detection):
         checks_in, orders = Sign.BOT_CHECK_IN.value, Sign.BOT_COMMAND.value
         # An implant may listen as well as call, and a connection's start may have been missed.
         backwards = (flows.sent("signs") & checks_in == 0) & (flows.received("signs") & orders == 0)
-        flows = flows.turned(backwards).unless(self.probes, self.other_protocols)
+        flows = flows.turned(backwards).unless(self.probes, self.other_protocols, self.files_and_logs)
         ordered = flows.received("signs") & orders != 0
         yield self.found(
             flows,
@@ -43,6 +46,11 @@ class Bot(Detection):
         """A controller's registers may hold the same few bytes, and mail or a file may quote a bot."""
         carried = flows.recognised & flows.speaks(Service.SMTP, Service.POP3, Service.FTP_DATA)
         return carried | ~flows.read_as(Protocol.NONE, Protocol.TELNET, Protocol.HTTP)
+
+    @exception
+    def files_and_logs(self, flows: Flows) -> Column:
+        """Logs in CEF have bars between their fields as a bot's greeting does, and files may quote one."""
+        return flows.local & flows.to_port(*_FILE_PORTS)
 
     def group(self, flow: Flow) -> Grouping:
         return Grouping(self.hold, self.idle, wave=(flow.receiver, flow.service))

@@ -14,6 +14,8 @@ from redshank_core.incident import Kind, Severity, Technique
 _PAUSE_MILLISECONDS = 700
 # A typed line in a TLS record.
 _COMMAND_BYTES = 100
+# AMQP and MQTT over TLS.
+_BROKER_PORTS = (5671, 8883)
 
 
 class EncryptedShell(Detection):
@@ -29,7 +31,7 @@ class EncryptedShell(Detection):
     def observe(self, flows: Flows) -> Iterator[Findings]:
         if not (flows := flows.where(flows.opening & (flows.duration >= 2) & ~flows.inbound)):
             return
-        if not (flows := flows.where(flows.read_as(Protocol.TLS)).unless(self.clouds)):
+        if not (flows := flows.where(flows.read_as(Protocol.TLS)).unless(self.clouds, self.brokers)):
             return
         sizes = flows.record("first_sizes") * np.where(flows.from_src, 1, -1)[:, None]
         paused = flows.record("first_gaps") >= _PAUSE_MILLISECONDS
@@ -44,6 +46,11 @@ class EncryptedShell(Detection):
     def clouds(self, flows: Flows) -> Column:
         """A maker's cloud sends short orders too. It has a name, or the device has long known it."""
         return flows.has_name | (flows.mature & flows.usual_peer)
+
+    @exception
+    def brokers(self, flows: Flows) -> Column:
+        """A subscriber is sent its owner's orders and answers with its state, and small ones give no name."""
+        return flows.to_port(*_BROKER_PORTS)
 
     def describe(self, case: Case, who: Who) -> Description:
         return Description(

@@ -81,11 +81,13 @@ class RogueRouter(Detection):
         """A new default router that is unlike those before it; and whether it is surely the odd one."""
         prefix, resolver = flows.record("offered_prefix"), flows.record("offered_resolver")
         new = routes & ~self.routers.add(flows, by=station(flows), where=routes).seen
-        network = self.links.add(flows, by=flows.vlan, where=routes)
+        states = flows.weights(self.transit_routers) > 0
+        network = self.links.add(flows, by=flows.vlan, value=states, where=routes)
         settled, preferred = flows.at - network.first > _SETTLED, offer_has(flows, OfferTrait.HIGH_PREFERENCE)
         alike = self.terms.add(flows, by=(flows.vlan, prefix, *resolver.T), where=routes).seen
         # The routers of a redundant pair offer the same, and one may be preferred from the start.
         rival = new & network.seen & (~alike | (preferred & settled))
+        rival &= settled | preferred | (states & (network.bits > 0))
         # On a network without IPv6, any router is the best one.
         was_a_host = new & flows.mature & ~flows.forwards & ~alike
         group_as_resolver = routes & (resolver[:, 0] >> 56 == 0xFF)
@@ -110,6 +112,11 @@ class RogueRouter(Detection):
     def stub_routers(self, flows: Flows) -> Column:
         """Thread border routers, such as Apple TVs, offer a prefix but no way to the internet."""
         return flows.record("router_lifetime") == 0
+
+    @exception
+    def transit_routers(self, flows: Flows) -> Column:
+        """Routers that only have a link-local address here offer no prefix, and so contradict no other."""
+        return (flows.record("offered_prefix") == 0) & ~flows.record("offered_resolver").any(axis=1)
 
     @lookalike("a second router of yours")
     def second_router(self, case: Case) -> bool:

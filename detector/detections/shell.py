@@ -18,6 +18,7 @@ _SIGNS = _LIVE | Sign.SHELL_COMMAND | Sign.COMMAND_OUTPUT | Sign.WEB_SHELL
 _TELNET_PORTS, _R_PORTS, _ADB_PORT, _FTP_DATA_PORT = (23, 2323), (512, 513, 514), 5555, 20
 # Mail, news, printing and rsync.
 _DOCUMENT_PORTS = (25, 110, 119, 143, 515, 587, 873, 9100)
+_X11_PORTS = range(6000, 6064)
 _CONTROL_BYTES, _HIGH_BYTES = 0, 7
 
 _STORIES = {
@@ -54,7 +55,7 @@ class Shell(Detection):
 
     def _on_sockets(self, flows: Flows) -> Iterator[Findings]:
         sender, receiver = (self._evidence(flows, is_sender) for is_sender in (True, False))
-        reverse = flows.where(sender > receiver).unless(self.terminals_under_way)
+        reverse = flows.where(sender > receiver).unless(self.terminals_under_way, self.x_terminals)
         yield self._found(reverse, "reverse_shell")
         bound = flows.where(receiver > sender).unless(self.terminals_under_way, self.telnet, self.debugging)
         yield self._found(bound, "bind_shell")
@@ -68,7 +69,8 @@ class Shell(Detection):
         printed = _has(own("signs"), Sign.COMMAND_OUTPUT) & (
             commanded | (typed & self._types(flows, is_sender))
         )
-        answers = commanded & _is_text(own("byte_classes"))
+        # FTP has a `pwd` of its own, in either case (RFC 959).
+        answers = commanded & _is_text(own("byte_classes")) & ~flows.read_as(Protocol.FTP)
         return np.select([_has(own("signs"), _LIVE), printed, answers], [3, 2, 1], 0)
 
     def _types(self, flows: Flows, shell_is_sender: bool) -> Column:
@@ -127,6 +129,11 @@ class Shell(Detection):
         logins = flows.record("logins") + flows.record("accepted_logins") > 0
         inside = flows.to_port(*_TELNET_PORTS) & flows.sender_home
         return (flows.read_as(Protocol.TELNET) & logins) | inside
+
+    @exception
+    def x_terminals(self, flows: Flows) -> Column:
+        """An xterm calls its user's display, and draws the prompt there in X11's binary requests."""
+        return flows.local & flows.to_port(*_X11_PORTS) & ~_is_text(flows.sent("byte_classes"))
 
     @exception
     def debugging(self, flows: Flows) -> Column:

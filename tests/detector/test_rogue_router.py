@@ -31,9 +31,10 @@ def only(packets):
         (50, {"high": True, "prefix": "2001:db8:66::"}),
         (HOUR, {"prefix": "2001:db8:66::"}),
         (HOUR, HOME | {"high": True}),
+        (HOUR, {}),
         (HOUR, {"lifetime": 0, "more": route(3)}),
     ],
-    ids=["preferred", "later", "copy", "by_route"],
+    ids=["preferred", "later", "copy", "no_prefix", "by_route"],
 )
 def test_a_new_router_is_named(delay, terms):
     incident = only(usual() + [advertising(START + delay + 10 * n, OTHER, **terms) for n in range(3)])
@@ -94,8 +95,10 @@ def test_hiding_from_ra_guard_is_enough(packets):
         [advertising(START + HOUR, ROUTER, prefix="2001:db8:2::")],
         [advertising(START + HOUR, Host(ROUTER.ip, "02:66:00:00:00:01"), **HOME)],
         [advertising(START + 9 + n / 100, ROUTER, Host(f"fe80::b:{n}"), **HOME) for n in range(100)],
+        [advertising(START + 50, OTHER)],
+        [advertising(START - 0.5, OTHER)],
     ],
-    ids=["thread", "pair", "shutdown", "renumbering", "failover", "solicited"],
+    ids=["thread", "pair", "shutdown", "renumbering", "failover", "solicited", "transit", "transit_first"],
 )
 def test_ordinary_routers_raise_nothing(others):
     assert seen(usual() + others) == []

@@ -26,9 +26,9 @@ def rules(packets):
     return [each.evidence.rule for each in detect(packets) if each.kind == Kind.SHELL]
 
 
-def encrypted(*rounds, name=None):
+def encrypted(*rounds, name=None, port=8443):
     """Each round is a pause, the size of what the server then says, and the size of the answer."""
-    talk = out(8443).ask(records(client_hello(name) if name else hello_with({}))).answer(tls_record(1400))
+    talk = out(port).ask(records(client_hello(name) if name else hello_with({}))).answer(tls_record(1400))
     talk.ask(tls_record(80))
     for pause, order, answer in rounds:
         talk.wait(pause).answer(tls_record(order)).ask(tls_record(answer))
@@ -80,6 +80,7 @@ HARMLESS = {
     "diagnostics": http(out(80), body=b"log=Linux cam 3.10.14 #1", host="example.com"),
     "heartbeats in tls": encrypted(*[(5, 24, 200)] * 3),
     "a named cloud's orders": encrypted((2, 25, 60), (3, 31, 900), (1, 26, 24), name="hub.example.com"),
+    "a broker's orders": encrypted((2, 25, 60), (3, 31, 900), (1, 26, 24), port=8883),
     "recorder": http(into(80, LAPTOP), headers="Authorization: Basic YWRtaW46YWRtaW4=\r\n"),
     "factory password refused": telnet(into(23), FACTORY, accepted=OWN).packets,
     "factory password inside": telnet(into(23, LAPTOP), accepted=FACTORY).packets,
