@@ -14,13 +14,22 @@ import numpy as np
 import pyarrow as pa
 import typer
 
-from redshank.commands.options import Config, Files, Patterns, new_app, refuse_overwriting, with_patterns
+from redshank.commands.options import (
+    Config,
+    Files,
+    HomeNet,
+    Patterns,
+    new_app,
+    refuse_overwriting,
+    with_patterns,
+)
 from redshank.output import progress
 from redshank.output.flow_facts import fact_table
 from redshank.output.flow_filter import FlowFilter
 from redshank.output.flow_formats import FLOW_WRITERS, FlowFormat
 from redshank.read_ahead import read_ahead
 from redshank.settings import load_settings
+from redshank_core.errors import InputError
 from redshank_core.files import write_whole
 from redshank_core.flows import END_OF_INPUT, concat
 from redshank_core.signals import clean_up_on_signals
@@ -63,6 +72,7 @@ def flows(
         typer.Option(metavar="TIME", help="Such as '2027-03-01 14:30' (UTC), or 2h for 2 hours ago."),
     ] = None,
     until: Annotated[str | None, typer.Option(metavar="TIME", help="Like --since.")] = None,
+    home_net: HomeNet = None,
     patterns: Patterns = None,
     output: Annotated[
         Path | None,
@@ -72,7 +82,9 @@ def flows(
 ) -> None:
     """Show the flows with their names and other facts: what a sensor would send."""
     wanted = FlowFilter(host or (), name or (), port or (), since, until)
-    settings = with_patterns(load_settings(config), patterns).sensor
+    settings = with_patterns(load_settings(config, sensor={"home_net": home_net}), patterns).sensor
+    if name and not settings.names:
+        raise InputError("--name can find nothing while sensor.names is false")
     refuse_overwriting([*files, *(str(path) for path in (config, *settings.patterns) if path)], output)
     replay, shown = Replay(files, settings), 0
 

@@ -18,6 +18,7 @@ _AGO = re.compile(
     r"-?(\d{1,5}(?:\.\d+)?) ?(s|secs?|seconds?|m|mins?|minutes?|h|hours?|d|days?|w|weeks?)( ago)?"
 )
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_URL = re.compile(r"(?:\w+://(?:[^/]*@)?)?([^/:]+)(?::\d+)?(?:/.*)?")
 _UNIX_TIME = re.compile(r"@?(\d{9,10}(?:\.\d+)?|0)")
 
 
@@ -33,7 +34,7 @@ class FlowFilter:
         until: str | None = None,
     ) -> None:
         self.hosts = _networks(hosts)
-        self.domains = [spelling for name in names for spelling in _spellings(name)]
+        self.domains = [each for name in names for domain in _domains(name) for each in _spellings(domain)]
         self.ports = list(ports)
         self.since = None if since is None else _time("--since", since)
         self.until = None if until is None else _time("--until", until)
@@ -70,6 +71,12 @@ def _networks(hosts: Sequence[str]) -> Networks:
         return Networks(each for entry in hosts for each in entry.split(","))
     except InputError as error:
         raise InputError(f"--host: {error.__cause__}; for a name, give --name") from error
+
+
+def _domains(typed: str) -> set[str]:
+    """The hosts in a list of names or URLs. And the text whole, as a name in DNS may hold any character."""
+    urls = (_URL.fullmatch(part.strip()) for part in typed.split(","))
+    return {typed, *(url[1] for url in urls if url)}
 
 
 def _spellings(name: str) -> set[bytes]:

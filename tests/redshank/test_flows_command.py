@@ -5,7 +5,7 @@ import json
 import pytest
 
 from redshank.synthetic.conversations import Connection, datagrams
-from redshank.synthetic.packets import pcap
+from redshank.synthetic.packets import Host, Packet, pcap, udp_frame
 from redshank.synthetic.payloads import dns_query, dns_reply
 from tests.command import redshank
 from tests.sensors.builders import CAMERA, CLOUD, HUB, T0, zeek_row, zeek_tsv
@@ -41,6 +41,22 @@ def test_the_output_files_ending_picks_the_format_and_patterns_add_to_the_settin
     assert redshank("flows", "-", *flags, "-o", tmp_path / "flows.csv.gz", stdin=CAPTURE).stdout == ""
     with gzip.open(tmp_path / "flows.csv.gz", "rt") as stream:
         assert [row["src_patterns"] for row in csv.DictReader(stream)] == ["sesame|again"]
+
+
+def test_the_home_networks_decide_which_tunnels_are_opened_as_in_scan():
+    inner = udp_frame(Host("198.51.100.1"), 40_000, Host("198.51.100.2"), 5000, b"x")
+    capture = pcap([Packet(T0, udp_frame(CAMERA, 50_000, CLOUD, 4789, b"\x08" + bytes(7) + inner))])
+    (closed,) = lines(redshank("flows", "-", "--format", "json", stdin=capture))
+    (opened,) = lines(
+        redshank("flows", "-", "--format", "json", "--home-net", "198.51.100.0/24", stdin=capture)
+    )
+    assert (closed["src_ip"], opened["src_ip"]) == (CAMERA.ip, "198.51.100.1")
+
+
+def test_a_name_is_not_looked_for_where_names_are_off(tmp_path):
+    (path := tmp_path / "redshank.toml").write_text("[sensor]\nnames = false")
+    result = redshank("flows", "-", "--config", path, "--name", NAME, stdin=CAPTURE)
+    assert (result.returncode, "sensor.names" in result.stderr) == (2, True)
 
 
 def test_a_flow_log_lacks_what_only_packets_tell():

@@ -176,6 +176,17 @@ def test_a_name_takes_all_below_it(typed):
     assert kept(fitting + others, names=[typed]) == [1] * 3 + [0] * 4
 
 
+@pytest.mark.parametrize(
+    "typed", ["https://vendor.example/a?b=c", "vendor.example:443", "other.example, vendor.example,"]
+)
+def test_a_name_may_be_pasted_as_a_url_or_a_list(typed):
+    assert kept([named(b"api.vendor.example"), named(b"example"), flow()], names=[typed]) == [1, 0, 0]
+
+
+def test_a_name_with_a_urls_characters_is_still_found():
+    assert kept([asking(b"hp 4/5, hall:2.local")], names=["HP 4/5, hall:2.local"]) == [1]
+
+
 def test_a_name_beyond_ascii_is_found_in_either_spelling():
     assert kept(
         [named(b"xn--kche-0ra.example"), named("küche.example".encode())], names=["KÜCHE.example"]
