@@ -91,7 +91,15 @@ class Download(Detection):
         for number in np.unique(first[first >= 0]).tolist():
             some = flows.where(first == number)
             by, rule = (some.sender, some.receiver), self.rules[number]
-            yield self.found(some.turned(some.pushed), by=by, rule=rule, pushed=some.pushed, local=some.local)
+            fetched = np.full(len(some), rule != "dropper")
+            yield self.found(
+                some.turned(some.pushed),
+                by=by,
+                rule=rule,
+                pushed=some.pushed,
+                local=some.local,
+                fetched=fetched,
+            )
 
     def _reasons(self, flows: Flows) -> dict[str, Column]:
         signs, bodies = flows.received("signs"), flows.record("response_bodies")
@@ -188,7 +196,10 @@ class Download(Detection):
         )
         event = f"{device} " + _STORIES[case.rule].format(f"{source} {on_service(case)}")
         severity, advice = Severity.HIGH, "isolate the device, and block that source"
-        if case.rule not in _SURE:
+        commanded, fetched = case.rule == "dropper", case.share("fetched") > 0
+        if commanded and fetched:
+            event, severity = f"{event}, and then fetched a program from there", Severity.CRITICAL
+        elif case.rule not in _SURE:
             advice = "find out whether somebody meant to install it, and else isolate the device"
             severity = (
                 Severity.MEDIUM if case.share("local") == 1 or case.rule == "scripted" else Severity.HIGH
@@ -199,5 +210,5 @@ class Download(Detection):
             f"{event}: {advice}.",
             severity,
             technique=Technique(id="T1105", name="Ingress Tool Transfer"),
-            outcome=None if case.rule == "dropper" else Outcome.SUCCEEDED,
+            outcome=None if commanded and not fetched else Outcome.SUCCEEDED,
         )

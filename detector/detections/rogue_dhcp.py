@@ -10,8 +10,8 @@ from detector.engine.counter import key
 from detector.engine.history import History
 from detector.engine.trail import Trail
 from detector.flow_layout import DAY, HOUR, MINUTE
-from detector.incidents.case import Case
-from redshank_core.addresses import IPV4_PREFIX
+from detector.incidents.case import Case, address_of
+from redshank_core.addresses import IPV4_PREFIX, format_address
 from redshank_core.fact_codes import OfferTrait, Protocol
 from redshank_core.incident import Kind, Severity, Technique
 
@@ -20,6 +20,8 @@ _SERVER_PORTS, _MEMORY = (67, 547), 45 * DAY
 _RACE_SECONDS = 10
 # Until a network has been watched for this long, nothing says which of two servers is the true one.
 _SETTLED = 10 * MINUTE
+# A server may first ping the address that it offers, and dnsmasq waits three seconds for an answer.
+_SLOWEST_ANSWER = 5
 _EXTRAS = OfferTrait.PROXY | OfferTrait.ROUTES
 
 
@@ -58,8 +60,8 @@ class RogueDhcp(Detection):
         forged = offer_has(flows, OfferTrait.CONFLICTING)
         # Hosts make up their own link-local addresses. Only a tool such as mitm6 leases one.
         absurd = flows.record("offered_prefix") == LINK_LOCAL_PREFIX
-        newcomer, settled = self._newcomers(flows, link)
-        blamed = (newcomer & settled) | absurd
+        newcomer, watched = self._newcomers(flows, link)
+        blamed = (newcomer & (watched > _SETTLED)) | absurd
         blamed |= self.suspects.add(flows, by=(station(flows), link), where=blamed).seen
         races = self._races(flows, client)
         # The true server that answers after a known rogue is no party to it.
@@ -67,6 +69,9 @@ class RogueDhcp(Detection):
         found = blamed | contested | forged
         earlier = self.trail.add(flows, by=(link, found & ~contested), found=found, whole=True)
         if some := flows.where(found):
+            # The flows of the server that began first may be the longer ones, and be released last.
+            lag = (watched * newcomer)[found, None]
+            sender = np.stack([some.sender_hi, some.sender_lo], axis=1).view(np.uint64)
             router = some.record("offered_router").astype(np.uint64)
             yield self.found(
                 some,
@@ -74,13 +79,15 @@ class RogueDhcp(Detection):
                 earlier=earlier,
                 sure=(races | forged | absurd)[found],
                 forged=forged[found],
+                late=address_texts(sender * (lag > _SLOWEST_ANSWER)),
+                early=address_texts(sender * (lag < -_SLOWEST_ANSWER)),
                 version_6=~some.ipv4,
                 router=address_texts(np.stack([router * 0, (router | IPV4_PREFIX) * (router > 0)], axis=1)),
                 resolver=address_texts(some.record("offered_resolver")),
             )
 
     def _newcomers(self, flows: Flows, link: Column) -> tuple[Column, Column]:
-        """A server that is new, with terms that no other has offered; and whether the network was known."""
+        """A new server, with terms that no other has offered; and for how long offers were seen."""
         terms = (link, flows.record("offered_router"), *flows.record("offered_resolver").T)
         new = ~self.servers.add(flows, by=(station(flows), link)).seen & ~self.terms.add(flows, by=terms).seen
         network = self.links.add(flows, by=link)
@@ -89,7 +96,7 @@ class RogueDhcp(Detection):
         shares_subnet = self.subnets.add(flows, by=(link, subnet)).seen
         watched = flows.at - network.first
         learnt = network.seen & (watched >= self.settings.learning_hours * HOUR)
-        return new & (shares_subnet | learnt), watched > _SETTLED
+        return new & (shares_subnet | learnt), watched
 
     def _races(self, flows: Flows, client: Column) -> Column:
         """Another server has just told this client otherwise. What either left out is no difference."""
@@ -125,10 +132,12 @@ class RogueDhcp(Detection):
     def describe(self, case: Case, who: Who) -> Description:
         protocol = "DHCPv6" if case.share("version_6") else "DHCP"
         if case.senders.count > 1 and not case.senders.named:
-            event = (
-                f"{who.sender} answered as {protocol} servers with different routers, resolvers or proxies"
-            )
+            pair = _pair_of(case)
+            servers = " and ".join(pair) or who.sender
+            event = f"{servers} answered as {protocol} servers with different routers, resolvers or proxies"
             advice = "disconnect the one that is not yours"
+            if suspect := _latecomer(case, pair):
+                advice += f", probably {suspect}, which began later"
         elif case.share("forged"):
             event = f"Two MACs gave different {protocol} answers in the name of {who.sender}"
             advice = "disconnect the one that is not your server's"
@@ -143,3 +152,15 @@ class RogueDhcp(Detection):
             severity, advice = Severity.MEDIUM, f"{advice}; it may be {other}"
         technique = Technique(id="T1557.003", name="DHCP Spoofing")
         return Description(f"{event}: {advice}.", severity, technique=technique)
+
+
+def _pair_of(case: Case) -> list[str]:
+    """The servers' addresses, if there are just two."""
+    servers = sorted(map(address_of, case.senders.busiest)) if case.senders.count == 2 else []
+    return [format_address(*each) for each in servers]
+
+
+def _latecomer(case: Case, pair: list[str]) -> str:
+    if case.text("early") in pair:
+        return pair[1 - pair.index(case.text("early"))]
+    return case.text("late")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from detector.detection import Description
 from detector.flow_layout import HOUR, MINUTE
 from detector.incidents.case import Case, Side, address_of
-from detector.incidents.sequels import Sequel
+from detector.incidents.sequels import Sequel, Shown
 from detector.incidents.stories import devices_of
 from redshank_core.addresses import format_address
 from redshank_core.flows import SECOND
@@ -26,7 +26,9 @@ def proof_in_flow(attempt: Case, sequel: Sequel) -> str:
         return f"{victim} then called {attacker} back"
     if not attempt.services.has(sequel.service):
         return ""
-    if sequel.inferred:
+    if sequel.shown is Shown.BY_REDIRECT:
+        return f"{victim} then answered a login from {attacker} with a redirect, unlike those before it"
+    if sequel.shown is Shown.BY_SIZE:
         return f"{attacker} then had a session with {victim} that was too long for a refusal"
     return f"{victim} then accepted a login from {attacker}"
 

@@ -142,6 +142,10 @@ def _explanations(detection: str, rule: str) -> tuple[str, ...]:
         return _LASTING_CONTENT
     if rule == "reflection":
         return _ATTACKS
+    if rule == "dropper":
+        return (Kind.EXPLOIT,)
+    if detection == "exploit":
+        return ("shell",)
     return ("flood",) if detection == "scan" else ()
 
 
@@ -152,6 +156,8 @@ def may_outgrow(case: Case) -> bool:
 
 def explains(attack: Case, other: Case) -> bool:
     """Is `other` only a side of this attack?"""
+    if other.detection in ("download", "exploit"):
+        return _is_same_request(attack, other)
     if attack.detection not in _ATTACKS:
         return _is_same_conversation(attack, other)
     if attack is other or not attack.overlaps(other, MINUTE):
@@ -191,6 +197,22 @@ def _is_same_conversation(attack: Case, other: Case) -> bool:
         (other.senders.named or not other.is_change)
         and all(own.includes(theirs) for own, theirs in sides)
         and attack.overlaps(other, attack.idle if _is_lasting(attack) else 20 * MINUTE)
+    )
+
+
+def _is_same_request(attack: Case, other: Case) -> bool:
+    """An exploit carries a dropper's commands, and a web shell's commands read as an injection."""
+    if other.detection == "download":
+        alike = other.share("pushed") == 1 and not other.share("fetched")
+    else:
+        # An exploit that comes first may have planted the shell. A user's own pattern is always told.
+        alike = (
+            attack.rule == "web_shell"
+            and attack.first_ns <= other.first_ns
+            and not other.share("sent_EXPLOIT")
+        )
+    return (
+        alike and other.senders.count == other.receivers.count == 1 and _is_same_conversation(attack, other)
     )
 
 

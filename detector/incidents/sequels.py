@@ -5,6 +5,7 @@ has run. So both are remembered for a while, and a sequel is found at whichever 
 """
 
 from collections.abc import Iterator
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,19 @@ _IDENT_PORT, _FTP_DATA_PORT = 113, 20
 # A greeting and a prompt, beyond twice what the server sends to a guess.
 _SESSION_BYTES = 1000
 
+# So many guesses show how a form answers a wrong password.
+_FORM_GUESSES = 3
+
+
+class Shown(Enum):
+    """How a sequel is known."""
+
+    OUTRIGHT = auto()
+    # Of an SSH session only the size is known.
+    BY_SIZE = auto()
+    # A form that shows its page again for a wrong password sends the right one on to another.
+    BY_REDIRECT = auto()
+
 
 class Sequel(NamedTuple):
     """It is known from the flow at `position` on, and began at `start_ns`."""
@@ -34,8 +48,7 @@ class Sequel(NamedTuple):
     victim: int
     service: int
     start_ns: int
-    # It is an SSH session, of which only the size is known.
-    inferred: bool
+    shown: Shown
 
 
 class _Pairs(Composite):
@@ -79,7 +92,7 @@ class Sequels(Composite):
         for row in self.calls.first_of(flows, pair, matched & (attacker != victim)):
             ends = int(attacker[row]), int(victim[row])
             when = int(flows.position[row]), int(flows.second[row])
-            yield Sequel(*when, Kind.EXPLOIT, *ends, 0, int(call.first_value[row]), False)
+            yield Sequel(*when, Kind.EXPLOIT, *ends, 0, int(call.first_value[row]), Shown.OUTRIGHT)
 
     def _logins(self, flows: Flows, guesses: Column) -> Iterator[Sequel]:
         accepted = flows.record("accepted_logins") > 0
@@ -88,17 +101,24 @@ class Sequels(Composite):
             return
         accepted, ssh, guess = accepted[chosen], ssh[chosen], guesses[chosen]
         pair = key(flows.sender, flows.receiver, flows.service)
-        tried = self.logins.attacks.add(flows, by=pair, amount=flows.back_payload, where=guess)
+        redirected = guess & (flows.record("status_3xx") > 0)
+        tried = self.logins.attacks.add(
+            flows, by=pair, value=redirected, amount=flows.back_payload, where=guess
+        )
+        sent_on = (
+            redirected & (flows.record("posts") > 0) & (tried.count >= _FORM_GUESSES) & (tried.bits == 0)
+        )
         usual_bytes = tried.total / np.maximum(tried.count, 1)
         longer = ssh & ~guess & (usual_bytes > 0) & (flows.back_payload > 2 * usual_bytes + _SESSION_BYTES)
         # One connection may hold all the guesses, and then the login is later than its start.
         began = np.where(flows.record("refused_logins") > 0, flows.end_ns, flows.start_ns)
         login = self.logins.answers.add(flows, by=pair, value=began, where=accepted)
-        matched = longer | ((accepted | (guess & login.seen)) & (guess | tried.seen))
+        matched = longer | sent_on | ((accepted | (guess & login.seen)) & (guess | tried.seen))
         for row in self.logins.first_of(flows, pair, matched):
             ends = int(flows.sender[row]), int(flows.receiver[row]), int(flows.service[row])
             when = int(flows.position[row]), int(flows.second[row])
-            yield Sequel(*when, Kind.BRUTE_FORCE, *ends, int(login.first_value[row]), bool(ssh[row]))
+            shown = Shown.BY_SIZE if ssh[row] else Shown.BY_REDIRECT if sent_on[row] else Shown.OUTRIGHT
+            yield Sequel(*when, Kind.BRUTE_FORCE, *ends, int(login.first_value[row]), shown)
 
 
 def _attacks(flows: Flows, found: list[Found], kind: Kind) -> Column:

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from redshank.synthetic.conversations import Connection
-from redshank_core.incident import Kind
+from redshank_core.incident import Kind, Outcome
 from tests.detector.builders import CAMERA, CLOUD, LAPTOP, START, STRANGER, detect, joined
 from tests.terminals import ARM, MIPS, PE, X86, connect, elf, http, telnet, tftp
 
@@ -73,6 +73,18 @@ def test_a_download_is_found_and_names_the_device_first(name):
     (incident,) = downloads(packets)
     assert incident.evidence.rule == rule
     assert incident.summary.startswith(CAMERA.ip)
+
+
+def test_a_dropper_has_succeeded_once_a_program_is_fetched():
+    script = http(out(), DROPPER, headers=WGET)
+    assert [each.outcome for each in downloads(script)] == [None]
+    (incident,) = downloads(script + http(out(time=START + 5), elf(), headers=WGET))
+    assert (incident.evidence.rule, incident.outcome) == ("dropper", Outcome.SUCCEEDED)
+
+
+def test_an_exploit_that_carries_a_dropper_is_one_incident():
+    packets = connect(START, STRANGER, CAMERA, 9000).ask(b"\0\0\0\1name=`" + DROPPER.strip() + b"`\n").packets
+    assert [each.kind for each in detect(packets)] == [Kind.EXPLOIT]
 
 
 @pytest.mark.parametrize("name", HARMLESS)

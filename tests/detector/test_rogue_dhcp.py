@@ -25,6 +25,14 @@ def only(packets):
 def test_a_race_on_an_unknown_network_names_both_servers(terms, delay):
     incident = only([*lease(START, GATEWAY, CAMERA), offering(START + delay, ROGUE, CAMERA, **terms)])
     assert (set(incident.sources), incident.severity) == ({GATEWAY.ip, ROGUE.ip}, Severity.HIGH)
+    assert incident.summary.startswith(f"{GATEWAY.ip} and {ROGUE.ip} answered")
+    assert "probably" not in incident.summary
+
+
+@pytest.mark.parametrize(("client", "later"), [(PLUG, 30), (CAMERA, 7)], ids=["two_flows", "one_long_flow"])
+def test_of_two_servers_on_an_unknown_network_the_later_one_is_suspected(client, later):
+    race = [*lease(START + later, GATEWAY, CAMERA), offering(START + later + 0.005, ROGUE, CAMERA)]
+    assert f"probably {ROGUE.ip}," in only(lease(START, GATEWAY, client) + race).summary
 
 
 @pytest.mark.parametrize("delay", [0.005, 0.5])

@@ -178,6 +178,21 @@ def test_guessing_is_one_incident(messages):
     assert told(visits(30, messages)) == [("web_guessing", "critical", LAPTOP.ip, CAMERA.ip)]
 
 
+@pytest.mark.parametrize(
+    ("wrong", "last", "outcome"), [(200, 302, Outcome.SUCCEEDED), (200, 200, None), (302, 302, None)]
+)
+def test_a_form_has_let_a_guess_in_if_it_redirects_only_that_one(wrong, last, outcome):
+    (incident,) = detect(visits(30, lambda n: (form(n)[0], response(last if n == 29 else wrong))))
+    assert incident.outcome == outcome
+
+
+@pytest.mark.parametrize(("planted", "kinds"), [(False, {"shell"}), (True, {"exploit", "shell"})])
+def test_a_web_shells_commands_are_no_exploit_but_what_came_before_them_is(planted, kinds):
+    command = request("/a.cgi?cmd=cat+/etc/passwd"), response(body=b"uid=0(root) gid=0(root)\n")
+    packets = (visit(0, INJECTION, response()) if planted else []) + visit(1, *command, gap=0.3)
+    assert {each.kind for each in detect(packets)} == kinds
+
+
 def test_slow_guessing():
     assert [each[0] for each in told(visits(15, guess, gap=120))] == ["web_guessing"]
 
