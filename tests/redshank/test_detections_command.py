@@ -10,6 +10,7 @@ from simulation import attacks
 from tests.command import redshank
 from tests.conftest import ROOT
 from tests.detector.builders import CAMERA, CLOUD, LAPTOP, PLUG, START, STRANGER, call, neighbours
+from tests.terminals import connect, http
 
 EXAMPLE = ROOT / "examples" / "detection.py"
 
@@ -32,6 +33,13 @@ def write(tmp_path):
         return tmp_path / name
 
     return write
+
+
+def reading_only(protocols):
+    source = EXAMPLE.read_text().replace(
+        "    def observe(", f"    only_protocols = {protocols}\n\n    def observe("
+    )
+    return f"from redshank_core.fact_codes import Protocol\n{source}"
 
 
 def found(capture, *arguments):
@@ -129,9 +137,10 @@ def test_the_example_plug_in_finds_clear_text_and_takes_settings(capture, write)
         ("", "no subclass of Detection"),
         (EXAMPLE.read_text().replace('"clear_text"', '"scan"'), "named scan already"),
         (EXAMPLE.read_text().replace("Kind.NEW_BEHAVIOUR", '"gossip"'), "needs a kind"),
+        (reading_only("'HTTP'"), "needs a tuple of Protocol"),
         (None, "No such file"),
     ],
-    ids=["syntax", "import", "exit", "empty", "name", "kind", "missing"],
+    ids=["syntax", "import", "exit", "empty", "name", "kind", "protocols", "missing"],
 )
 def test_a_plug_in_that_fails_to_load_is_named(capture, write, tmp_path, source, cause):
     path = tmp_path / "mine.py" if source is None else write("mine.py", source)
@@ -160,6 +169,15 @@ def test_a_plug_in_that_fails_later_is_switched_off_and_the_others_go_on(capture
     assert {"brute_force", "flood", "scan"} <= {
         json.loads(line)["kind"] for line in result.stdout.splitlines()
     }
+
+
+@pytest.mark.parametrize(("protocol", "is_shown"), [("MQTT", True), ("HTTP", False), ("MODBUS", False)])
+def test_a_plug_in_is_shown_only_its_protocols(write, tmp_path, protocol, is_shown):
+    hello = b"\x10\x0d\0\4MQTT\4\2\0\x3c\0\1a"
+    packets = connect(START, CAMERA, CLOUD, 1883).ask(hello).answer(b"\x20\2\0\0").packets
+    (tmp_path / "two.pcap").write_bytes(pcap(packets + http(connect(START + 1, PLUG, LAPTOP, 80))))
+    path = write("mine.py", reading_only(f"(Protocol.{protocol},)"))
+    assert ("clear_text" in found(tmp_path / "two.pcap", "--plugin", path)) == is_shown
 
 
 def test_a_plug_in_cannot_change_what_the_others_see(capture, write):
