@@ -111,7 +111,7 @@ class Questions:
 
 
 def _rows_of(names: Column) -> np.ndarray:
-    return np.require(names, requirements="CW").view(np.uint8).reshape(len(names), names.itemsize)
+    return np.require(names, requirements=("C", "W")).view(np.uint8).reshape(len(names), names.itemsize)
 
 
 def _split(texts: np.ndarray) -> np.ndarray:

@@ -27,7 +27,7 @@ class Table:
 
     def __init__(self, layout: np.dtype, limit: int) -> None:
         self._layout, self.limit = layout, limit
-        self.evicted = 0
+        self.evicted = self._additions_left = self._written = 0
         self.clear()
 
     @property

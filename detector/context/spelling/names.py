@@ -127,13 +127,13 @@ def _describe(text: np.ndarray, name: Row) -> None:
     label = letters = 0
     for at in range(name.start, name.domain_at):
         value = np.int64(text[at])
-        letters += _LOWER_A <= value <= _LOWER_Z
+        letters += _LOWER_A <= value <= _LOWER_Z  # type: ignore[assignment]
         if value == _DOT:
             name.nested |= label in _COMMON_ENDINGS
             name.service |= label == _CERT
             label = 0
         else:
             name.service |= label == 0 and value == _UNDERSCORE
-            label = (label << 8 | value) & 0xFFFFFFFF
+            label = (label << 8 | value) & 0xFFFFFFFF  # type: ignore[assignment]
             name.service |= label == _SPF
     name.prefix_is_letters = letters == name.prefix_size
