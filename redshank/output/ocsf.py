@@ -69,8 +69,8 @@ def _incident(incident: Incident) -> dict[str, Any]:
         and [{"technique": {"uid": evidence.technique.id, "name": evidence.technique.name}}],
     }
     proof = {
-        "src_endpoint": _endpoint(incident.src_ip, None, incident.device),
-        "dst_endpoint": _destination(incident),
+        "src_endpoint": _endpoint(incident, incident.src_ip, None),
+        "dst_endpoint": _endpoint(incident, incident.dest_ip, evidence.dest_port),
         "connection_info": evidence.proto and {"protocol_name": evidence.proto, "direction_id": 0},
         "data": evidence.model_dump(mode="json"),
     }
@@ -87,25 +87,28 @@ def _incident(incident: Incident) -> dict[str, Any]:
     }
 
 
-def _destination(incident: Incident) -> dict[str, Any]:
-    endpoint = _endpoint(incident.dest_ip, incident.evidence.dest_port, incident.device) or {}
-    # OCSF's type takes only a well-formed name. `unmapped` has any.
-    return (
-        endpoint | {"hostname": incident.dest_name}
-        if _HOSTNAME.fullmatch(incident.dest_name or "")
-        else endpoint
-    )
+def _hostname(incident: Incident, address: str) -> str | None:
+    """`dest_name` may be a domain that was looked up, the source's name, or what a caller called our device.
+
+    The sentence pairs it with an address only where it is that of an outside server. `unmapped` has any.
+    """
+    name = incident.dest_name or ""
+    is_paired = f" {name} ({address})" in f" {incident.summary}"
+    # OCSF's type takes only a well-formed name.
+    return name if is_paired and _HOSTNAME.fullmatch(name) else None
 
 
-def _endpoint(address: str | None, port: int | None, device: Device | None) -> dict[str, Any] | None:
+def _endpoint(incident: Incident, address: str | None, port: int | None) -> dict[str, Any] | None:
     if address is None:
         return None
+    device = incident.device
     ip, ours = only_ip(address), device if device and device.ip == address else Device()
     return present(
         {
             "ip": ip,
             "uid": None if ip else address,
             "port": port,
+            "hostname": _hostname(incident, address),
             # OCSF's type holds six bytes, and a radio's may have eight.
             "mac": ours.mac if ours.mac and ours.mac.count(":") == 5 else None,
             "name": ours.name,

@@ -24,9 +24,11 @@ MANY = incident(
     src_ip=None, dest_ip=None, device=None, category=None, evidence={"proto": None, "technique": None}
 )
 STORY = incident(kind="exploit", dest_name="api.example.com", outcome="succeeded", related=["b" * 24])
+NAMED = incident(dest_ip="52.1.2.3", dest_name="api.example.com", summary="To api.example.com (52.1.2.3).")
 BAD_NAME = f"{HOSTILE}\x1b[2J\n\u202e"
 EVENTS = [
     STORY,
+    NAMED,
     incident(dest_name=BAD_NAME),
     incident(dest_ip=None, dest_name="api.example.com"),
     *(incident(kind=kind) for kind in Kind),
@@ -126,7 +128,8 @@ def test_the_name_the_outcome_and_the_story_are_in_every_format(capsys):
         ["b" * 24],
     ]
     finding = written("ocsf", STORY)
-    assert finding["evidences"][0]["dst_endpoint"]["hostname"] == "api.example.com"
+    assert finding["unmapped"]["dest_name"] == "api.example.com"
+    assert written("ocsf", NAMED)["evidences"][0]["dst_endpoint"]["hostname"] == "api.example.com"
     assert finding["unmapped"]["outcome"] == "succeeded"
     assert finding["finding_info"]["related_events"] == [{"uid": "b" * 24}]
     print_incident_table([STORY])
@@ -139,7 +142,7 @@ def test_a_hostile_name_steers_no_terminal_and_is_no_ocsf_hostname(capsys):
     row, sentence = capsys.readouterr().out.splitlines()
     assert HOSTILE in sentence
     assert (row + sentence).isprintable()
-    finding = written("ocsf", hostile)
+    finding = written("ocsf", incident(dest_name=BAD_NAME, summary=f"To {BAD_NAME} (192.168.1.10)."))
     assert "hostname" not in finding["evidences"][0]["dst_endpoint"]
     assert finding["unmapped"]["dest_name"] == BAD_NAME
 
