@@ -90,7 +90,14 @@ def test_a_users_pattern_in_an_answer_is_told_against_the_server():
     batch.flows["dst_signs"], batch.flows["dst_patterns"] = Sign.EXPLOIT.value, b"our-own"
     (incident,) = detect(batch)
     assert (incident.kind, incident.src_ip, incident.dest_ip) == ("exploit", CLOUD.ip, LAPTOP.ip)
-    assert "our-own" in incident.summary
+    assert f"in an answer from its port 80 to {LAPTOP.ip} (matching our-own)" in incident.summary
+    assert (incident.evidence.dest_port, "30000" in incident.summary) == (None, False)
+
+
+def test_the_advice_after_a_strangers_attempt_is_plainly_about_the_target():
+    (incident,) = detect(visit(0, INJECTION, response(), client=STRANGER))
+    assert f"to {CAMERA.ip} on port 80" in incident.summary
+    assert ": the target answered, so update it" in incident.summary
 
 
 @pytest.mark.parametrize(
