@@ -13,7 +13,7 @@ from detector.engine.fading import FadingCount
 from detector.engine.history import History
 from detector.flow_layout import DAY, HOUR, MINUTE, Shape
 from detector.incidents.case import Case
-from redshank_core.addresses import PRIVATE_NETWORKS, Networks
+from redshank_core.addresses import PRIVATE_NETWORKS, Networks, format_mac
 from redshank_core.fact_codes import Protocol, Result
 from redshank_core.incident import Kind, Severity, Technique
 
@@ -61,6 +61,8 @@ class ForgedDns(Detection):
                 blamed_on(some, some.inward, some.answer_hi, some.answer_lo),
                 by=np.where(some.inward, some.answer_lo, some.receiver),
                 asked=some.record("names"),
+                resolver=address_texts(np.column_stack([some.sender_hi, some.sender_lo]).view(np.uint64)),
+                mac=_mac_texts(some.sender_mac),
                 host=address_texts(some.record("answers")[:, 0] * some.inward[:, None]),
                 **{name: notes[name][found] for name in notes},
             )
@@ -132,20 +134,26 @@ class ForgedDns(Detection):
             case.text("asked") or "a name",
             Technique(id="T1557", name="Adversary-in-the-Middle"),
         )
-        if case.text("host") and not case.share("guessed"):
-            event = (
-                f"DNS answers told {who.receiver} that public names such as {name} are at {case.text('host')}"
-            )
+        origin = f"in the name of {' and '.join(case.texts.get('resolver', ())) or 'a resolver'}"
+        advice = "look for a host on the path that forges them, and do not block the resolver"
+        if (host := case.text("host")) and not case.share("guessed"):
+            event = f"DNS answers {origin} told {who.receiver} that public names such as {name} are at {host}"
             advice = "disconnect that host, as it gets the traffic for them"
         elif case.share("guessed"):
-            event = f"{who.receiver} got a run of DNS responses that fit no query, about names such as {name}"
+            event = (
+                f"{who.receiver} got a run of DNS responses {origin} that fit no query, such as for {name}"
+            )
             advice = "flush its cache, and check that it picks its ports at random and validates DNSSEC"
         elif not case.share("raced"):
-            event = f"{who.receiver} got a DNS answer for {name} that is unlike the others from {who.sender}"
-            advice = "look for a host on the path that forges them"
+            event = (
+                f"{who.receiver} got a DNS answer for {name} {origin} that is unlike that resolver's others"
+            )
         else:
-            event = f"{who.receiver} got two different DNS answers to one query for {name} from {who.sender}"
-            advice = "look for a host on the path that forges them"
+            event = f"{who.receiver} got two different DNS answers to one query for {name}, both {origin}"
+        if macs := " or ".join(case.texts.get("mac", ())):
+            # A flow keeps the MAC of its first answer alone, and the true one may have won the race.
+            which = "the first to arrive, true or false, came " if case.share("raced") else ""
+            event += f" ({which}from MAC {macs})"
         severity = Severity.HIGH
         if other := self.lookalike_of(case):
             severity, advice = Severity.LOW, f"it may be {other}, so check whose that host is"
@@ -154,6 +162,11 @@ class ForgedDns(Detection):
 
 def _results(flows: Flows, result: Result) -> Column:
     return flows.record("results") & result.value != 0
+
+
+def _mac_texts(macs: Column) -> Column:
+    distinct, places = np.unique(macs, return_inverse=True)
+    return np.array([format_mac(each) if each else "" for each in distinct.tolist()], "S")[places]
 
 
 def _public_domain(flows: Flows) -> Column:

@@ -41,6 +41,17 @@ def test_races_between_public_addresses_must_recur():
     assert not only(joined(races)).src_verified
 
 
+def test_a_race_is_told_as_in_the_resolvers_name_with_the_mac_of_the_first_answer():
+    race = [
+        *lookup(0, DOMAINS[0], None, PUBLIC),
+        forged(0.01, DOMAINS[0], "185.1.2.3", PUBLIC, flags=AUTHORITATIVE),
+    ]
+    incident = only([*race, forged(0.02, DOMAINS[0], "52.1.2.3", PUBLIC, GATEWAY.hardware.hex())])
+    assert (incident.src_ip, incident.src_verified) == (PUBLIC.ip, False)
+    assert f"both in the name of {PUBLIC.ip} (the first to arrive" in incident.summary
+    assert f"came from MAC {FORGER.hardware.hex(':')})" in incident.summary
+
+
 @pytest.mark.parametrize("asked", [True, False])
 def test_a_run_of_guessed_ids(asked):
     name = "x1.bank.com"
@@ -54,7 +65,10 @@ def test_a_run_of_guessed_ids(asked):
 def test_a_man_in_the_middle_answers_in_the_resolvers_place(resolver):
     before = arp_lookup(START, FORGER, CAMERA) + lookup(1, DOMAINS[1], "52.1.2.3", resolver)
     attack = [*lookup(100, DOMAINS[0], None, resolver), forged(100.1, DOMAINS[0], FORGER.ip, resolver)]
-    assert only(before + attack).src_ip == FORGER.ip
+    incident = only(before + attack)
+    assert (incident.src_ip, incident.src_verified) == (FORGER.ip, False)
+    assert f"in the name of {resolver.ip} told" in incident.summary
+    assert f"(from MAC {FORGER.hardware.hex(':')})" in incident.summary
 
 
 def test_a_public_resolver_that_turns_authority():
