@@ -2,6 +2,14 @@
 
 const LAYERS = { classifier: "classifier", windows: "behaviour windows", baselines: "device baseline" };
 
+function foundBy({ detection, rule, layers }) {
+  // An earlier release's incident names no detection.
+  if (!detection) return capital(layers.map((layer) => LAYERS[layer]).join(" and "));
+  const backed = detection !== "classifier" && layers.includes("classifier");
+  const details = [rule && rule !== detection && `Rule ${rule}`, backed && "The classifier agrees"];
+  return [mono(detection), ...details.map((text) => text && el("div.detail", text))];
+}
+
 function incidentFacts(incident) {
   const { device, evidence, src_ip: from, dest_ip: to } = incident;
   const address = (ip) => (ip ? el("a.mono", { href: href("incidents", { q: ip, show: REPORT ? null : "all" }), title: "All incidents with this address" }, ip) : "Many");
@@ -16,7 +24,7 @@ function incidentFacts(incident) {
     "Last seen": `${stamp(incident.last_seen)} UTC`,
     Flows: number(incident.flow_count),
     Confidence: evidence && `${Math.round(incident.confidence * 100)}%`,
-    "Found by": evidence && capital(evidence.layers.map((layer) => LAYERS[layer]).join(" and ")),
+    "Found by": evidence && foundBy(evidence),
     Category: incident.category,
     "ATT&CK": evidence?.technique && `${evidence.technique.id} ${evidence.technique.name}`,
     Model: evidence && mono(incident.model_version),

@@ -120,6 +120,16 @@ def test_thirty_thousand_incidents_are_all_found_in_a_small_report_that_says_wha
     expect(page.get_by_text("Its habits are left out")).to_be_visible()
 
 
+def test_an_incident_names_the_detection_that_found_it(page, tmp_path):
+    evidence = {"detection": "shell", "rule": "reverse_shell", "layers": ["classifier", "windows"]}
+    path = open_report(page, tmp_path, [incident("a", evidence=evidence), incident("older")])
+    found_by = page.locator("dt:text-is('Found by') + dd")
+    page.goto(f"{path.as_uri()}#/incident?q=a")
+    expect(found_by).to_have_text("shell" + "Rule reverse_shell" + "The classifier agrees")
+    page.goto(f"{path.as_uri()}#/incident?q=older")
+    expect(found_by).to_have_text("Behaviour windows")
+
+
 def test_an_incident_shows_its_name_as_text_and_leads_to_its_story(page, tmp_path):
     exploit = incident("a", kind="exploit", dest_name=HOSTILE, outcome="succeeded", related=["b", "gone"])
     path = open_report(page, tmp_path, [exploit, incident("b", 60, kind="rogue_radio", related=["a"])])
