@@ -49,6 +49,20 @@ class Channel(Change):
         """A device's few names may have as many addresses as a browser has peers."""
         return flows.has_role(ports.WEB) & (flows.usual_peers >= _BROWSING_PEERS) & ~flows.stranger
 
+    def group(self, flow: Flow) -> Grouping:
+        return Grouping(self.hold, self.idle, (flow.network, flow.habit), series=(flow.device, flow.habit))
+
+    def describe_channel(
+        self, case: Case, event: str, advice: str = "find out who owns that address", **more: Any
+    ) -> Description:
+        period = {"period_seconds": case.most("period")} if case.most("period") else {}
+        more.setdefault("technique", Technique(id="T1071", name="Application Layer Protocol"))
+        return self.change(case, event, advice, measures={"flows": case.flows, **period}, **more)
+
+
+class PortChannel(Channel):
+    """A channel to a port, which pings have none of."""
+
     @exception
     def housekeeping(self, flows: Flows) -> Column:
         """Devices ask for names and the time like clockwork. Other talk on their TCP ports is not excused."""
@@ -62,13 +76,3 @@ class Channel(Change):
             flows.tcp & ((flows.port == 53) | (flows.port == 123)) & (flows.payload > 0) & ~named & ~question
         )
         return usual & ~disguised
-
-    def group(self, flow: Flow) -> Grouping:
-        return Grouping(self.hold, self.idle, (flow.network, flow.habit), series=(flow.device, flow.habit))
-
-    def describe_channel(
-        self, case: Case, event: str, advice: str = "find out who owns that address", **more: Any
-    ) -> Description:
-        period = {"period_seconds": case.most("period")} if case.most("period") else {}
-        more.setdefault("technique", Technique(id="T1071", name="Application Layer Protocol"))
-        return self.change(case, event, advice, measures={"flows": case.flows, **period}, **more)

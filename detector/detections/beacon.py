@@ -3,7 +3,7 @@ from collections.abc import Iterator
 import numpy as np
 from pydantic import Field
 
-from detector.channel import Channel
+from detector.channel import PortChannel
 from detector.context import ports
 from detector.context.flows import Column, Flows
 from detector.detection import Description, Findings, Who, exception
@@ -19,7 +19,7 @@ from redshank_core.phrases import duration
 _MILLION = 1e6
 
 
-class Beacon(Channel):
+class Beacon(PortChannel):
     """A device calls a new peer again and again at a steady pace.
 
     A usual name is no new peer at any address. Else a cloud's new address or name takes over an old habit,
@@ -28,7 +28,7 @@ class Beacon(Channel):
 
     name = "beacon"
 
-    class Settings(Channel.Settings):
+    class Settings(PortChannel.Settings):
         calls: int = Field(8, ge=4, description="So many calls show a rhythm.")
         jitter: float = Field(
             0.35,

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 import numpy as np
 from pydantic import Field
 
-from detector.channel import Channel
+from detector.channel import PortChannel
 from detector.context import ports
 from detector.context.flows import Column, Flows
 from detector.detection import Description, Findings, Who, exception
@@ -18,12 +18,12 @@ from redshank_core.vocabulary import Service
 _CALLS = 5
 
 
-class CommandChannel(Channel):
+class CommandChannel(PortChannel):
     """A device keeps an IRC or telnet channel to an outside host, as bots do. This needs no baseline."""
 
     name = "command_channel"
 
-    class Settings(Channel.Settings):
+    class Settings(PortChannel.Settings):
         lasting_seconds: int = Field(10 * MINUTE, ge=0, description="How long it must be kept, or tried.")
 
     def __init__(self, settings: Settings) -> None:

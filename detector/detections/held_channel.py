@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from detector.channel import Channel
+from detector.channel import PortChannel
 from detector.context.flows import Column, Flows
 from detector.detection import Description, Findings, Who, exception
 from detector.engine.rhythm import Rhythm
@@ -12,12 +12,12 @@ from detector.incidents.phrases import on_service
 from redshank_core.phrases import duration
 
 
-class HeldChannel(Channel):
+class HeldChannel(PortChannel):
     """A device holds a quiet connection to a new peer for hours."""
 
     name = "held_channel"
 
-    class Settings(Channel.Settings):
+    class Settings(PortChannel.Settings):
         held_seconds: int = Field(2 * HOUR, ge=MINUTE, description="How long it must be open.")
 
     def __init__(self, settings: Settings) -> None:

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 import numpy as np
 from pydantic import Field
 
-from detector.channel import Channel
+from detector.channel import PortChannel
 from detector.context import ports
 from detector.context.flows import Column, Flows
 from detector.detection import Description, Findings, Who, exception
@@ -19,7 +19,7 @@ from redshank_core.phrases import duration
 _CALLS, _FAILURES = 21, 30
 
 
-class OddChannel(Channel):
+class OddChannel(PortChannel):
     """From its first day, a device keeps up an unknown protocol on a port that no common cloud service uses.
 
     No baseline vouches for what was there from the start, so it is judged by its looks.
@@ -27,7 +27,7 @@ class OddChannel(Channel):
 
     name = "odd_channel"
 
-    class Settings(Channel.Settings):
+    class Settings(PortChannel.Settings):
         lasting_seconds: int = Field(2 * HOUR, ge=MINUTE, description="How long it must be kept up.")
         failing_seconds: int = Field(30 * MINUTE, ge=MINUTE, description="Or how long it must keep failing.")
 
