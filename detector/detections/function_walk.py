@@ -104,7 +104,7 @@ class FunctionWalk(Detection):
     def describe(self, case: Case, who: Who) -> Description:
         tried = int(np.ceil(case.most("tried")))
         summary = (
-            f"{who.sender} tried {tried} or more {protocol_name(case)} {_TRIED[case.rule]} "
+            f"{who.sender} tried {tried:,} or more {protocol_name(case)} {_TRIED[case.rule]} "
             f"on {who.receiver}, as a tool that maps a controller does: find out who runs it."
         )
         technique = Technique(id="T0888", name="Remote System Information Discovery")

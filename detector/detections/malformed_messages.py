@@ -69,7 +69,7 @@ class MalformedMessages(Detection):
     def describe(self, case: Case, who: Who) -> Description:
         messages = int(np.ceil(case.most("malformed")))
         summary = (
-            f"{who.sender} sent {who.receiver} {messages} or more malformed {protocol_name(case)} messages "
+            f"{who.sender} sent {who.receiver} {messages:,} or more malformed {protocol_name(case)} messages "
             f"in {duration(case.seconds)}: check that the receiver still works, and who runs the sender."
         )
         technique = Technique(id="T1499.004", name="Application or System Exploitation")

@@ -71,10 +71,11 @@ class Mining(Detection):
 
     def describe(self, case: Case, who: Who) -> Description:
         pool, works = f"{who.receiver} {on_service(case)}", case.share("works") > 0
+        pools = "a mining pool" if case.receivers.named else "mining pools"
         if case.rule == "pool_name":
-            event = f"{who.sender} holds a quiet TLS connection to {pool}, which is named like a mining pool"
+            event = f"{who.sender} held a quiet TLS connection to {pool}, named like {pools}"
         else:
-            event = f"{who.sender} {'works for' if works else 'speaks as a miner to'} a mining pool, {pool}"
+            event = f"{who.sender} {'worked for' if works else 'spoke as a miner to'} {pools} at {pool}"
         return Description(
             f"{event}: unless it is meant to mine, isolate it and look for the program.",
             Severity.HIGH if case.rule == "stratum" else Severity.MEDIUM,

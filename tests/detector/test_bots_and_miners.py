@@ -3,7 +3,7 @@ import pytest
 from redshank.synthetic.conversations import Connection
 from redshank.synthetic.payloads import tls_record
 from redshank_core.incident import Kind, Outcome, Severity
-from tests.detector.builders import CAMERA, START, STRANGER, detect, outline
+from tests.detector.builders import CAMERA, START, STRANGER, detect, joined, outline, outside
 from tests.sensors.content.hellos import client_hello, records
 from tests.terminals import connect, http
 
@@ -27,6 +27,13 @@ def test_a_miner_that_is_given_work():
     (incident,) = incidents = detect(out(25).ask(SUBSCRIBE).answer(NOTIFY).packets)
     assert outline(incidents) == MINER
     assert incident.outcome == Outcome.SUCCEEDED
+    assert f"worked for a mining pool at {STRANGER.ip} on port 25:" in incident.summary
+
+
+def test_many_pools_are_told_as_many():
+    calls = (Connection(START + n, CAMERA, 40_000 + n, outside(f"185.1.2.{n + 1}"), 3333) for n in range(4))
+    (incident,) = detect(joined(each.open().ask(SUBSCRIBE).answer(NOTIFY).packets for each in calls))
+    assert "worked for mining pools at 4 hosts on port 3333:" in incident.summary
 
 
 @pytest.mark.parametrize(

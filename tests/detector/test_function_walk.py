@@ -1,3 +1,5 @@
+import re
+
 from tests import control_messages as m
 from tests.detector.builders import LAPTOP, joined
 from tests.detector.controllers import PANEL, PLC, rules, told, visit
@@ -32,6 +34,11 @@ def test_registers_are_walked():
     assert rules(NAME, visit(0, LAPTOP, *((m.modbus_read(n), NO_ADDRESS) for n in range(60)))) == [
         "address_walk"
     ]
+
+
+def test_a_large_count_has_its_comma():
+    (incident,) = told(NAME, visit(0, LAPTOP, *((m.modbus_read(n), NO_ADDRESS) for n in range(1500))))
+    assert re.search(r"tried 1,\d{3} or more", incident.summary)
 
 
 def test_polling_a_few_wrong_registers_is_no_walk():
