@@ -7,22 +7,23 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.measure import Cost, measure
 from benchmarks.tables import print_table, read_cases
 from redshank.synthetic.conversations import Connection, datagrams
 from redshank.synthetic.packets import Host, Packet, pcap
 from redshank.synthetic.payloads import dns_query, dns_reply
+from redshank_core.flows import SECOND
+from sensors.files.capture_file import read_frames
+from sensors.files.inputs import Problems
+from sensors.files.listing import Listing
 
 START = 1_700_000_000
 DEVICE, SERVER = Host("192.168.1.40"), Host("192.168.1.1")
-_ROUNDS, _RATE = 3, 20_000
-# Each case is a scan of its own, in one process, so that start-up is paid once.
-_SCAN_CASES = """
-import sys
-from redshank import scan
-for path in sys.argv[1:]:
-    scan(path)
-"""
+_ROUNDS, _RATE = 4, 20_000
+_SCAN = "from redshank.cli import main; main()"
+_ETHERNET, _LONGEST_GAP, _REPEATS = 1, 60 * SECOND, 5
 _SENSE = """
 import sys
 from sensors.replay import Replay
@@ -49,21 +50,37 @@ def _address(number: int) -> str:
     return f"10.{number >> 16}.{number >> 8 & 255}.{number & 255}"
 
 
-def _run(code: str, checkout: Path, *paths: Path) -> Cost:
-    return measure([sys.executable, "-P", "-c", code, *map(str, paths)], env={"PYTHONPATH": str(checkout)})
+def _run(code: str, checkout: Path, *arguments: object) -> Cost:
+    return measure(
+        [sys.executable, "-P", "-c", code, *map(str, arguments)], env={"PYTHONPATH": str(checkout)}
+    )
 
 
-def speeds(data: Path, checkouts: list[Path]) -> Iterator[tuple[object, ...]]:
-    cases = [data / "corpus" / case["case"] for case in read_cases(data / "corpus" / "ordinary.tsv")]
-    smallest = min((path for path in cases if path.is_file()), key=lambda path: path.stat().st_size)
+def ordinary_packets(data: Path, repeats: int) -> Iterator[Packet]:
+    """The Ethernet frames of the corpus's ordinary cases, one case after the other, without long silences."""
+    cases = [str(data / "corpus" / case["case"]) for case in read_cases(data / "corpus" / "ordinary.tsv")]
+    now = START * SECOND
+    for source in Listing(cases, Problems()).captures * repeats:
+        for frames, rows in read_frames(source, Problems()):
+            rows = rows[rows["link_type"] == _ETHERNET]
+            times = now + np.diff(rows["time"], prepend=rows["time"][:1]).clip(0, _LONGEST_GAP).cumsum()
+            for time, at, size in zip(times, rows["offset"], rows["captured"], strict=True):
+                yield Packet(time / SECOND, frames[at : at + size].tobytes())
+                now = int(time)
+
+
+def speeds(data: Path, checkouts: list[Path], folder: Path) -> Iterator[tuple[object, ...]]:
+    packets = list(ordinary_packets(data, _REPEATS))
+    captures = folder / "ten.pcap", folder / "ordinary.pcap"
+    for path, content in zip(captures, (packets[:10], packets), strict=True):
+        path.write_bytes(pcap(content))
     # The first round may compile.
     rounds = [
-        [(_run(_SCAN_CASES, each, smallest), _run(_SCAN_CASES, each, *cases)) for each in checkouts]
-        for _ in range(_ROUNDS)
+        [[_run(_SCAN, each, "scan", path) for path in captures] for each in checkouts] for _ in range(_ROUNDS)
     ]
     for checkout, costs in zip(checkouts, zip(*rounds, strict=True), strict=True):
         start, whole = (min(cost.cpu_seconds for cost in each) for each in zip(*costs, strict=True))
-        yield checkout.name, f"{start:.2f}", f"{whole - start:.2f}"
+        yield checkout.name, f"{start:.2f}", f"{whole:.2f}", f"{len(packets) / (whole - start):,.0f}"
 
 
 def memory(flood: Callable[[int], list[Packet]], counts: list[int]) -> Iterator[str]:
@@ -79,8 +96,11 @@ def main() -> None:
     parser.add_argument("--against", type=Path, required=True, help="A checkout that reads no content.")
     parser.add_argument("--flood", type=int, nargs="*", default=[300_000, 900_000])
     options = parser.parse_args()
-    rows = speeds(options.data, [options.against.resolve(), Path.cwd()])
-    print_table(("Checkout", "Start-up, CPU seconds", "The ordinary cases, start-up aside"), rows)
+    with tempfile.TemporaryDirectory() as folder:
+        rows = speeds(options.data, [options.against.resolve(), Path.cwd()], Path(folder))
+        print_table(
+            ("Checkout", "Start-up, CPU seconds", "Whole run", "Packets a second, start-up aside"), rows
+        )
     floods = (
         (each.__name__.replace("_", " "), *memory(each, options.flood))
         for each in (new_names, half_sent_requests)
