@@ -52,7 +52,7 @@ class Benchmark:
         self.missed += corpus.field_reports(self._data, self._bundle)
 
     def corpus(self) -> None:
-        corpus.attacks(self._data, self._bundle)
+        self.missed += corpus.attacks(self._data, self._bundle)
         self.missed += corpus.ordinary(self._data, self._bundle)
 
     def attacks(self) -> None:

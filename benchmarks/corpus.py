@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks.tables import Case, print_table, read_cases
 from detector.settings import DetectorSettings
@@ -33,6 +34,13 @@ KINDS = {
     "scan": {"scan"},
     "flood": {"flood"},
 }
+_FEWEST_FOUND, _MOST_INCIDENTS, _RAISED_SHARE = 63, 15, 0.02
+_ALWAYS_FOUND = ("scan", "flood", "arp")
+
+
+class Scored(NamedTuple):
+    found: bool
+    incidents: int
 
 
 def scan(bundle: Bundle, path: Path, case: Case) -> list[Incident]:
@@ -63,32 +71,46 @@ def findings(case: Case, incidents: list[Incident]) -> list[Incident]:
     return [each for each in incidents if each.kind in KINDS[case["family"]] and addresses & _named(each)]
 
 
-def attacks(data: Path, bundle: Bundle) -> dict[str, list[Incident]]:
-    """Prints the table. Returns, for each case, the incidents that count as finding it."""
+def attacks(data: Path, bundle: Bundle) -> Iterator[str]:
+    """Prints the table, and yields the targets that were missed."""
     peer = {"Suricata": "attack", "Suricata's notices": "notice"}
-    return score_attacks(bundle, data / "corpus", read_cases(data / "corpus" / "attacks.tsv"), peer)
+    cases = read_cases(data / "corpus" / "attacks.tsv")
+    scored = score_attacks(bundle, data / "corpus", cases, peer)
+    if sum(each.found for each in scored) < _FEWEST_FOUND:
+        yield f"at least {_FEWEST_FOUND} of the corpus's attacks are found"
+    for case, each in zip(cases, scored, strict=True):
+        if each.incidents > _MOST_INCIDENTS:
+            yield f"corpus/{case['case']} has at most {_MOST_INCIDENTS} incidents"
+        if not each.found and case["family"] in _ALWAYS_FOUND:
+            yield f"corpus/{case['case']} is found"
 
 
 def ordinary(data: Path, bundle: Bundle) -> Iterator[str]:
     """Prints the table, and yields the targets that were missed."""
-    raised = score_ordinary(bundle, data / "corpus", read_cases(data / "corpus" / "ordinary.tsv"))
+    cases = read_cases(data / "corpus" / "ordinary.tsv")
+    raised = score_ordinary(bundle, data / "corpus", cases)
+    if len(raised) > _RAISED_SHARE * len(cases):
+        yield f"at most {_RAISED_SHARE:.0%} of the corpus's ordinary cases have an incident"
     yield from (f"corpus/{name} has no incident above low" for name in raised if _is_serious(raised[name]))
 
 
-def score_attacks(
-    bundle: Bundle, folder: Path, cases: list[Case], peer: dict[str, str]
-) -> dict[str, list[Incident]]:
+def score_attacks(bundle: Bundle, folder: Path, cases: list[Case], peer: dict[str, str]) -> list[Scored]:
     """Prints the table, where `peer` gives more columns: a title, and the `suricata` verdict to count."""
-    found: dict[str, list[Incident]] = defaultdict(list)
+    scored = []
     families: dict[str, list[list[bool]]] = defaultdict(list)
     for case in cases:
-        right = findings(case, scan(bundle, folder / case["case"], case))
-        found[case["case"]] += right
+        incidents = scan(bundle, folder / case["case"], case)
+        right = findings(case, incidents)
+        scored.append(Scored(bool(right), len(incidents)))
         families[case["family"]].append([bool(right), *(case["suricata"] == word for word in peer.values())])
     families["all"] = [each for results in families.values() for each in results]
     rows = ((name, len(each), *map(sum, zip(*each, strict=True))) for name, each in families.items())
     print_table(("Family", "Attacks", "Redshank", *peer), rows)
-    return found
+    for case, each in zip(cases, scored, strict=True):
+        if not each.found:
+            print(f"- `{case['case']}` is missed")
+    print(f"- The most incidents in one case: {max(each.incidents for each in scored)}")
+    return scored
 
 
 def score_ordinary(bundle: Bundle, folder: Path, cases: list[Case]) -> dict[str, list[Incident]]:

@@ -23,12 +23,9 @@ def main() -> int:
     arguments = parser.parse_args()
     bundle, folder = load_bundle(arguments.model), arguments.folder
     cases = read_cases(folder / "cases.tsv")
-    found = score_attacks(bundle, folder, [case for case in cases if case["family"] != ORDINARY], peer={})
-    missed = [name for name, incidents in found.items() if not incidents]
-    for name in missed:
-        print(f"- `{name}` is missed")
+    scored = score_attacks(bundle, folder, [case for case in cases if case["family"] != ORDINARY], peer={})
     raised = score_ordinary(bundle, folder, [case for case in cases if case["family"] == ORDINARY])
-    return 1 if missed or raised else 0
+    return 0 if all(each.found for each in scored) and not raised else 1
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 
@@ -79,20 +80,19 @@ class Replay:
         distinct = self._distinct(self._captures, capture_opening, capture_content)
         inspector = Inspector(self._matcher, self.tally)
         with closing(Payloads()) as payloads:
-            timelines = [Timeline(begins, self._packets(each, payloads)) for each, begins in distinct.items()]
+            packets_of = partial(self._packets, payloads=payloads, alone=len(distinct) == 1)
+            timelines = [Timeline(begins, packets_of(source)) for source, begins in distinct.items()]
             for packets in merge_by_time(timelines, PACKET_ORDER):
                 yield from meter.add(packets, inspector.inspect(payloads.take(packets), packets))
         yield from meter.finish()
 
-    def _packets(self, source: Input, payloads: Payloads) -> Iterator[np.ndarray]:
+    def _packets(self, source: Input, payloads: Payloads, *, alone: bool) -> Iterator[np.ndarray]:
         decoder, trial = (
             Decoder(tally, self._settings.open_tunnels, self._settings.home_net)
             for tally in (self.tally, Tally())
         )
-        decoded = (
-            payloads.keep(each.data, decoder.decode(each)) for each in read_frames(source, self.problems)
-        )
-        yield from in_time_order(source, decoded, trial.decode)
+        decoded = ((each.data, decoder.decode(each)) for each in read_frames(source, self.problems))
+        yield from in_time_order(source, decoded, trial.decode, payloads, alone=alone)
 
     def _logged(self) -> Iterator[FlowBatch]:
         # Arrow is slow to import, and captures do without it.

@@ -16,6 +16,8 @@ from sensors.packet_layout import Mark
 # Later payload may look like anything by chance.
 _DELIVERIES_RECOGNISED = 8
 _ENCRYPTED = (Protocol.TLS.value, Protocol.QUIC.value, Protocol.SSH.value)
+# No match spans two of their messages.
+_FRAMED = tuple(Protocol[name].value for name in ("MODBUS", "S7", "DNP3", "IEC104", "ENIP"))
 
 
 @compiled
@@ -130,7 +132,8 @@ def _scan(memory: Memory, reading: Reading, data: np.ndarray, at: int, end: int)
             page = pages.page_of(memory, stream["variant"])
             add_piece(memory, place, page["bytes"], page["size"], False, data, at, at + size)
     stream["variant"] = 0
-    if is_stream and size == end - at:
+    between_messages = reading.conversation["protocol"] in _FRAMED and not stream["held"] | stream["skip"]
+    if is_stream and size == end - at and not between_messages:
         extend_tail(stream, data, at, end)
     else:
         stream["tail_size"] = 0

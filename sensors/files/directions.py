@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from itertools import chain, groupby
+from itertools import chain, groupby, starmap
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from sensors.capture.parser import Frames
 from sensors.files.capture_file import PACKET_ORDER, read_frames
 from sensors.files.inputs import Input, Problems
 from sensors.files.merge import Timeline, merge_by_time
+from sensors.files.payloads import Payloads
 from sensors.files.spill import Spill
 
 # A step back may be a wrong stamp, so a few are looked at.
@@ -19,18 +20,24 @@ _TWO_WAY_SHARE = 0.1
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 Decode = Callable[[Frames], np.ndarray]
+# A batch's bytes, and its packets.
+Decoded = tuple[np.ndarray, np.ndarray]
 
 
-def in_time_order(source: Input, batches: Iterator[np.ndarray], decode: Decode) -> Iterator[np.ndarray]:
+def in_time_order(
+    source: Input, decoded: Iterator[Decoded], decode: Decode, payloads: Payloads, *, alone: bool
+) -> Iterator[np.ndarray]:
     """Merges the file's runs if a later one answers the first. Any other step back is the clock's.
 
-    Only a file that begins with one direction is searched for that, with `decode`.
+    Only a file that begins with one direction is searched for that, with `decode`. A file that is
+    `alone` is merged with no other.
     """
-    first = next(filter(len, batches), None)
+    first = next((each for each in decoded if len(each[1])), None)
     if first is None:
         return
-    batches = chain([first], batches)
-    if source.size is None or not _is_answered_later(source, _first_run(first), decode):
+    in_order = source.size is None or not _is_answered_later(source, _first_run(first[1]), decode)
+    batches = starmap(payloads.lend if alone and in_order else payloads.keep, chain([first], decoded))
+    if in_order:
         yield from batches
         return
     with closing(Spill()) as spill:

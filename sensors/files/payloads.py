@@ -31,6 +31,12 @@ class Payloads:
         self._blocks: dict[int, _Block] = {}
         self._count = self._in_memory = 0
         self._file: IO[bytes] | None = None
+        self._lent: np.ndarray | None = None
+
+    def lend(self, data: np.ndarray, packets: np.ndarray) -> np.ndarray:
+        """In place of `keep`, without its copy, for packets that are taken before any more are read."""
+        self._lent = data
+        return packets
 
     def keep(self, data: np.ndarray, packets: np.ndarray) -> np.ndarray:
         """Returns the packets, which now point into this store."""
@@ -45,10 +51,12 @@ class Payloads:
 
     def take(self, packets: np.ndarray) -> np.ndarray:
         """The bytes that these packets point into from now on."""
+        if self._lent is not None:
+            return self._lent
         (rows,) = packets["captured"].nonzero()
         numbers, places = np.divmod(packets["payload_at"][rows], 1 << _OFFSET_BITS)
         ends, parts, size = places + packets["captured"][rows], [], 0
-        for number in np.unique(numbers).tolist():
+        for number in np.unique(numbers[np.diff(numbers, prepend=-1) != 0]).tolist():
             own = numbers == number
             start, end = int(places[own].min()), int(ends[own].max())
             parts.append(self._read(number, start, end, int(own.sum())))

@@ -43,7 +43,7 @@ class Pattern(BaseModel):
     # Where it stands, for messages.
     origin: str = ""
 
-    @property
+    @functools.cached_property
     def places(self) -> int:
         return sum({Place[name].value for name in self.within})
 

@@ -1,7 +1,6 @@
 from benchmarks import corpus
 from benchmarks.cases import Benchmark
 from benchmarks.layers import ALL, run_layers
-from benchmarks.tables import read_cases
 from feature_extractor.stage import FeatureExtractor
 from redshank.pipeline import read_features
 from redshank_core.addresses import PRIVATE_NETWORKS, Networks
@@ -23,14 +22,8 @@ def test_the_corpus_of_ordinary_traffic_raises_nothing_above_low(data):
     assert list(corpus.ordinary(data, bundle())) == []
 
 
-def test_the_corpus_shows_its_scans_floods_and_arp_spoofing(data):
-    found = corpus.attacks(data, bundle())
-    cases = read_cases(data / "corpus" / "attacks.tsv")
-    assert [
-        each["case"]
-        for each in cases
-        if each["family"] in ("scan", "flood", "arp") and not found[each["case"]]
-    ] == []
+def test_the_corpus_shows_its_attacks_with_every_scan_flood_and_arp_spoof(data):
+    assert list(corpus.attacks(data, bundle())) == []
 
 
 def test_a_router_is_not_blamed_for_dhcp_starvation(data):
