@@ -23,7 +23,8 @@ _RARELY_SHARED = ("fact_codes",)
 
 @functools.cache
 def _digest(folder: Path) -> bytes:
-    sources = sorted([*folder.glob("*.py"), *folder.parent.glob("*_layout.py")])
+    above = (each for each in folder.parents if each == folder.parent or (each / "__init__.py").exists())
+    sources = sorted([*folder.glob("*.py"), *(path for each in above for path in each.glob("*_layout.py"))])
     sources += folder.parent.glob("engine/slots.py")
     own = b"".join(source.read_bytes() for source in sources)
     shared = (*_SHARED, *(name for name in _RARELY_SHARED if f"core.{name}".encode() in own))
@@ -126,7 +127,7 @@ _PART = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class":
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and compiled code does not.
 
-    Its callees and constants must live in its own folder, in a `*_layout.py` or `engine/slots.py` of the
+    Its callees and constants must live in its own folder, in a `*_layout.py` or `engine/slots.py` of a
     folder above, or in one of the `_SHARED` modules. An edit to any of those compiles it again.
     """
     dispatcher: Any = _compile(function, nogil=True, pipeline_class=_KernelCompiler)

@@ -1,4 +1,4 @@
-"""The names that led devices to addresses, from the DNS answers that each device was given."""
+"""What is known of two ends: their conversation's key, and the name in the DNS answer that joined them."""
 
 import numpy as np
 
@@ -44,3 +44,11 @@ def tell_name(table: Row, slot: int, facts: Row) -> None:
 @compiled
 def _asked(asker_hi: np.uint64, asker_lo: np.uint64, hi: np.uint64, lo: np.uint64) -> np.uint64:
     return mix(mix(mix(mix(1, asker_hi), asker_lo), hi), lo)
+
+
+@compiled
+def conversation_key(ends: Row) -> tuple[np.uint64, int]:
+    """For a packet or a flow: a key that both directions share, and which of the two it has."""
+    src = mix(mix(mix(ends["proto"], ends["src_hi"]), ends["src_lo"]), ends["sport"])
+    dst = mix(mix(mix(ends["proto"], ends["dst_hi"]), ends["dst_lo"]), ends["dport"])
+    return (src + dst) | np.uint64(1), 1 if src > dst else 0

@@ -1,5 +1,6 @@
 """The sensor's kernels as steps to compile: `python -m sensors.first_run STEP` does one."""
 
+import atexit
 import functools
 import os
 import struct
@@ -58,9 +59,17 @@ def compile_on_two_cores() -> None:
     if (os.cpu_count() or 1) == 1 or load_kernels(_content):
         return
     # If it fails, this process compiles, and shows the error.
-    with subprocess.Popen(command_for("content"), stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL):
-        _decode()
-        _meter()
+    with subprocess.Popen(
+        command_for("content"), stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as child:
+        # Files are read on a thread that is not unwound when the command is interrupted.
+        atexit.register(child.kill)
+        try:
+            _decode()
+            _meter()
+            child.wait()
+        finally:
+            child.kill()
 
 
 if __name__ == "__main__":

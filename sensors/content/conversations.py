@@ -3,7 +3,7 @@
 import numpy as np
 
 from redshank_core.flows import SECOND, TcpFlag
-from redshank_core.hashing import mix, slot_of
+from redshank_core.hashing import slot_of
 from redshank_core.jit import Row, compiled
 from redshank_core.vocabulary import Proto
 from sensors.content.layout import CONVERSATIONS, WAYS, Memory, Role
@@ -13,14 +13,6 @@ _DATAGRAM_MEMORY = 120 * SECOND
 _SYN_RETRIES = 10 * SECOND
 # A conversation of one packet gives way as if it were this much older, so a flood displaces itself.
 _LONE_PACKET_AGE = 3600 * SECOND
-
-
-@compiled
-def identify(packet: Row) -> tuple[np.uint64, int]:
-    """A key that both directions share, and which of its two streams the packet is in."""
-    sender = mix(mix(mix(packet["proto"], packet["src_hi"]), packet["src_lo"]), packet["sport"])
-    receiver = mix(mix(mix(packet["proto"], packet["dst_hi"]), packet["dst_lo"]), packet["dport"])
-    return (sender + receiver) | np.uint64(1), 1 if sender > receiver else 0
 
 
 @compiled

@@ -1,13 +1,16 @@
 """Hands a datagram, or a stream's next bytes, to the reader, the shape and the patterns."""
 
+import string
+
 import numpy as np
 
 from redshank_core.fact_codes import Protocol
 from redshank_core.facts import SHAPE_BYTES
-from redshank_core.jit import compiled
+from redshank_core.jit import Row, compiled
 from redshank_core.vocabulary import Proto, Service
-from sensors.byte_layout import copy_bytes, signed
+from sensors.byte_layout import byte, copy_bytes, has, signed, text
 from sensors.content import pages, readers
+from sensors.content.keywords import byte_set, span
 from sensors.content.layout import PAGE_BYTES, Memory, Place, Reading
 from sensors.content.pieces import add_piece, extend_tail, spend
 from sensors.content.shape import add_shape
@@ -16,6 +19,9 @@ from sensors.packet_layout import Mark
 # Later payload may look like anything by chance.
 _DELIVERIES_RECOGNISED = 8
 _ENCRYPTED = (Protocol.TLS.value, Protocol.QUIC.value, Protocol.SSH.value)
+# So many encrypted bytes are hardly ever all text.
+_TYPED_BYTES = 16
+_TYPED, _LAST_TYPED, _SSH = byte_set(string.printable + "\x1b"), byte_set("\n >"), text(b"SSH-")
 # No match spans two of their messages.
 _FRAMED = tuple(Protocol[name].value for name in ("MODBUS", "S7", "DNP3", "IEC104", "ENIP"))
 
@@ -25,10 +31,13 @@ def deliver(memory: Memory, reading: Reading, data: np.ndarray, at: int, end: in
     stream = reading.own
     if stream["position"] < SHAPE_BYTES:
         add_shape(data, at, end, stream, reading.facts)
-    was_muted = stream["muted"]
+    if not is_plain(reading) and _is_typed(data, at, end, stream):
+        # A shell can begin with the first bytes of TLS or SSH.
+        _start_over(reading, Protocol.NONE.value)
+    stream["heard"] = not stream["muted"]
     if not stream["finished"] and not reading.packet["marks"] & Mark.LATER_FRAGMENT:
         _read(memory, reading, data, at, end)
-    if is_plain(reading) and not (was_muted and stream["muted"]):
+    if is_plain(reading) and (stream["heard"] or not stream["muted"]):
         _scan(memory, reading, data, at, end)
     else:
         stream["tail_size"] = 0
@@ -95,7 +104,8 @@ def _may_begin_anew(reading: Reading) -> bool:
     packet, protocol = reading.packet, reading.conversation["protocol"]
     opens = packet["marks"] & Mark.FROM_CLIENT != 0
     if protocol:
-        return opens and packet["service"] == Service.SSL and protocol != Protocol.TLS
+        is_hello = opens and packet["service"] == Service.SSL
+        return is_hello and protocol != Protocol.TLS and reading.own["place"] != Place.REQUEST
     early = reading.own["deliveries"] < _DELIVERIES_RECOGNISED or reading.own["held"] != 0
     return early or packet["service"] != Service.NONE
 
@@ -108,16 +118,30 @@ def _recognise(reading: Reading, data: np.ndarray, at: int, end: int, fresh: int
         protocol = readers.recognise(data, start, end, reading)
         if protocol:
             if reading.conversation["protocol"] not in (0, protocol):
-                for stream in (reading.own, reading.other):
-                    for index in range(len(stream["state"])):
-                        stream["state"][index] = 0
-                    stream["held"] = stream["skip"] = 0
-                    stream["finished"] = False
+                _start_over(reading, protocol)
             reading.conversation["protocol"] = protocol
             return start
         if start == end - fresh:
             return at
         start = end - fresh
+
+
+@compiled
+def _start_over(reading: Reading, protocol: int) -> None:
+    reading.conversation["protocol"] = protocol
+    for stream in (reading.own, reading.other):
+        for index in range(len(stream["state"])):
+            stream["state"][index] = 0
+        stream["held"] = stream["skip"] = 0
+        stream["finished"] = stream["muted"] = False
+
+
+@compiled
+def _is_typed(data: np.ndarray, at: int, end: int, stream: Row) -> bool:
+    """Whole lines or a prompt, and not SSH's greeting."""
+    if end - at < _TYPED_BYTES or stream["held"] or has(data, at, end, _SSH):
+        return False
+    return _LAST_TYPED[byte(data, end - 1)] and span(data, at, end, _TYPED) == end
 
 
 @compiled

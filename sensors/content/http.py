@@ -32,7 +32,7 @@ from sensors.content.keywords import byte_set, keywords, look_up, span
 from sensors.content.layout import Place, Reading
 from sensors.content.pieces import renew
 from sensors.content.recall import is_new
-from sensors.content.text import digest
+from sensors.content.text import HEX_DIGITS, digest
 from sensors.packet_layout import Mark
 
 # The rest of a longer line is passed over.
@@ -55,7 +55,6 @@ _TARGETS = keywords({Protocol.HTTP: (b"/", b"http://"), Protocol.RTSP: (b"rtsp:/
 _VERSION_BYTES = len(b"HTTP/1.1")
 _METHOD, _DIGITS, _BLANKS = byte_set(string.ascii_letters + "-_"), byte_set(string.digits), byte_set(" \t")
 _LINE_ENDS, _PATH, _TARGET = byte_set("\r\n"), ~byte_set(" ?"), ~byte_set(" ")
-_HEX = np.array([int(chr(each), 16) if chr(each) in string.hexdigits else -1 for each in range(256)])
 _CR, _LF, _SPACE, _ZERO, _INTERLEAVED = b"\r\n 0$"
 _ONES, _LINE_FEEDS, _HIGH_BITS = (np.uint64(0x0101010101010101 * each) for each in (1, _LF, 0x80))
 _FIELDED = Body.TEXT | Body.JSON | Body.XML
@@ -64,11 +63,11 @@ _PACKED, _OPAQUE = Body.MEDIA | Body.ARCHIVE, Body.BINARY | Body.ARCHIVE
 
 @outlined
 def recognise(data: np.ndarray, at: int, end: int, reading: Reading) -> int:
-    at = span(data, at, min(end, at + 4), _LINE_ENDS)
+    at = span(data, at, min(end, at + _TELLING_BYTES), _LINE_ENDS)
     if _status_of(data, at, end):
         return look_up(data, at, end, _VERSIONS)
     space = span(data, at, min(end, at + _LONGEST_METHOD), _METHOD)
-    if space - at < 3 or space >= end or byte(data, space) != _SPACE:
+    if space - at < 3 or space >= end or not _BLANKS[byte(data, space)]:
         return 0
     stop = _line_end(data, at, end)
     version = _version_of(data, space, stop - (byte(data, stop - 1) == _CR))
@@ -149,7 +148,10 @@ def _begin(data: np.ndarray, at: int, end: int, reading: Reading) -> bool:
     if not recognise(data, at, end, reading):
         return False
     own, status = reading.own, _status_of(data, at, end)
-    own["state"][STATUS], own["muted"] = status, False
+    # Only RTSP has both in one direction. A client that says otherwise would hide its request from patterns.
+    if status and own["place"] == Place.REQUEST and reading.conversation["protocol"] == Protocol.HTTP:
+        return False
+    own["state"][STATUS], own["muted"], own["heard"] = status, False, True
     own["place"] = Place.RESPONSE.value if status else Place.REQUEST.value
     renew(own, reading.packet["time"])
     renew(reading.other, reading.packet["time"])
@@ -231,8 +233,8 @@ def _count_response(reading: Reading) -> int:
 @compiled
 def _read_chunk_size(data: np.ndarray, at: int, end: int, state: Row) -> None:
     size, start = 0, at
-    while at < min(end, start + 12) and _HEX[byte(data, at)] >= 0:
-        size, at = size * 16 + _HEX[byte(data, at)], at + 1
+    while at < min(end, start + 12) and HEX_DIGITS[byte(data, at)] >= 0:
+        size, at = size * 16 + HEX_DIGITS[byte(data, at)], at + 1
     state[LENGTH] = size
     state[PHASE] = Phase.BODY.value if size else Phase.TRAILERS.value if at > start else Phase.ADRIFT.value
 

@@ -48,6 +48,8 @@ STREAM = np.dtype(
         # For its reader: patterns pass over what is `muted`, and a `finished` stream is not read again.
         ("muted", "?"),
         ("finished", "?"),
+        # It was not muted at some point of this delivery. A reader that unmutes it says so.
+        ("heard", "?"),
         # The reader may set these two. A handshake gives the role.
         ("role", "u1"),
         ("place", "u1"),
@@ -125,7 +127,7 @@ class Memory(NamedTuple):
     pages: np.ndarray
     # Held bytes with the new ones behind them, and an early segment while it is read.
     joined: np.ndarray
-    late: np.ndarray
+    released: np.ndarray
     text: np.ndarray
     pieces: np.ndarray
     recall: np.ndarray
@@ -142,7 +144,7 @@ def new_memory() -> Memory:
         handshakes=np.zeros(_HANDSHAKES, HANDSHAKE),
         pages=np.zeros(PAGES, PAGE),
         joined=np.zeros(PAGE_BYTES + LARGEST_PAYLOAD, np.uint8),
-        late=np.zeros(PAGE_BYTES, np.uint8),
+        released=np.zeros(PAGE_BYTES, np.uint8),
         text=np.zeros(TEXT_BYTES, np.uint8),
         pieces=np.zeros(PIECES, PIECE),
         recall=np.zeros(1, RECALL),

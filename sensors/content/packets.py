@@ -6,7 +6,7 @@ from redshank_core.facts import SHAPE_BYTES
 from redshank_core.flows import TcpFlag
 from redshank_core.jit import Row, compiled, kernel
 from redshank_core.vocabulary import Proto
-from sensors.address_layout import find_name, tell_name
+from sensors.address_layout import conversation_key, find_name, tell_name
 from sensors.byte_layout import signed
 from sensors.content import conversations, segments
 from sensors.content.delivery import deliver, lose
@@ -51,7 +51,7 @@ def inspect_packets(
 
 @compiled
 def _inspect(memory: Memory, data: np.ndarray, packet: Row, facts: np.ndarray, blank: np.ndarray) -> None:
-    key, which = conversations.identify(packet)
+    key, which = conversation_key(packet)
     if packet["flags"] & TcpFlag.SYN:
         conversations.note_syn(memory, key, which, packet)
     slot, recall = conversations.find(memory, key, packet), memory.recall[0]
@@ -93,11 +93,11 @@ def _take(memory: Memory, reading: Reading, data: np.ndarray) -> None:
     waiting = captured > 0 and (not ordered or segments.admit(memory, reading, data, start, start + captured))
     while True:
         seq, size = segments.next_early(memory, reading, waiting) if ordered else (0, 0)
-        source, at, cut_off = memory.late, 0, 0
+        source, at, cut_off = memory.released, 0, 0
         if size == 0:
             if not waiting:
                 return
-            waiting, seq, size = False, segments.first_seq(packet), captured
+            waiting, seq, size = False, segments.data_seq(packet), captured
             source, at, cut_off = data, start, packet["payload"] - captured
         known = segments.advance(reading, seq, size) if ordered else 0
         if known < size:

@@ -6,12 +6,11 @@ from redshank_core.flows import SECOND
 from redshank_core.jit import Row, compiled, kernel, outlined
 from sensors.byte_layout import byte, copy_bytes
 from sensors.content.layout import BUDGET_BYTES, TAIL_BYTES, Memory, Place
+from sensors.content.text import HEX_DIGITS
 from sensors.piece_layout import MIDSTREAM, PIECE_END, STREAM_START
 
 _RENEWAL = 60 * SECOND
 _PERCENT, _PLUS, _SPACE = b"%+ "
-_HEX = np.full(256, -1, np.int64)
-_HEX[list(b"0123456789abcdefABCDEF")] = [*range(16), *range(10, 16)]
 _START, _MIDSTREAM, _END = (np.frombuffer(each, np.uint8) for each in (STREAM_START, MIDSTREAM, PIECE_END))
 
 
@@ -79,10 +78,12 @@ def _append(text: np.ndarray, used: int, data: np.ndarray, at: int, end: int, de
         value = byte(data, index)
         # What an escape stood for may complete another, as in %252e.
         while (
-            used >= 2 and byte(text, used - 2) == _PERCENT and _HEX[value] | _HEX[byte(text, used - 1)] >= 0
+            used >= 2
+            and byte(text, used - 2) == _PERCENT
+            and HEX_DIGITS[value] | HEX_DIGITS[byte(text, used - 1)] >= 0
         ):
             used -= 2
-            value = _HEX[byte(text, used + 1)] << 4 | _HEX[value]
+            value = HEX_DIGITS[byte(text, used + 1)] << 4 | HEX_DIGITS[value]
         text[np.uint64(used)] = _SPACE if byte(data, index) == _PLUS else value
         used += 1
     return used

@@ -6,9 +6,9 @@ from redshank_core.fact_codes import Protocol
 from redshank_core.facts import NameSource
 from redshank_core.flows import SECOND
 from redshank_core.jit import Row, compiled, outlined
+from sensors.address_layout import conversation_key
 from sensors.byte_layout import be32, byte, find, le16, le32, signed, text, word
 from sensors.content.client_hello import note_server_name
-from sensors.content.conversations import identify
 from sensors.content.initial_keys import SALTS, VERSION_2
 from sensors.content.layout import Reading, Role
 
@@ -52,7 +52,7 @@ def _queue_initial(at: int, end: int, reading: Reading) -> None:
         hellos["second"], hellos["spent"] = packet["time"] // SECOND, 0
     if hellos["spent"] < INITIALS_PER_SECOND:
         entry = hellos["initials"][hellos["initial_count"]]
-        entry[0], entry[1], entry[2] = signed(identify(packet)[0]), queued[0], packet["facts"] - 1
+        entry[0], entry[1], entry[2] = signed(conversation_key(packet)[0]), queued[0], packet["facts"] - 1
         entry[3], entry[4] = at, end
         hellos["initial_count"] += 1
         hellos["spent"] += 1

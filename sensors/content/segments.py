@@ -7,7 +7,7 @@ from redshank_core.jit import Row, compiled
 from sensors.byte_layout import byte, copy_bytes, signed
 from sensors.content import pages
 from sensors.content.delivery import is_plain, lose, place_of
-from sensors.content.layout import EARLY_SEGMENTS, TAIL_BYTES, Memory, Reading
+from sensors.content.layout import EARLY_SEGMENTS, LARGEST_PAYLOAD, TAIL_BYTES, Memory, Reading
 from sensors.content.pieces import add_piece, spend
 from sensors.packet_layout import sequence_ahead
 
@@ -20,12 +20,14 @@ _LARGEST_WINDOW = 2**24
 @compiled
 def admit(memory: Memory, reading: Reading, data: np.ndarray, at: int, end: int) -> bool:
     """Looks at a segment that is out of order. Returns whether it still has bytes to deliver in its turn."""
-    stream, seq = reading.own, first_seq(reading.packet)
+    stream, seq = reading.own, data_seq(reading.packet)
     if not stream["started"]:
         stream["started"], stream["gap"] = True, True
         stream["first_seq"] = stream["next_seq"] = seq
     ahead = sequence_ahead(seq, stream["next_seq"])
-    if abs(ahead) > _LARGEST_WINDOW:
+    # What lies further back than all that was read is no repeat: a stray segment has led the stream astray.
+    reach = stream["position"] + LARGEST_PAYLOAD * (reading.conversation["protocol"] != 0)
+    if abs(ahead) > _LARGEST_WINDOW or -ahead > reach:
         lose(reading, _LARGEST_WINDOW)
         stream["next_seq"] = seq
         return True
@@ -45,7 +47,7 @@ def admit(memory: Memory, reading: Reading, data: np.ndarray, at: int, end: int)
 
 @compiled
 def next_early(memory: Memory, reading: Reading, waiting: bool) -> tuple[int, int]:
-    """If an early segment's turn has come, moves it to `memory.late`: its number and size. Else a size of 0.
+    """Moves an early segment whose turn has come to `memory.released`: its number, and its size or 0.
 
     With `waiting`, the packet's own segment is still to be delivered, so all before it must go.
     """
@@ -55,14 +57,14 @@ def next_early(memory: Memory, reading: Reading, waiting: bool) -> tuple[int, in
         return 0, 0
     page = pages.page_of(memory, stream["early"][place])
     if waiting:
-        is_due = sequence_ahead(page["seq"], first_seq(packet)) < 0
+        is_due = sequence_ahead(page["seq"], data_seq(packet)) < 0
     else:
         ends = packet["flags"] & (TcpFlag.FIN | TcpFlag.RST) != 0
         is_due = ends or sequence_ahead(page["seq"], stream["next_seq"]) <= 0
     if not is_due:
         return 0, 0
     stream["early"][place] = 0
-    copy_bytes(memory.late, 0, page["bytes"], 0, page["size"])
+    copy_bytes(memory.released, 0, page["bytes"], 0, page["size"])
     return page["seq"], page["size"]
 
 
@@ -79,7 +81,7 @@ def advance(reading: Reading, seq: int, size: int) -> int:
 
 
 @compiled
-def first_seq(packet: Row) -> int:
+def data_seq(packet: Row) -> int:
     return (signed(packet["seq"]) + (packet["flags"] & TcpFlag.SYN != 0)) & 0xFFFFFFFF
 
 

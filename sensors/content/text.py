@@ -8,6 +8,9 @@ from sensors.byte_layout import byte
 
 _QUESTION_MARK, _SPACE, _DELETE = ord("?"), ord(" "), 0x7F
 _UPPER_A, _UPPER_Z, _CASE_BIT = ord("A"), ord("Z"), 0x20
+# Each byte's value as a digit, or -1.
+HEX_DIGITS = np.full(256, -1, np.int64)
+HEX_DIGITS[list(b"0123456789abcdefABCDEF")] = [*range(16), *range(10, 16)]
 
 
 @compiled

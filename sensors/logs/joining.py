@@ -1,6 +1,6 @@
 """Gives a log's flows the facts that other rows, or other logs, have of the same conversations."""
 
-from collections import deque
+import heapq
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -11,9 +11,9 @@ import numpy as np
 from redshank_core.compression import zstd
 from redshank_core.facts import NameSource
 from redshank_core.flows import FLOW, MISSING_FACTS, SECOND, FlowBatch, Missing, Trait, concat, no_flows
-from redshank_core.hashing import mix, slot_of
+from redshank_core.hashing import slot_of
 from redshank_core.jit import Row, compiled, kernel
-from sensors.address_layout import ADDRESS_NAMES, find_name, remember, tell_name
+from sensors.address_layout import ADDRESS_NAMES, conversation_key, find_name, remember, tell_name
 from sensors.fact_layout import FACTS, RECORD, add_facts
 from sensors.logs.requests import Requests
 
@@ -36,7 +36,8 @@ class LoggedFacts:
     def __init__(self, patterns: Sequence[Path] = ()) -> None:
         self.requests = Requests(patterns)
         self.logs: Iterator[np.ndarray] = iter(())
-        self._blocks: deque[_Block] = deque()
+        # A heap, as several logs take turns.
+        self._blocks: list[_Block] = []
         self._unpacked = no_flows()
         self._packed_bytes = 0
         self._has_any = False
@@ -53,8 +54,9 @@ class LoggedFacts:
         """Rows wait long, as flows are put in order within a wide horizon. They pack well."""
         for start in range(0, len(rows), _BLOCK_ROWS):
             part = rows[start : start + _BLOCK_ROWS]
-            self._blocks.append(_Block(int(part["end"].min()), zstd.compress(part.tobytes(), level=1)))
-            self._packed_bytes += len(self._blocks[-1].packed)
+            block = _Block(int(part["end"].min()), zstd.compress(part.tobytes(), level=1))
+            heapq.heappush(self._blocks, block)
+            self._packed_bytes += len(block.packed)
             self._has_any = True
         while self._packed_bytes > 2 * MAX_PACKED_BYTES:
             self._join(no_flows(), self._unpack(), everything=True)
@@ -82,7 +84,7 @@ class LoggedFacts:
         return bool(self._blocks)
 
     def _unpack(self) -> np.ndarray:
-        packed = self._blocks.popleft().packed
+        packed = heapq.heappop(self._blocks).packed
         self._packed_bytes -= len(packed)
         return np.frombuffer(bytearray(zstd.decompress(packed)), FLOW)
 
@@ -107,7 +109,7 @@ def _join(flows: np.ndarray, rows: np.ndarray, everything: bool, table: np.ndarr
 
 @compiled
 def _take_in(row: Row, facts: Row, table: np.ndarray, names: Row) -> None:
-    key = _key(row)
+    key, _ = conversation_key(row)
     entry = table[_slot(table, key)]
     if entry["key"] != key:
         entry["key"], entry["missing"], entry["facts"] = key, row["missing"], facts
@@ -123,7 +125,7 @@ def _take_in(row: Row, facts: Row, table: np.ndarray, names: Row) -> None:
 @compiled
 def _hand_out(record: Row, table: np.ndarray, names: Row) -> None:
     flow = record["flow"]
-    key = _key(flow)
+    key, _ = conversation_key(flow)
     entry = table[_slot(table, key)]
     if entry["key"] == key:
         if entry["last"] >= flow["start"] - _SLACK or flow["traits"] & Trait.CONTINUES:
@@ -134,13 +136,6 @@ def _hand_out(record: Row, table: np.ndarray, names: Row) -> None:
     if facts["name_source"] == NameSource.NONE and slot >= 0:
         tell_name(names, slot, facts)
         flow["missing"] &= ~Missing.NAMES.value
-
-
-@compiled
-def _key(flow: Row) -> np.uint64:
-    """The same for both directions."""
-    src = mix(mix(mix(flow["proto"], flow["src_hi"]), flow["src_lo"]), flow["sport"])
-    return (src + mix(mix(mix(flow["proto"], flow["dst_hi"]), flow["dst_lo"]), flow["dport"])) | np.uint64(1)
 
 
 @compiled

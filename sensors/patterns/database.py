@@ -66,5 +66,6 @@ def _blame(patterns: Sequence[Pattern], error: Exception) -> InputError:
         try:
             _compile([pattern])
         except hyperscan.error as own:
-            return InputError(f"{pattern.origin}: its regex cannot be used: {own}")
+            cause = "it matches the empty text" if "ALLOWEMPTY" in str(own) else own
+            return InputError(f"{pattern.origin}: its regex cannot be used: {cause}")
     return InputError(f"the patterns cannot be compiled together: {error}")

@@ -1,6 +1,7 @@
 """Reads pattern files."""
 
 import functools
+import re
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
@@ -24,13 +25,19 @@ def _member_of(codes: Any) -> Any:
     return AfterValidator(check)
 
 
+def _check_id(name: str) -> str:
+    if not re.fullmatch(r"[\w.-]{1,32}", name, re.ASCII):
+        raise ValueError("must be 1 to 32 letters, digits, dots, hyphens or underscores")
+    return name
+
+
 _AS_LIST = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
 
 class Pattern(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    id: str = Field(pattern=r"^[A-Za-z0-9][\w.-]{0,31}$")
+    id: Annotated[str, AfterValidator(_check_id)]
     meaning: str = Field(min_length=1)
     regex: str = Field(min_length=1)
     sign: Annotated[str, _member_of(Sign)] = "EXPLOIT"

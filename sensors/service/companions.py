@@ -25,9 +25,15 @@ class Companion:
         self._path, self._facts = path, facts
         self._table = fact_table(kind, facts.requests)
         self._stream: LogStream | None = None
-        self._complaint = ""
+        # The inode of a file that cannot be read, which is left alone until it is rotated.
+        self._given_up: int | None = None
 
     def read(self) -> None:
+        inode = None
+        with suppress(OSError):
+            inode = self._path.stat().st_ino
+        if self._stream is None and inode in (None, self._given_up):
+            return
         try:
             for _ in range(_READS):
                 if self._facts.is_full or not self._read_some():
@@ -36,9 +42,8 @@ class Companion:
             self.close()
         except (LogError, InputError, OSError) as error:
             self.close()
-            if str(error) != self._complaint:
-                log.warning("a log beside the followed one is not read", file=self._path, reason=str(error))
-            self._complaint = str(error)
+            log.warning("a log beside the followed one is not read", file=self._path, reason=str(error))
+            self._given_up = inode
 
     def close(self) -> None:
         if self._stream:

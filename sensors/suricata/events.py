@@ -9,6 +9,7 @@ from redshank_core.flows import concat, no_flows
 from sensors.logs import facts
 from sensors.logs.columns import element, json_fields, matches, read_json
 from sensors.logs.requests import Requests
+from sensors.packet_layout import LATEST_TIME
 from sensors.suricata import EVENT_TYPE
 
 # Each kind of event, and a key that those with something to tell have.
@@ -18,7 +19,7 @@ FACT_EVENT = "|".join(
     rf'{EVENT_TYPE}{kind}".*"{key}"|"{key}".*{EVENT_TYPE}{kind}"' for kind, key in _KINDS.items()
 )
 
-_ENDS = json_fields("timestamp src_ip dest_ip proto", "src_port dest_port")
+_ENDS = json_fields("timestamp src_ip dest_ip proto", "src_port dest_port flow_id")
 _QUESTION = json_fields("rrname rrtype")
 _CONTENT = {
     "dns": [
@@ -44,7 +45,8 @@ _OUR_NAMES = {
 }
 
 
-def to_facts(lines: pa.Array, requests: Requests) -> np.ndarray:
+def to_facts(lines: pa.Array, requests: Requests, flow_ids: pa.Array, flow_ends: np.ndarray) -> np.ndarray:
+    """What got no answer is logged and dated when its flow is forgotten. It takes the end of that flow."""
     parts = [no_flows()]
     for kind, content in _CONTENT.items():
         if not len(own := lines.filter(matches(lines, f'{EVENT_TYPE}{kind}"'))):
@@ -63,6 +65,9 @@ def to_facts(lines: pa.Array, requests: Requests) -> np.ndarray:
                 if kind == "http"
                 else facts.handshakes(columns, Protocol[kind.upper()])
             )
+        flow = pc.index_in(columns["flow_id"], flow_ids, skip_nulls=True).fill_null(-1).to_numpy()
+        latest = np.append(flow_ends, LATEST_TIME)[flow]
+        parts[-1]["start"] = parts[-1]["end"] = np.minimum(parts[-1]["end"], latest)
     rows = concat(parts)
     return rows.take(np.argsort(rows["end"], kind="stable"))
 

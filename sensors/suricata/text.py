@@ -22,7 +22,7 @@ _LONE_VLAN = r'"vlan"\s*:\s*(\d+)'
 _MACS = pa.list_(pa.string())
 _SCHEMA = pa.schema(
     [
-        *json_fields("src_ip dest_ip proto app_proto", "src_port dest_port icmp_type icmp_code"),
+        *json_fields("src_ip dest_ip proto app_proto", "src_port dest_port icmp_type icmp_code flow_id"),
         ("vlan", pa.list_(pa.float64())),
         (
             "flow",
@@ -54,14 +54,16 @@ class EveText:
 
     def to_flows(self, lines: pa.Array) -> np.ndarray:
         if not (self._facts and (has_facts := matches(lines, FACT_KIND)).any()):
-            return self._flows(lines)
-        flows = no_rows() if has_facts.all() else self._flows(lines.filter(~has_facts))
+            return self._flows(lines)[0]
+        rest = lines.filter(~has_facts)
+        flows, ids = self._flows(rest) if len(rest) else (no_rows(), pa.array([], pa.float64()))
         # Last, as lines that fail are tried again in halves.
-        self._facts.hold(to_facts(lines.filter(has_facts), self._facts.requests))
+        self._facts.hold(to_facts(lines.filter(has_facts), self._facts.requests, ids, flows["end"]))
         self._tally.records += int(has_facts.sum())
         return flows
 
-    def _flows(self, lines: pa.Array) -> np.ndarray:
+    def _flows(self, lines: pa.Array) -> tuple[np.ndarray, pa.Array]:
+        """With their ids."""
         # Before version 5, one tag was a number and two were a list.
         if matches(lines, _LONE_VLAN).any():
             lines = pc.replace_substring_regex(lines, _LONE_VLAN, r'"vlan":[\1]')
@@ -80,4 +82,4 @@ class EveText:
         columns["vlan"] = element(columns["vlan"], last=True)
         for side in ("ether.src_macs", "ether.dest_macs"):
             columns[side] = element(columns[side], last=False)
-        return to_flows(columns)
+        return to_flows(columns), columns["flow_id"]

@@ -6,7 +6,7 @@ from redshank_core.addresses import format_address
 from redshank_core.errors import InputError
 from redshank_core.fact_codes import Body, Protocol, RecordType, Result
 from redshank_core.facts import NameSource
-from redshank_core.flows import MISSING_FACTS, Missing
+from redshank_core.flows import MISSING_FACTS, SECOND, FlowBatch, Missing
 from redshank_core.signs import Sign
 from sensors.logs import joining
 from tests.sensors.builders import CAMERA, HUB, T0, read_paths, write, zeek_row, zeek_tsv
@@ -175,3 +175,23 @@ def test_a_log_of_facts_alone_is_refused_with_the_remedy(tmp_path):
     write(tmp_path, {"dns.log": as_tsv(ZEEK["dns"])})
     with pytest.raises(InputError, match=r"dns\.log adds to the flows of a conn\.log; give that with it"):
         read_paths(tmp_path / "dns.log")
+
+
+def test_a_request_that_suricata_logs_when_it_forgets_the_flow_joins_it(tmp_path):
+    where = (4003, SERVER, 80)
+    request = event("http", 39, *where, {"url": "/", "hostname": "late.example", "http_method": "GET"})
+    flow = event(
+        "flow", 39, *where, {"pkts_toserver": 4, "bytes_toserver": 400, "start": stamp(1), "end": stamp(2)}
+    )
+    write(tmp_path, {"eve.json": as_json([each | {"flow_id": 2**50 + 1} for each in (request, flow)])})
+    assert [texts(each) for each in read_paths(tmp_path)[1]] == [["late.example"]]
+
+
+def test_rows_of_logs_that_take_turns_meet_their_flows(tmp_path):
+    write(tmp_path, {"conn.log": as_tsv(ZEEK["conn"][2:3])})
+    flows, facts = read_paths(tmp_path)[1], joining.LoggedFacts()
+    for delay, name in ((100, b"later.example"), (0, b"now.example")):
+        row = flows.copy()
+        row["end"], row["names"], row["name_source"] = row["start"] + delay * SECOND, name, NameSource.TLS
+        facts.hold(row)
+    assert facts.attach(FlowBatch(flows, 0)).flows["names"].tolist() == [b"now.example"]

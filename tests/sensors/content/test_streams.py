@@ -10,6 +10,7 @@ from redshank.synthetic.conversations import Connection, datagrams
 from redshank.synthetic.packets import Host, Packet, ip_frame, pcap, tcp
 from redshank.synthetic.payloads import tls_record
 from redshank_core.facts import BYTE_CLASSES, SHAPE_BYTES
+from redshank_core.signs import Sign
 from redshank_core.vocabulary import Proto
 from sensors.content.inspector import Inspector, content_warning
 from sensors.content.layout import BUDGET_BYTES, CONVERSATIONS
@@ -121,7 +122,10 @@ def test_a_new_request_renews_the_budget_and_is_decoded(patterns):
 
 def test_encrypted_bytes_are_passed_over(patterns):
     assert (
-        hits(opened(443).ask(tls_record(100)).ask(tls_record(50)[:5] + MARKER.ljust(45)).packets, patterns)
+        hits(
+            opened(443).ask(tls_record(100)).ask(tls_record(50)[:5] + MARKER.ljust(45, b"\xa5")).packets,
+            patterns,
+        )
         == []
     )
 
@@ -183,3 +187,38 @@ def test_a_connection_with_the_ports_and_numbers_of_an_earlier_one_is_read_anew(
     again = Connection(T0 + (5 if closed else 9000), CAMERA, 40_000, HUB, 80).open()
     again.ask(b"GET / HTTP/1.1\r\nHost: two.example\r\n\r\n")
     assert inspected((first.close() if closed else first).packets + again.packets)["gets"].sum() == 2
+
+
+CLIMB = b"GET /../../../../etc/passwd HTTP/1.1\r\nHost: hub\r\n\r\n"
+
+
+def posting(body, target=b"/"):
+    return b"POST %s HTTP/1.1\r\nContent-Length: %d\r\n\r\n" % (target, len(body)), body
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        [CLIMB + b"HTTP/1.1 200 OK\r\n"],
+        [b"\r\n" * 5 + CLIMB],
+        [CLIMB.replace(b" ", b"\t", 1)],
+        [b"".join(posting(b"GIF89a" + bytes(600), target)) for target in (b"/", b"/../../../../etc/passwd")],
+        [*posting(b"\x16\x03\x01\x00\x40\x01\x00\x00\x3c\x03\x03" + bytes(58)), CLIMB],
+    ],
+    ids=["a response behind it", "blank lines", "a tab", "between two images", "after a body like a hello"],
+)
+def test_a_request_cannot_hide_from_the_patterns(parts):
+    talk = opened(80)
+    for part in parts:
+        talk.ask(part)
+    assert one_inspected(talk.packets)["src_signs"] & Sign.TRAVERSAL.value
+
+
+def test_a_stray_segment_does_not_blind_the_reader():
+    packets = segments((10**6, b"x"), *((10**6 + 2 * n, b"x") for n in range(1, 6)), (0, CLIMB))
+    assert one_inspected(packets)["gets"] == 1
+
+
+@pytest.mark.parametrize("disguise", [b"SSH-2.0-OpenSSH_9\n", b"\x17\x03\x03\x01\n"])
+def test_text_after_the_first_bytes_of_an_encrypted_protocol_is_read(patterns, disguise):
+    assert hits(opened().ask(disguise).ask(MARKER + b"\n").packets, patterns) == ["src"]
