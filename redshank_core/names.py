@@ -14,6 +14,11 @@ def entries_of(field: bytes) -> list[str]:
     ]
 
 
+def words_of(field: bytes) -> list[str]:
+    """Its entries for a sentence. With spaces or brackets, a name could put words in our mouth."""
+    return [re.sub(r'[ ()"]', "?", entry) for entry in entries_of(field)]
+
+
 def is_address(name: str) -> bool:
     """A client that has no name for its server gives the address in its place."""
     return re.fullmatch(r"[\d.]+(:\d+)?|\[.*|[\da-f]*:[\da-f]*:[\da-f:.]*", name) is not None

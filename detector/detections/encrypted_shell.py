@@ -31,7 +31,7 @@ class EncryptedShell(Detection):
     def observe(self, flows: Flows) -> Iterator[Findings]:
         if not (flows := flows.where(flows.opening & (flows.duration >= 2) & ~flows.inbound)):
             return
-        if not (flows := flows.where(flows.read_as(Protocol.TLS)).unless(self.clouds, self.brokers)):
+        if not (flows := flows.where(flows.read_as(*self.only_protocols)).unless(self.clouds, self.brokers)):
             return
         sizes = flows.record("first_sizes") * np.where(flows.from_src, 1, -1)[:, None]
         paused = flows.record("first_gaps") >= _PAUSE_MILLISECONDS

@@ -63,7 +63,7 @@ class FirstCommand(Detection):
         self.early_senders, self.early_sorts = Trail(_OVERTAKEN, of_senders=True), History(_OVERTAKEN)
 
     def observe(self, flows: Flows) -> Iterator[Findings]:
-        if not (flows := flows.where(flows.read_as(*_COMMANDED))):
+        if not (flows := flows.where(flows.read_as(*self.only_protocols))):
             return
         flows = self._with_history(flows.where(~flows.has_shape(Shape.GROUP)))
         commands = total(flows, *CHANGES) > 0

@@ -41,7 +41,7 @@ class FunctionWalk(Detection):
         self.functions, self.units, self.addresses = (FadingCount(settings.within_seconds) for _ in range(3))
 
     def observe(self, flows: Flows) -> Iterator[Findings]:
-        if not (flows := flows.where(flows.read_as(*CONTROL_PROTOCOLS))):
+        if not (flows := flows.where(flows.read_as(*self.only_protocols))):
             return
         if not (flows := flows.where(total(flows, *_COUNTS) > 0).unless(self.building_tools)):
             return

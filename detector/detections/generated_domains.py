@@ -45,7 +45,7 @@ class GeneratedDomains(Detection):
         self.asked, self.tried = History(2 * _MEMORY), FadingCount(_MEMORY)
 
     def observe(self, flows: Flows) -> Iterator[Findings]:
-        if not (flows := flows.where(flows.read_as(Protocol.DNS) & ~flows.has_name)):
+        if not (flows := flows.where(flows.read_as(*self.only_protocols) & ~flows.has_name)):
             return
         flows = from_askers(flows).unless(self.mail_and_reverse_lookups)
         names = Questions.of(flows)

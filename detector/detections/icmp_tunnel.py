@@ -43,7 +43,7 @@ class IcmpTunnel(Detection):
         self.pairs, self.carried = History(HOUR), FadingCount(HOUR)
 
     def observe(self, flows: Flows) -> Iterator[Findings]:
-        flows = flows.where(flows.read_as(Protocol.ECHO))
+        flows = flows.where(flows.read_as(*self.only_protocols))
         if not (flows := flows.where(flows.record("odd_echoes") > 0)):
             return
         flows = self._measured(flows)

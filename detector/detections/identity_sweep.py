@@ -35,7 +35,7 @@ class IdentitySweep(Detection):
         self.asked, self.trail = DistinctCount(settings.within_seconds), Trail(settings.within_seconds)
 
     def observe(self, flows: Flows) -> Iterator[Findings]:
-        if not (flows := flows.where(flows.read_as(*_IDENTIFIED))):
+        if not (flows := flows.where(flows.read_as(*self.only_protocols))):
             return
         asking = (flows.record("identifies") > 0) & flows.fresh & ~flows.has_shape(Shape.GROUP)
         if not (flows := flows.where(asking).unless(self.working_sessions, self.usual_controllers)):

@@ -31,7 +31,7 @@ class MalformedMessages(Detection):
         self.malformed = FadingCount(settings.within_seconds)
 
     def observe(self, flows: Flows) -> Iterator[Findings]:
-        if not (flows := flows.where(flows.read_as(*CONTROL_PROTOCOLS))):
+        if not (flows := flows.where(flows.read_as(*self.only_protocols))):
             return
         if not (flows := flows.where(flows.record("malformed") > 0).unless(self.dialects, self.stray_faults)):
             return

@@ -36,7 +36,7 @@ class MessageFlood(Detection):
         self.writes, self.busy = FadingCount(_SECONDS), History(7 * DAY, lasting=True)
 
     def observe(self, flows: Flows) -> Iterator[Findings]:
-        if not (flows := flows.where(flows.read_as(*CONTROL_PROTOCOLS))):
+        if not (flows := flows.where(flows.read_as(*self.only_protocols))):
             return
         amount = total(flows, "writes", "controls") * _SECONDS / np.maximum(flows.duration, _SECONDS)
         amount *= flows.weights(self.cyclic_outputs)

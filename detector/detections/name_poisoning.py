@@ -53,9 +53,7 @@ class NamePoisoning(Detection):
         self.protocols, self.doubted, self.denied = (History(2 * MINUTE) for _ in range(3))
 
     def observe(self, flows: Flows) -> Iterator[Findings]:
-        flows = flows.where(
-            flows.read_as(Protocol.LLMNR, Protocol.NBNS, Protocol.MDNS, Protocol.DHCP, Protocol.DNS)
-        )
+        flows = flows.where(flows.read_as(*self.only_protocols))
         if not flows:
             return
         claims = (flows.record("name_source") == NameSource.CLAIMS) & (flows.weights(self.proxies) > 0)

@@ -24,7 +24,7 @@ class WildcardSubscriber(Detection):
         self.subscribers = History(_MEMORY, lasting=True)
 
     def observe(self, flows: Flows) -> Iterator[Findings]:
-        if not (flows := flows.where(flows.read_as(Protocol.MQTT))):
+        if not (flows := flows.where(flows.read_as(*self.only_protocols))):
             return
         if not (flows := flows.where(total(flows, "subscribes_all", "identifies") > 0)):
             return

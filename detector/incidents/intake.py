@@ -15,7 +15,7 @@ from detector.incidents.case import Case
 from detector.incidents.evidence import sample_flows
 from redshank_core.flows import concat
 from redshank_core.incident import MAX_SAMPLE_FLOWS, Kind
-from redshank_core.names import entries_of, is_address
+from redshank_core.names import is_address, words_of
 
 _MAX_TEXTS, _MAX_NAMES = 4, 8
 
@@ -130,7 +130,7 @@ def _add_names(case: Case, records: np.ndarray, positions: np.ndarray, receivers
     turned = records["dst_lo"][positions].view(np.int64) != receivers[named]
     counted = Counter(zip(records["names"][positions].tolist(), turned.tolist(), strict=True))
     for (text, side), flows in counted.items():
-        for name in (each for each in entries_of(text)[:1] if not is_address(each)):
+        for name in (each for each in words_of(text)[:1] if not is_address(each)):
             kept = name in case.names or len(case.names) < _MAX_NAMES
             case.names.setdefault(name if kept else "", [0, 0])[side] += flows
 
@@ -142,7 +142,7 @@ def _add_note(case: Case, name: str, values: np.ndarray) -> None:
             before + np.count_nonzero(values) if values.dtype == bool else max(before, values.max().item())
         )
     elif len(texts := case.texts.setdefault(name, [])) < _MAX_TEXTS:
-        entries = (entry for each in dict.fromkeys(values.tolist()) for entry in entries_of(each))
+        entries = (entry for each in dict.fromkeys(values.tolist()) for entry in words_of(each))
         texts[:] = list(dict.fromkeys([*texts, *entries]))[:_MAX_TEXTS]
 
 

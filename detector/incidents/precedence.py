@@ -10,7 +10,7 @@ from detector.flow_layout import MINUTE
 from detector.incidents.case import MANY_PORTS, Case
 from redshank_core.flows import SECOND
 from redshank_core.incident import Kind
-from redshank_core.names import entries_of
+from redshank_core.names import words_of
 
 _ATTACKS = ("arp_spoof", "brute_force", "flood", "broadcast_flood", "scan")
 _CHANNELS = ("command_channel", "beacon", "held_channel", "odd_channel")
@@ -95,7 +95,7 @@ def grows_into(case: Case, detection: str, flow: Flow, first_ns: int) -> bool:
     if not case.services.has(flow.service):
         return False
     if case.detection == "new_name":
-        return [case.server[0]] == entries_of(flow.server_name)
+        return [case.server[0]] == words_of(flow.server_name)
     if case.senders.count > 1:
         # Devices take up the web for many reasons at once, so there nearly all must call this address.
         return not flow.role & WEB or bool(
