@@ -98,7 +98,7 @@ def _identity(flows: np.ndarray) -> Columns:
 
 
 def _lookups(flows: np.ndarray) -> Columns:
-    present = flows["answers"].any(axis=2)
+    present = np.asarray(flows["answers"].any(axis=2))
     return {"answers": _as_lists(address_texts(*flows["answers"][present].T), present)}
 
 

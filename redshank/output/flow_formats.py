@@ -51,7 +51,7 @@ _RIGHT_ALIGNED = ("PACKETS", "BYTES")
 
 def write_json(tables: Iterable[pa.Table], stream: BinaryIO) -> None:
     for table in filter(len, tables):
-        members = []
+        members: list[pa.Array] = []
         for name, column in _columns(table).items():
             key = f'{"," if members else "{"}"{name}":'
             if name in _ALWAYS:

@@ -70,9 +70,9 @@ class LoggedFacts:
             rows = self._unpacked if is_last else concat([self._unpacked, self._unpack()])
             rows = rows.take(np.argsort(rows["end"], kind="stable"))
             # Flows that end before the next block begins have all their rows.
-            following = self._blocks[0].begins if not is_last and (self._blocks or self._read_on()) else None
-            waits = np.flatnonzero(flows["end"] + _SLACK >= following) if following is not None else ()
-            count = waits[0] if len(waits) else len(flows)
+            count = len(flows)
+            if not is_last and (self._blocks or self._read_on()):
+                count = np.flatnonzero(flows["end"] + _SLACK >= self._blocks[0].begins).min(initial=count)
             taken = self._join(flows[:count], rows)
             crowd = max(len(rows) - taken - 4 * _BLOCK_ROWS, 0)
             taken += self._join(no_flows(), rows[taken : taken + crowd], everything=True)

@@ -59,8 +59,9 @@ class FollowedLog:
         yield from self._finish()
 
     def close(self) -> None:
-        for each in (self._walk, *self._companions):
-            each.close()
+        self._walk.close()
+        for companion in self._companions:
+            companion.close()
 
     def _read(self) -> np.ndarray:
         if (spool := self.journal.spool) and spool.bytes >= self._spool_bytes:

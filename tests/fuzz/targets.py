@@ -22,7 +22,7 @@ from redshank.synthetic.packets import Packet, advertisement_frame, pcap, solici
 from redshank_core.addresses import PRIVATE_NETWORKS, Networks
 from redshank_core.errors import InputError
 from redshank_core.features import FeatureBatch
-from redshank_core.flows import END_OF_INPUT, FlowBatch, concat, no_flows
+from redshank_core.flows import END_OF_INPUT, FlowBatch, concat
 from redshank_core.kafka import batches
 from redshank_core.kafka.records import UnreadableError
 from redshank_core.model import manifest
@@ -39,6 +39,7 @@ from sensors.logs.parser import LogParser
 from sensors.netflow.messages import ExportReader
 from sensors.netflow.pairing import Pairing
 from sensors.packet_layout import FRAME, PACKET
+from sensors.records.normalise import no_rows
 from sensors.records.reorder import Reorder
 from sensors.records.strays import without_strays
 from sensors.tally import Tally
@@ -92,7 +93,7 @@ def detect_packets(rows, tally, max_flows):
 
 def detect_records(parts):
     reorder = Reorder()
-    reorder.add(concat([no_flows(), *parts]))
+    reorder.add(concat([no_rows(), *parts]))
     detect_flows(reorder.release_until(END_OF_INPUT).flows)
 
 

