@@ -7,7 +7,6 @@ import zipfile
 from contextlib import suppress
 from pathlib import Path
 
-import pyarrow as pa
 import pytest
 
 from benchmarks.deployment import KAFKA, free_port
@@ -18,6 +17,7 @@ from redshank.synthetic.payloads import http_request, mqtt_connect
 from redshank_core.kafka.batches import decode_flows
 from redshank_core.kafka.topics import Topic
 from tests.system.system import Feed, scan
+from tests.system.unpacking import unpacked
 
 
 def test_one_partition_gives_what_scan_gives(system, traffic, tmp_path):
@@ -146,21 +146,12 @@ def test_no_payload_reaches_a_topic_or_a_log(system, tmp_path):
     seen = [process.log.read_bytes() for process in system.processes]
     for topic in Topic:
         for record in system.records(topic):
-            seen += [record.key or b"", _unpacked(topic, record), *record.headers.values()]
+            seen += [record.key or b"", unpacked(topic, record), *record.headers.values()]
     assert not [part for part in seen if marker.encode() in part]
     # The search does see through the compression: the name that a device gave in DHCP is meant to travel.
     for topic in (Topic.FLOWS, Topic.FEATURES, Topic.STATE):
-        assert any(b"thermostat" in _unpacked(topic, record) for record in system.records(topic))
+        assert any(b"thermostat" in unpacked(topic, record) for record in system.records(topic))
     assert sum(decode_flows(each.value).flows["login_failures"].sum() for each in system.records(Topic.FLOWS))
-
-
-def _unpacked(topic, record):
-    if topic in (Topic.FLOWS, Topic.FEATURES):
-        batch = pa.ipc.open_stream(record.value).read_next_batch()
-        return record.value + b"".join(column.buffers()[1].to_pybytes() for column in batch.columns)
-    if record.value and record.key.startswith(b"snapshot/"):
-        return pa.CompressedInputStream(pa.py_buffer(record.value), "zstd").read()
-    return record.value or b""
 
 
 def test_one_command_brings_it_all_up_and_ctrl_c_stops_it_all(system, tmp_path):

@@ -3,30 +3,18 @@
 import math
 import socket
 
-import pyarrow as pa
-
 from redshank.synthetic.packets import pcap
 from redshank_core.kafka.topics import Topic
 from sensors.service.spool import Spool
 from tests.marked import NAME, SECRET, holds, marked_packets
-
-
-def unpacked_stream(value):
-    batch = pa.ipc.open_stream(value).read_next_batch()
-    return value + b"".join(
-        each.to_pybytes() for column in batch.columns for each in column.buffers() if each
-    )
+from tests.system.unpacking import unpacked, unpacked_stream
 
 
 def topics(system):
     found = dict.fromkeys(Topic, b"")
     for topic in Topic:
         for record in system.records(topic):
-            value = record.value or b""
-            if topic in (Topic.FLOWS, Topic.FEATURES):
-                value = unpacked_stream(value)
-            elif value and record.key.startswith(b"snapshot/"):
-                value = pa.CompressedInputStream(pa.py_buffer(value), "zstd").read()
+            value = unpacked(topic, record)
             found[topic] += b" ".join([record.key or b"", value, *record.headers.values()])
     return found
 
