@@ -35,7 +35,7 @@ class Device:
         chance, time = self._chance, start + self._phase
         self._mqtt.time = max(self._mqtt.time, time)
         for _ in range(3):
-            self._mqtt.client("PA", b"\x30\x3e" + chance.randbytes(62)).server("A").wait(8)
+            self._mqtt.client("PA", b"\x30\x3e\0\x09telemetry" + chance.randbytes(51)).server("A").wait(8)
         yield from self._mqtt.packets
         self._mqtt.packets.clear()
         if chance.random() < 0.5:

@@ -8,6 +8,7 @@ import numpy as np
 
 from redshank_core.errors import InputError
 from redshank_core.flows import END_OF_INPUT, FlowBatch, no_flows
+from sensors.capture.parser import FRAMES_PER_BATCH
 from sensors.content.inspector import Inspector, content_warning
 from sensors.decode.decoder import Decoder
 from sensors.decode.unread import unknown_links, unread_warning
@@ -82,8 +83,12 @@ class Replay:
         with closing(Payloads()) as payloads:
             packets_of = partial(self._packets, payloads=payloads, alone=len(distinct) == 1)
             timelines = [Timeline(begins, packets_of(source)) for source, begins in distinct.items()]
-            for packets in merge_by_time(timelines, PACKET_ORDER):
-                yield from meter.add(packets, inspector.inspect(payloads.take(packets), packets))
+            for merged in merge_by_time(timelines, PACKET_ORDER):
+                data = payloads.take(merged)
+                # The facts of many files' batches at once would take much memory.
+                for start in range(0, len(merged) or 1, FRAMES_PER_BATCH):
+                    packets = merged[start : start + FRAMES_PER_BATCH]
+                    yield from meter.add(packets, inspector.inspect(data, packets))
         yield from meter.finish()
 
     def _packets(self, source: Input, payloads: Payloads, *, alone: bool) -> Iterator[np.ndarray]:

@@ -10,6 +10,7 @@ from detector.engine.fading import FadingCount
 from detector.engine.trail import earlier_in_count
 from detector.flow_layout import MINUTE
 from detector.incidents.case import Case
+from redshank_core.fact_codes import Protocol
 from redshank_core.incident import Kind, Severity, Technique
 from redshank_core.phrases import duration
 
@@ -33,7 +34,8 @@ class MalformedMessages(Detection):
     def observe(self, flows: Flows) -> Iterator[Findings]:
         if not (flows := flows.where(flows.read_as(*self.only_protocols))):
             return
-        if not (flows := flows.where(flows.record("malformed") > 0).unless(self.dialects, self.stray_faults)):
+        flows = flows.where(flows.record("malformed") > 0)
+        if not (flows := flows.unless(self.dialects, self.stray_faults, self.tolerated)):
             return
         count = self.malformed.add(
             flows,
@@ -61,6 +63,11 @@ class MalformedMessages(Detection):
     def stray_faults(self, flows: Flows) -> Column:
         """A serial line behind a converter garbles a frame now and then."""
         return 20 * total(flows, "malformed") < total(flows, "reads", "writes")
+
+    @exception
+    def tolerated(self, flows: Flows) -> Column:
+        """An MQTT broker hangs up on what it takes for malformed (MQTT 3.1.1, 4.8). This one has not."""
+        return flows.read_as(Protocol.MQTT) & flows.answered & (~flows.fresh | (flows.duration > MINUTE / 2))
 
     def group(self, flow: Flow) -> Grouping:
         wave = None if flow.sender_home else flow.spoken

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from redshank_core.fact_codes import Protocol
 from redshank_core.facts import SHAPE_BYTES
 from redshank_core.flows import TcpFlag
 from redshank_core.jit import Row, compiled, kernel
@@ -73,8 +74,12 @@ def _inspect(memory: Memory, data: np.ndarray, packet: Row, facts: np.ndarray, b
     if slot >= 0:
         streams, conversation = memory.streams[slot], memory.conversations[slot]
         sent, received, hellos = streams[which], streams[1 - which], memory.hellos[0]
+        has_shape, pieces = sent["position"] >= SHAPE_BYTES, memory.registers[0]["pieces"]
         _take(memory, Reading(packet, conversation, sent, received, own, recall, hellos), data)
         own["protocol"] = conversation["protocol"]
+        # Most packets of a stream or a download tell nothing, and the meter is spared their rows.
+        if has_shape and pieces == memory.registers[0]["pieces"] and _is_empty(own):
+            packet["facts"], memory.registers[0]["facts"] = 0, number
     if name >= 0 and not own["name_source"]:
         tell_name(recall, name, own)
 
@@ -82,6 +87,17 @@ def _inspect(memory: Memory, data: np.ndarray, packet: Row, facts: np.ndarray, b
 @compiled
 def _is_done(stream: Row) -> bool:
     return stream["finished"] and stream["muted"] and stream["position"] >= SHAPE_BYTES
+
+
+@compiled
+def _is_empty(facts: Row) -> bool:
+    """Python has yet to fill in the rows of TLS and QUIC."""
+    told = facts["name_source"] | facts["identity_source"]
+    for count in facts["counts"]:
+        told |= count
+    for flags in facts["flags"]:
+        told |= flags
+    return told == 0 and facts["protocol"] not in (Protocol.TLS.value, Protocol.QUIC.value)
 
 
 @compiled

@@ -9,8 +9,8 @@ import numpy as np
 
 from sensors.files.spill import no_room
 
-# More than the files that are open at once can hold. It is passed only when rows wait on disk too.
-_MEMORY_BYTES = 48 * 2**20
+# Two reads of each file that can be open at once. It is passed when rows wait on disk too.
+_MEMORY_BYTES = 32 * 2**20
 # A waiting packet's `payload_at` has the number of its block above these bits.
 _OFFSET_BITS = 32
 _NO_BYTES = np.zeros(0, np.uint8)
@@ -54,16 +54,18 @@ class Payloads:
         if self._lent is not None:
             return self._lent
         (rows,) = packets["captured"].nonzero()
+        if not len(rows):
+            return _NO_BYTES
+        rows = rows[np.argsort(packets["payload_at"][rows], kind="stable")]
         numbers, places = np.divmod(packets["payload_at"][rows], 1 << _OFFSET_BITS)
-        ends, parts, size = places + packets["captured"][rows], [], 0
-        for number in np.unique(numbers[np.diff(numbers, prepend=-1) != 0]).tolist():
-            own = numbers == number
-            start, end = int(places[own].min()), int(ends[own].max())
-            parts.append(self._read(number, start, end, int(own.sum())))
-            places[own] += size - start
-            size += end - start
-        packets["payload_at"][rows] = places
-        return parts[0] if len(parts) == 1 else np.concatenate([_NO_BYTES, *parts])
+        firsts = np.flatnonzero(np.diff(numbers, prepend=-1))
+        counts = np.diff(firsts, append=len(rows))
+        starts, ends = places[firsts], np.maximum.reduceat(places + packets["captured"][rows], firsts)
+        packets["payload_at"][rows] = places + np.repeat(np.cumsum(ends - starts) - ends, counts)
+        parts = [
+            self._read(*each) for each in np.column_stack([numbers[firsts], starts, ends, counts]).tolist()
+        ]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def close(self) -> None:
         if self._file:

@@ -1,7 +1,8 @@
 import random
 
+from redshank.synthetic.conversations import Connection
 from tests import control_messages as m
-from tests.detector.builders import LAPTOP, joined
+from tests.detector.builders import CAMERA, GATEWAY, LAPTOP, START, detect, joined
 from tests.detector.controllers import BROKER, PANEL, POLL, told, visit
 
 NAME = "malformed_messages"
@@ -27,3 +28,10 @@ def test_a_maker_s_dialect_is_answered():
 def test_a_few_garbled_frames_among_many():
     garbled = (m.modbus(3, b"?"), m.modbus_exception(3, 3))
     assert not told(NAME, visit(0, PANEL, *([POLL] * 30 + [garbled]) * 25))
+
+
+def test_a_broker_that_keeps_the_session_takes_the_messages_for_sound():
+    talk = Connection(START, CAMERA, 40_000, GATEWAY, 1883).open().ask(m.mqtt_connect())
+    for _ in range(200):
+        talk.ask(m.mqtt_publish(b"a/\0")).wait(5)
+    assert detect(talk.close().packets) == []
