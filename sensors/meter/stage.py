@@ -5,16 +5,17 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from redshank_core.flows import BEFORE_INPUT, END_OF_INPUT, FLOW, FlowBatch, concat
+from redshank_core.flows import BEFORE_INPUT, END_OF_INPUT, FLOW, FlowBatch
 from sensors.fact_layout import FACTS
 from sensors.meter import first_stamps
+from sensors.meter.held import Held
 from sensors.meter.layout import NONE, OUTBOX_ROWS, VLANS, new_table
 from sensors.meter.packets import add_packets, flush
 from sensors.packet_layout import PACKET
 from sensors.tally import Tally
 
 DUPLICATE = "mirrored twice"
-_NO_PACKETS, _NO_FACTS = np.zeros(0, PACKET), np.zeros(0, FACTS)
+_NO_FACTS = np.zeros(0, FACTS)
 
 
 class FlowMeter:
@@ -41,18 +42,14 @@ class FlowMeter:
         self._table = new_table(max_flows, outbox_rows, zones)
         self._registers, self._clock = self._table.registers[0], self._table.clock[0]
         self._outbox = self._table.outbox.view(FLOW)
-        self._held, self._held_facts = _NO_PACKETS, _NO_FACTS
+        self._held = Held()
         self._tally = tally
         self._outbox_rows = outbox_rows
         self._batch_rows = batch_rows or len(self._outbox)
 
     def add(self, packets: np.ndarray, facts: np.ndarray = _NO_FACTS) -> Iterator[FlowBatch]:
         """Packets after a jump in time are held until later ones, or a tick, show what it was."""
-        if len(self._held):
-            packets, facts = concat([self._held, packets]), concat([self._held_facts, facts])
-            numbers = packets["facts"][len(self._held) :]
-            numbers[numbers > 0] += len(self._held_facts)
-        return self._add(packets, facts, is_last_batch=False)
+        return self._add(*self._held.before(packets, facts), is_last_batch=False)
 
     def tick(self, time: int) -> Iterator[FlowBatch]:
         """Say that every packet up to `time` has been added."""
@@ -62,8 +59,8 @@ class FlowMeter:
 
     def finish(self) -> Iterator[FlowBatch]:
         """Let all open flows go. The last batch ends the input."""
-        if len(self._held):
-            yield from self._add(self._held, self._held_facts, is_last_batch=True)
+        if len(self._held.packets):
+            yield from self._add(self._held.packets, self._held.facts, is_last_batch=True)
         while not flush(self._table):
             yield from self._release_ended_seconds()
         yield from self._release(int(self._registers["outbox_rows"]), END_OF_INPUT)
@@ -72,7 +69,7 @@ class FlowMeter:
         if self._clock["now"] == NONE and len(waiting):
             wrong = first_stamps.count_wrong(waiting, is_last_batch)
             if wrong is None:
-                self._hold(waiting, facts)
+                self._held.keep(waiting, facts)
                 yield from self._release_ended_seconds()
                 return
             if wrong:
@@ -83,15 +80,7 @@ class FlowMeter:
             waiting = waiting[add_packets(self._table, waiting, facts, is_last_batch) :]
             outbox_was_full = self._registers["outbox_rows"] >= self._outbox_rows
             yield from self._release_ended_seconds()
-        self._hold(waiting, facts)
-
-    def _hold(self, packets: np.ndarray, facts: np.ndarray) -> None:
-        self._held, self._held_facts = _NO_PACKETS, _NO_FACTS
-        if len(packets):
-            self._held = concat([packets])
-            numbers = self._held["facts"]
-            self._held_facts = facts.view(f"V{facts.itemsize}")[numbers[numbers > 0] - 1].view(FACTS)
-            numbers[numbers > 0] = np.arange(len(self._held_facts)) + 1
+        self._held.keep(waiting, facts)
 
     def _release_ended_seconds(self) -> Iterator[FlowBatch]:
         second, waiting = int(self._registers["second"]), int(self._registers["outbox_rows"])

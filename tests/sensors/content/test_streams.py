@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from redshank.synthetic.conversations import Connection, datagrams
 from redshank.synthetic.packets import Host, Packet, ip_frame, pcap, tcp
-from redshank.synthetic.payloads import tls_record
+from redshank.synthetic.payloads import dns_query, tls_record
 from redshank_core.facts import BYTE_CLASSES, SHAPE_BYTES
 from redshank_core.signs import Sign
 from redshank_core.vocabulary import Proto
@@ -222,3 +222,16 @@ def test_a_stray_segment_does_not_blind_the_reader():
 @pytest.mark.parametrize("disguise", [b"SSH-2.0-OpenSSH_9\n", b"\x17\x03\x03\x01\n"])
 def test_text_after_the_first_bytes_of_an_encrypted_protocol_is_read(patterns, disguise):
     assert hits(opened().ask(disguise).ask(MARKER + b"\n").packets, patterns) == ["src"]
+
+
+@pytest.mark.parametrize("chunk", [150, 700, 2**20])
+def test_packets_that_wait_after_a_jump_in_time_keep_their_own_facts(chunk):
+    times = [T0 + 400 * 86_400 * (n // 20) + n / 10 for n in range(60)]
+    names = [f"host{n}.example" for n in range(60)]
+    lookups = [
+        datagrams(times[n], CAMERA, 5000 + n, HUB, 53, dns_query(name)) for n, name in enumerate(names)
+    ]
+    flows = inspected([packet for each in lookups for packet in each], chunk=chunk)
+    assert {int(flow["sport"]) - 5000: texts(flow) for flow in flows} == {
+        n: [name] for n, name in enumerate(names)
+    }
