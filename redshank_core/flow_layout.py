@@ -71,7 +71,8 @@ def join_flows(fields: Fields) -> np.ndarray:
             known = {name: column for name, column in known.items() if name not in names}
     flows["missing"] = missing
     for name, column in known.items():
-        flows[name] = column
+        if len(column):
+            flows[name] = column
     return flows
 
 

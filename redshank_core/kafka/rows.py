@@ -3,6 +3,7 @@
 A large batch has a column for each field and feature. But a column costs some 100 bytes and 10 microseconds,
 and a quiet segment sends a few flows every second. So a small batch has its rows whole in three columns:
 `flow` and `features` as the first release laid them out, and `added`, whose layout the message describes.
+A large batch describes in the same way the added fields that are 0 in all its rows, and leaves them out.
 """
 
 import functools
@@ -25,6 +26,7 @@ from redshank_core.flow_layout import (
     split_flows,
     unpack,
 )
+from redshank_core.flows import FLOW
 from redshank_core.kafka.arrow import MAX_UNPACKED_BYTES, Columns, write_columns
 from redshank_core.kafka.records import UnreadableError
 
@@ -35,6 +37,10 @@ _FIRST_FEATURES = 42
 _WHOLE_FEATURES = np.dtype(f"S{_VALUE.itemsize * _FIRST_FEATURES}")
 _ADDED_FEATURES = dict(list(enumerate(_FEATURE_COLUMNS))[_FIRST_FEATURES:])
 _ADDED_WITH_FEATURES = np.dtype([*ADDED_LAYOUT.descr, *((name, _VALUE) for name in _ADDED_FEATURES.values())])
+
+_NAMES = FLOW.names or ()
+_OFFSETS = [FLOW.fields[name][1] for name in _NAMES if FLOW.fields]
+_ADDED = frozenset(_NAMES) - frozenset(FIRST_LAYOUT.names or ())
 
 FLOW_ROW_BYTES = FIRST_LAYOUT.itemsize + ADDED_LAYOUT.itemsize
 FEATURE_ROW_BYTES = FLOW_ROW_BYTES + _VALUE.itemsize * len(FEATURE_NAMES)
@@ -50,10 +56,22 @@ def write_rows(header: bytes, flows: np.ndarray, values: np.ndarray | None) -> b
         return write_columns(header, {})
     if len(flows) < _COLUMNS_FROM_ROWS:
         return _write_whole_rows(header, flows, values)
-    columns = dict(split_flows(flows))
+    empty = _empty_fields(flows)
+    columns = {name: column for name, column in split_flows(flows).items() if name not in empty}
     if values is not None:
         columns |= zip(_FEATURE_COLUMNS, np.ascontiguousarray(values.T), strict=True)
-    return write_columns(header, columns)
+    return write_columns(header, columns, _describe_added(empty) if empty else b"")
+
+
+def _empty_fields(flows: np.ndarray) -> tuple[str, ...]:
+    anywhere = np.bitwise_or.reduce(np.ascontiguousarray(flows).view(np.uint8).reshape(len(flows), -1))
+    used = np.logical_or.reduceat(anywhere, _OFFSETS)
+    return tuple(name for name, has_some in zip(_NAMES, used, strict=True) if not has_some and name in _ADDED)
+
+
+@functools.lru_cache(maxsize=256)
+def _describe_added(names: tuple[str, ...]) -> bytes:
+    return _describe.__wrapped__(np.dtype([(name, FLOW[name]) for name in names]))
 
 
 def _write_whole_rows(header: bytes, flows: np.ndarray, values: np.ndarray | None) -> bytes:
@@ -71,11 +89,23 @@ def read_flow_fields(columns: Columns) -> Fields:
     """All of `REQUIRED_FIELDS`, and whichever others the writer had."""
     if "flow" in columns:
         return {**_added(columns), **_unpacked(columns, "flow", FIRST_LAYOUT)}
+    empty = _zeros(columns.layout) if columns.layout else {}
     found = {
         name: columns.column(name, dtype) if name in REQUIRED_FIELDS else columns.find(name, dtype)
         for name, dtype in FIELD_TYPES.items()
     }
-    return {name: column for name, column in found.items() if column is not None}
+    return {**empty, **{name: column for name, column in found.items() if column is not None}}
+
+
+@functools.lru_cache(maxsize=256)
+def _zeros(packed: bytes) -> Fields:
+    """Columns without rows, which leave these added fields 0 and not missing."""
+    layout = _read_layout(packed)
+    return {
+        name: np.zeros(0, FLOW[name])
+        for name in _ADDED
+        if name in (layout.names or ()) and layout[name] == FLOW[name]
+    }
 
 
 def read_values(columns: Columns) -> np.ndarray:

@@ -139,3 +139,12 @@ def test_features_with_an_impossible_watermark_are_refused():
     header = FeatureHeader(segment="a", boot="b", sequence=0, watermark=10**12, home_net=HOME, left_sensor=1)
     with pytest.raises(UnreadableError, match="no possible time"):
         decode_features(encode_batch(header, no_flows()))
+
+
+def test_added_fields_that_are_empty_are_left_out_and_not_missing():
+    flows = flows_at(*[1] * 200)
+    flows["names"][7] = b"example.com"
+    value = batches.encode_batch(flow_header(), flows)
+    sent = pa.ipc.open_stream(value).schema.names
+    assert "names" in sent and "dhcp_name" in sent and "answers" not in sent
+    assert decode_flows(value).flows.tobytes() == flows.tobytes()
