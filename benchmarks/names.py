@@ -46,7 +46,7 @@ def _as_we_spell(kind: str, name: str) -> str:
 
 def our_names(path: Path) -> Names:
     """A server's name counts only where it was read from the hello, and not where a lookup gave it."""
-    names, kinds = set(), {"tls": TLS, "quic": QUIC}
+    names, kinds = set(), {"tls": TLS, "address": TLS, "quic": QUIC}
     for batch in Replay([str(path)], SensorSettings()).batches():
         named = batch.flows[batch.flows["name_source"] != 0]
         for flow in (

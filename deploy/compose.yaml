@@ -28,7 +28,7 @@ x-service: &service
   stop_grace_period: 30s
   healthcheck:
     test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:19100/healthz')"]
-    start_period: 2m
+    start_period: 5m
 
 services:
   kafka:

@@ -8,6 +8,7 @@ from redshank_core.errors import InputError
 from redshank_core.files import write_whole
 from redshank_core.flows import FLOW
 from redshank_core.state import decode_state, encode_state
+from tests.sensors.builders import listed
 
 
 def test_networks_hold_both_ip_versions():
@@ -22,7 +23,7 @@ def test_networks_hold_both_ip_versions():
 def test_state_survives_its_encoding():
     flows = np.ones(3, FLOW)
     state = decode_state(encode_state({"nested": [{"flows": flows}], "count": np.int64(4), "name": "é"}))
-    assert state["nested"][0]["flows"].tobytes() == flows.tobytes()
+    assert listed(state["nested"][0]["flows"]) == listed(flows)
     assert (state["nested"][0]["flows"].dtype, state["count"], state["name"]) == (FLOW, 4, "é")
 
 
