@@ -60,18 +60,13 @@ def write_rows(header: bytes, flows: np.ndarray, values: np.ndarray | None) -> b
     columns = {name: column for name, column in split_flows(flows).items() if name not in empty}
     if values is not None:
         columns |= zip(_FEATURE_COLUMNS, np.ascontiguousarray(values.T), strict=True)
-    return write_columns(header, columns, _describe_added(empty) if empty else b"")
+    return write_columns(header, columns, _describe(FLOW, empty) if empty else b"")
 
 
 def _empty_fields(flows: np.ndarray) -> tuple[str, ...]:
     anywhere = np.bitwise_or.reduce(np.ascontiguousarray(flows).view(np.uint8).reshape(len(flows), -1))
     used = np.logical_or.reduceat(anywhere, _OFFSETS)
     return tuple(name for name, has_some in zip(_NAMES, used, strict=True) if not has_some and name in _ADDED)
-
-
-@functools.lru_cache(maxsize=256)
-def _describe_added(names: tuple[str, ...]) -> bytes:
-    return _describe.__wrapped__(np.dtype([(name, FLOW[name]) for name in names]))
 
 
 def _write_whole_rows(header: bytes, flows: np.ndarray, values: np.ndarray | None) -> bytes:
@@ -82,7 +77,7 @@ def _write_whole_rows(header: bytes, flows: np.ndarray, values: np.ndarray | Non
         added |= {name: values[:, place] for place, name in _ADDED_FEATURES.items()}
         layout = _ADDED_WITH_FEATURES
     columns["added"] = added_rows(added, layout).view(_as_bytes(layout))
-    return write_columns(header, columns, _describe(layout))
+    return write_columns(header, columns, _describe(layout, layout.names or ()))
 
 
 def read_flow_fields(columns: Columns) -> Fields:
@@ -137,12 +132,12 @@ def _as_bytes(layout: np.dtype) -> np.dtype:
     return np.dtype(f"S{layout.itemsize}")
 
 
-@functools.cache
-def _describe(layout: np.dtype) -> bytes:
+@functools.lru_cache(maxsize=256)
+def _describe(layout: np.dtype, names: tuple[str, ...]) -> bytes:
     def described(name: str, dtype: np.dtype) -> str:
         return f"{name}:{dtype.base.str[1:]}:{'x'.join(map(str, dtype.shape))}".removesuffix(":")
 
-    return zlib.compress(" ".join(described(name, layout[name]) for name in layout.names or ()).encode())
+    return zlib.compress(" ".join(described(name, layout[name]) for name in names).encode())
 
 
 @functools.lru_cache(maxsize=16)
