@@ -60,6 +60,8 @@ class Kind(StrEnum):
     TUNNEL = "tunnel"
     SPOOFING = "spoofing"
     CONTROL = "control"
+    POLICY = "policy"
+    INTEL = "intel"
 
 
 def _keep_later_kind(value: Any, known: ValidatorFunctionWrapHandler) -> Kind:

@@ -24,6 +24,8 @@ SIGNATURE_IDS = {
     Kind.TUNNEL: 1_770_013,
     Kind.SPOOFING: 1_770_014,
     Kind.CONTROL: 1_770_015,
+    Kind.POLICY: 1_770_016,
+    Kind.INTEL: 1_770_017,
     "health": 1_770_100,
 }
 _LATER_KIND_ID = 1_770_000

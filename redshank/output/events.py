@@ -24,6 +24,8 @@ TITLES = {
     Kind.TUNNEL: "Tunnel",
     Kind.SPOOFING: "Spoofing",
     Kind.CONTROL: "Control command",
+    Kind.POLICY: "Policy breach",
+    Kind.INTEL: "Listed address or name",
 }
 
 
