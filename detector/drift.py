@@ -12,6 +12,7 @@ from redshank_core.features import CATEGORICAL, COLUMN, FEATURE_NAMES, FeatureBa
 from redshank_core.flows import Family
 from redshank_core.model.bundle import Bundle
 from redshank_core.model.entropy import histogram
+from redshank_core.model.inputs import model_inputs
 from redshank_core.rollout.reports import Drift
 from redshank_core.state import State
 
@@ -58,7 +59,10 @@ class DriftWatch:
                 self._start = int(seconds[0] - (seconds[0] - self._start) % _DAY)
             today, rows = np.split(rows, [np.searchsorted(seconds, self._start + _DAY)])
             self._day += histogram(_coarse(batch.values[today]), _BINS)
-            self._scaled += histogram(bundle.preprocess(batch.values[today]), self._scaled.shape[1])
+            inputs = model_inputs(batch.values[today], batch.flows[today])
+            self._scaled += histogram(
+                bundle.preprocess(inputs)[:, : len(self._scaled)], self._scaled.shape[1]
+            )
             self._scores += histogram(
                 np.nan_to_num(probabilities[today, np.newaxis]).clip(0, 1), len(self._scores)
             )[0]

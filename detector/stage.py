@@ -135,7 +135,7 @@ class Detector:
     def score(self, batch: FeatureBatch) -> Verdicts:
         over_ip = batch.flows["family"] == Family.IP
         if len(batch) and over_ip.all():
-            return self.scorer.score(batch.values)
+            return self.scorer.score(batch.values, batch.flows)
         # The model was never trained on radio frames, so it is not asked.
         probabilities = np.zeros((len(batch), len(CATEGORIES)), np.float32)
         probabilities[:, NORMAL] = 1
@@ -145,5 +145,5 @@ class Detector:
             probabilities=probabilities,
         )
         if over_ip.any():
-            verdicts[over_ip] = self.scorer.score(batch.values[over_ip])
+            verdicts[over_ip] = self.scorer.score(batch.values[over_ip], batch.flows[over_ip])
         return verdicts

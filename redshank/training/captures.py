@@ -8,7 +8,7 @@ import numpy as np
 from redshank.pipeline import features_of, read_features
 from redshank.training.label_file import IGNORED, Captures
 from redshank_core.errors import InputError
-from redshank_core.features import FEATURE_NAMES
+from redshank_core.model.inputs import INPUT_WIDTH, model_inputs
 from sensors.replay import Replay
 from sensors.settings import SensorSettings
 from trainer.data.rows import Part, Source
@@ -31,7 +31,7 @@ def capture_parts(path: Path, entry: Captures, notify: Callable[[str], None]) ->
 def sample_classes(labelled: Iterable[Labelled], limit: int) -> Labelled:
     """An even draw of at most `limit` rows a class, in their order, in memory that the limit bounds."""
     random = np.random.default_rng(0)
-    values, category, lots = np.zeros((0, len(FEATURE_NAMES))), np.zeros(0, int), np.zeros(0)
+    values, category, lots = np.zeros((0, INPUT_WIDTH), np.float32), np.zeros(0, int), np.zeros(0)
     for more_values, more_category in labelled:
         values, category = np.concatenate([values, more_values]), np.concatenate([category, more_category])
         lots = np.concatenate([lots, random.random(len(more_category))])
@@ -59,7 +59,7 @@ def _label_flows(path: Path, entry: Captures, notify: Callable[[str], None]) -> 
             hits[number] += matched.sum()
         kept = category != IGNORED
         labelled += int(kept.sum())
-        yield batch.values[kept], category[kept]
+        yield model_inputs(batch.values[kept], batch.flows[kept]), category[kept]
     replay.problems.raise_errors()
     for warning in replay.problems.warnings:
         notify(warning)

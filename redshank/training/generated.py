@@ -11,6 +11,7 @@ from redshank.synthetic.packets import pcap
 from redshank.synthetic.training.episodes import episode
 from redshank.training.captures import sample_classes
 from redshank_core.features import FeatureBatch
+from redshank_core.model.inputs import model_inputs
 from redshank_core.vocabulary import CATEGORIES
 from trainer.data.rows import Part, Source
 
@@ -27,8 +28,9 @@ def generated_parts(numbers: Iterable[int] = range(EPISODES)) -> Iterator[Part]:
             played = episode(number)
             path.write_bytes(pcap(played.packets))
             batch = FeatureBatch.join(list(read_features([str(path)])))
+            inputs = model_inputs(batch.values, batch.flows)
             for vlan, name in played.categories.items():
-                values = batch.values[batch.flows["vlan"] == vlan]
+                values = inputs[batch.flows["vlan"] == vlan]
                 limit = _ROWS_PER_ORDINARY_SCENE if name == "Normal" else _ROWS_PER_ATTACK
                 labelled = values, np.full(len(values), CATEGORIES.index(name))
                 yield Part(*sample_classes([labelled], limit), _SOURCE, f"episode {number}", generated=True)

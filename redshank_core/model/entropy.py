@@ -48,7 +48,7 @@ class EntropyWindow:
         while len(scaled):
             room = BLOCK_ROWS - self._rows % BLOCK_ROWS
             part, scaled = scaled[:room], scaled[room:]
-            self._open += histogram(part, self._open.shape[1])
+            self._open += histogram(part[:, : len(self._open)], self._open.shape[1])
             self._rows += len(part)
             if len(part) == room:
                 self._close_block()

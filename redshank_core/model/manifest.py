@@ -7,7 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from redshank_core.model.preprocessing import Unit
 from redshank_core.vocabulary import CATEGORIES
 
-FORMAT_VERSION = 1
+# Version 2 may read names, requests and shape. A model of the 42 features alone stays version 1.
+FORMAT_VERSION = 2
 
 MANIFEST = "manifest.json"
 HYBRID = "hybrid.onnx"
@@ -43,7 +44,7 @@ class Cascade(Document):
 
 
 class Manifest(Document):
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     profile: str = Field(pattern=r"^[a-z]{1,16}$")
     # The versions that this one was trained from, its parent first.
     lineage: tuple[Annotated[str, Field(pattern=r"^[a-z]+-[0-9a-f]+$")], ...] = ()

@@ -9,8 +9,9 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from redshank_core.features import CATEGORICAL, COLUMN, FEATURE_NAMES
+from redshank_core.features import CATEGORICAL, FEATURE_NAMES
 from redshank_core.jit import kernel
+from redshank_core.model.inputs import INPUT_COLUMN, NAMED_INPUTS, SHAPE_WIDTH, widened
 
 # What an unknown value, or a name that training never saw, becomes. Corruption zeroes to the same.
 ABSENT = 0.0
@@ -34,7 +35,7 @@ class Curve(BaseModel):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        if self.feature not in COLUMN:
+        if self.feature not in INPUT_COLUMN:
             raise ValueError(f"unknown feature {self.feature!r}")
         if len(self.names if self.feature in CATEGORICAL else self.knots) != len(self.scaled):
             raise ValueError(f"the curve of {self.feature} is incomplete")
@@ -42,27 +43,31 @@ class Curve(BaseModel):
 
 
 class Scaling(BaseModel):
-    """A curve for each feature that the model reads, in the order that it reads them."""
+    """A curve for each feature that the model reads, in the order that it reads them. Any `shape` follows."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    curves: tuple[Curve, ...] = Field(min_length=1, max_length=len(FEATURE_NAMES))
+    curves: tuple[Curve, ...] = Field(min_length=1, max_length=len(NAMED_INPUTS))
+    shape: bool = False
 
 
 class Preprocessor:
     def __init__(self, scaling: Scaling) -> None:
         self.scaling = scaling
         self.features = tuple(curve.feature for curve in scaling.curves)
-        self.columns = np.array([COLUMN[name] for name in self.features])
+        self.columns = np.array([INPUT_COLUMN[name] for name in self.features])
+        self.width = len(self.features) + SHAPE_WIDTH * scaling.shape
+        self.reads_content = bool(scaling.shape or self.columns.max() >= len(FEATURE_NAMES))
         grid = (np.arange(_FIRST, _LAST + 1, dtype=np.uint32) << _DROPPED_BITS).view(np.float32)
         grid[0] = 0
         self._tables = np.stack([_tabulate(curve, grid) for curve in scaling.curves])
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        """(n, 42) values to (n, features) float32."""
-        scaled = np.empty((len(values), len(self.columns)), np.float32)
+        """Rows of `inputs`, or of the 42 features alone, to (n, width) float32."""
+        scaled = np.empty((len(values), self.width), np.float32)
+        values = widened(values) if self.reads_content else values
         # Numba would compile the kernel again for another kind of array.
-        _look_up(np.require(values, np.float64, ["C", "A", "W"]), self.columns, self._tables, scaled)
+        _look_up(np.require(values, np.float32, ["C", "A", "W"]), self.columns, self._tables, scaled)
         return scaled
 
 
@@ -77,9 +82,12 @@ def _look_up(values: np.ndarray, columns: np.ndarray, tables: np.ndarray, scaled
     for row in range(len(values)):
         for feature in range(len(columns)):
             # Adding 0 makes 0 of -0.
-            value = np.float32(np.float32(values[row, np.uint64(columns[feature])]) + np.float32(0))
+            value = np.float32(values[row, np.uint64(columns[feature])] + np.float32(0))
             bits = np.int64(value.view(np.uint32)) >> _DROPPED_BITS
             scaled[row, feature] = tables[feature, min(max(bits, _FIRST), _LAST) - _FIRST]
+        shape, scaled_shape = values[row, len(NAMED_INPUTS) :], scaled[row, len(columns) :]
+        for column in range(min(len(shape), len(scaled_shape))):
+            scaled_shape[column] = shape[column] if 0 <= shape[column] <= 1 else np.float32(ABSENT)
 
 
 def _tabulate(curve: Curve, grid: np.ndarray) -> np.ndarray:

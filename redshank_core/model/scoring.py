@@ -7,6 +7,7 @@ import numpy as np
 from redshank_core.features import FEATURE_NAMES
 from redshank_core.model.bundle import Bundle
 from redshank_core.model.entropy import EntropyWindow
+from redshank_core.model.inputs import NAMED_INPUTS, model_inputs
 from redshank_core.model.verdicts import Verdicts, certainty, decide
 from redshank_core.state import State
 from redshank_core.vocabulary import NORMAL
@@ -31,9 +32,14 @@ class Scorer:
         self.window = EntropyWindow(bundle.training_histogram)
         self.hybrid_rows = 0
 
-    def score(self, values: np.ndarray) -> Verdicts:
-        starts = range(0, max(len(values), 1), _CHUNK_ROWS)
-        parts = [self.score_scaled(self.bundle.preprocess(values[at : at + _CHUNK_ROWS])) for at in starts]
+    def score(self, values: np.ndarray, flows: np.ndarray | None = None) -> Verdicts:
+        """`values` has whole rows of `inputs`, or the 42 features, to which `flows` can add the rest."""
+        preprocess, parts = self.bundle.preprocess, []
+        for at in range(0, max(len(values), 1), _CHUNK_ROWS):
+            part = values[at : at + _CHUNK_ROWS]
+            if flows is not None and preprocess.reads_content:
+                part = model_inputs(part, flows[at : at + _CHUNK_ROWS])
+            parts.append(self.score_scaled(preprocess(part)))
         return parts[0] if len(parts) == 1 else Verdicts.join(parts)
 
     def score_scaled(self, scaled: np.ndarray) -> Verdicts:
@@ -62,16 +68,16 @@ class Scorer:
         A row sums to 1, or to 0 if no feature points that way. The window is neither read nor changed.
         """
         scaled = self.bundle.preprocess(values)
-        rows, features = scaled.shape
+        rows, features = len(scaled), len(self.bundle.preprocess.features)
         variants = np.repeat(scaled[:, np.newaxis], features + 1, axis=1)
         variants[:, np.arange(features), np.arange(features)] = self.bundle.reference.benign_median
-        variants = variants.reshape(-1, features)
+        variants = variants.reshape(-1, scaled.shape[1])
         found = self._hybrid(variants, np.tile(self.bundle.training_entropy, (len(variants), 1))) + 1e-30
         log_odds = np.log(np.delete(found, NORMAL, axis=1).sum(axis=1)) - np.log(found[:, NORMAL])
         log_odds = log_odds.reshape(rows, features + 1)
-        weights = np.zeros((rows, len(FEATURE_NAMES)), np.float32)
+        weights = np.zeros((rows, len(NAMED_INPUTS)), np.float32)
         weights[:, self.bundle.preprocess.columns] = np.maximum(log_odds[:, -1:] - log_odds[:, :-1], 0)
-        weights[np.isnan(values)] = 0
+        weights = np.where(np.isnan(values[:, : len(FEATURE_NAMES)]), 0, weights[:, : len(FEATURE_NAMES)])
         return weights / np.maximum(weights.sum(axis=1, keepdims=True), np.float32(1e-30))
 
     def snapshot(self) -> State:

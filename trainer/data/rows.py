@@ -10,13 +10,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from redshank_core.errors import InputError
-from redshank_core.features import FEATURE_NAMES
+from redshank_core.model.inputs import INPUT_WIDTH, widened
 from redshank_core.model.manifest import Document
 from redshank_core.vocabulary import CATEGORIES
 
 NO_GROUP = -1
-CHUNK_ROWS = 16_384
-_MAPPED_BYTES = 32 * 2**20
+CHUNK_ROWS = 4096
+_MAPPED_BYTES = 256 * 2**20
 
 
 class Source(Document):
@@ -42,7 +42,7 @@ class Part:
 
 @dataclass(frozen=True)
 class Rows:
-    """`values` is (n, 42) float32, NaN where unknown; `category` holds codes into CATEGORIES."""
+    """`values` has rows of the model's `inputs`; `category` holds codes into CATEGORIES."""
 
     values: np.ndarray
     category: np.ndarray
@@ -70,7 +70,7 @@ class Rows:
             return self.values[index]
         size = self.values.strides[0]
         content = b"".join([os.pread(self.spool, size, row * size) for row in index.tolist()])
-        return np.frombuffer(content, np.float32).reshape(-1, len(FEATURE_NAMES))
+        return np.frombuffer(content, np.float32).reshape(-1, INPUT_WIDTH)
 
     def chunks(self, index: np.ndarray | None = None) -> Iterator[np.ndarray]:
         """The values of all rows, or of those in `index`, a few at a time."""
@@ -113,7 +113,7 @@ def collect(parts: Iterable[Part]) -> Rows:
     counts: dict[str, np.ndarray] = {}
     with tempfile.TemporaryFile(prefix="redshank-rows-") as spool:
         for part in parts:
-            spool.write(part.values.astype(np.float32).tobytes())
+            spool.write(widened(part.values).astype(np.float32).tobytes())
             categories.append(part.category.astype(np.uint8))
             code = NO_GROUP if part.group is None else codes.setdefault(part.group, len(codes))
             groups.append(np.full(len(part.category), code, np.int32))
@@ -125,7 +125,7 @@ def collect(parts: Iterable[Part]) -> Rows:
         if not spool.tell():
             raise InputError("the data holds no labelled rows")
         spool.flush()
-        values = np.asarray(np.memmap(spool, np.float32, mode="r")).reshape(-1, len(FEATURE_NAMES))
+        values = np.asarray(np.memmap(spool, np.float32, mode="r")).reshape(-1, INPUT_WIDTH)
         descriptor = os.dup(spool.fileno()) if values.nbytes > _MAPPED_BYTES else None
     if descriptor is not None:
         weakref.finalize(values, os.close, descriptor)

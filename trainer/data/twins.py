@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from redshank_core.features import FEATURE_NAMES
 from redshank_core.vocabulary import CATEGORIES, NORMAL
 from trainer.data.rows import Rows
 
@@ -14,7 +15,8 @@ def fingerprints(rows: Rows) -> np.ndarray:
     parts = []
     for values in rows.chunks():
         mixed = np.zeros(len(values), np.uint64)
-        for column in (np.nan_to_num(values.astype(np.float32), nan=-1) + np.float32(0)).view(np.uint32).T:
+        features = values[:, : len(FEATURE_NAMES)].astype(np.float32)
+        for column in (np.nan_to_num(features, nan=-1) + np.float32(0)).view(np.uint32).T:
             mixed = (mixed + column + 1) * np.uint64(0x9E3779B97F4A7C15)
             mixed ^= mixed >> 29
         parts.append(mixed >> (64 - 8 * _FINGERPRINT_BYTES))

@@ -34,7 +34,7 @@ def test_a_changed_or_lost_file_is_named(folder, name):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "format version 2"),
+        ({"format_version": 3}, "format version 3"),
         ({"features": ["dur"]}, "other features"),
         ({"files": {}}, "does not list"),
         ({"files": {"../outside": {"size": 1, "sha256": ""}}}, "not valid"),
