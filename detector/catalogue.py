@@ -14,7 +14,8 @@ from pydantic import ValidationError
 
 from detector.detection import Detection
 from detector.detections import BUILT_IN
-from detector.settings import Tuning
+from detector.operator_files import FileSet, OperatorFiles
+from detector.settings import DetectorSettings, Tuning
 from redshank_core.errors import InputError
 from redshank_core.fact_codes import Protocol
 from redshank_core.incident import Kind, Layer
@@ -23,13 +24,14 @@ _NAME = re.compile("[a-z][a-z0-9_]{0,63}")
 
 
 class Catalogue:
-    """Making it loads the plug-ins and checks every setting. Raises InputError."""
+    """Making it loads the plug-ins, checks the settings and reads the operator's files. Raises InputError."""
 
     def __init__(
         self,
         plugins: Iterable[Path] = (),
         tuning: Tuning | None = None,
         segments: Mapping[str, Tuning] | None = None,
+        detector: DetectorSettings | None = None,
     ) -> None:
         self.detections = {each.name: each for name in BUILT_IN for each in _built_in(name)}
         # The file of each detection that is not ours.
@@ -44,6 +46,19 @@ class Catalogue:
             name.lower(): self._check(f"segments.{name}.detections", own, tuning or {})
             for name, own in (segments or {}).items()
         }
+        self.operator_files = OperatorFiles(
+            {
+                name: FileSet(readers, each.combine)
+                for name, each in self.detections.items()
+                if (
+                    readers := [
+                        (path, read)
+                        for key, read in each.readers.items()
+                        for path in getattr(detector, key, ())
+                    ]
+                )
+            }
+        )
 
     def settings(self, segment: str | None) -> dict[str, Any]:
         # In any letter case, as variables lose theirs.

@@ -15,6 +15,7 @@ from detector.engine.counter import By, column, keys_of
 from detector.engine.trail import Earlier
 from detector.flow_layout import DAY, MINUTE, Shape
 from detector.incidents.case import Case
+from detector.operator_files import FileSet, Reader
 from redshank_core.fact_codes import Protocol
 from redshank_core.incident import Kind, Layer, Observation, Outcome, Severity, Technique
 from redshank_core.settings import Section
@@ -125,12 +126,21 @@ class Detection:
     by_mac: ClassVar[bool] = False
     # If any are given, it is shown only the flows that were read as one of these, and costs nothing without.
     only_protocols: ClassVar[tuple[Protocol, ...]] = ()
+    # The `[detector]` settings that name its files, and what reads one: see `detector.operator_files`.
+    readers: ClassVar[Mapping[str, Reader]] = {}
+    # What was read is `files.current`. None if no file is named, when it may still have to describe a case.
+    files: FileSet | None = None
 
     class Settings(Section):
         enabled: bool = Field(True, description="Whether it runs.")
 
     def __init__(self, settings: Any) -> None:
         self.settings = settings
+
+    @classmethod
+    def combine(cls, contents: list[Any]) -> Any:
+        """Makes `files.current` of what its readers returned, in the order of `readers` and the settings."""
+        return tuple(contents)
 
     def observe(self, flows: Flows) -> Iterable[Findings]:
         """Called with each batch. Yield `self.found(...)` for the flows that are part of an incident."""

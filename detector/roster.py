@@ -33,8 +33,13 @@ class Roster:
             name: self._guard(name, catalogue.detections[name], settings[name]) for name in self._gives_way
         }
         self.detections = {name: detection for name, detection in made.items() if detection is not None}
+        for name, files in catalogue.operator_files.sets.items():
+            if name in self.detections:
+                self.detections[name].files = files
         self._running = {
-            name for name, each in self.detections.items() if settings[name].enabled and each.layer in layers
+            name
+            for name, each in self.detections.items()
+            if settings[name].enabled and each.layer in layers and (each.files or not each.readers)
         }
 
     def is_running(self, name: str) -> bool:

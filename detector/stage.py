@@ -37,7 +37,7 @@ class Detector:
     def __init__(
         self, bundle: Bundle, settings: DetectorSettings, catalogue: Catalogue | None = None
     ) -> None:
-        self._settings, self._catalogue = settings, catalogue or Catalogue()
+        self._settings, self._catalogue = settings, catalogue or Catalogue(detector=settings)
         self._inventory = read_inventory(settings.inventory) if settings.inventory else Inventory()
         self._segments: dict[str, Segment] = {}
         self.scorer = Scorer(bundle)

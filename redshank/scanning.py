@@ -20,9 +20,8 @@ class Scan:
 
     def __init__(self, files: Sequence[str], settings: Settings, plugins: Sequence[Path] = ()) -> None:
         self.replay = Replay(files, settings.sensor)
-        self.detector = Detector(
-            load_bundle(settings.detector.model), settings.detector, settings.catalogue(plugins)
-        )
+        self.catalogue = settings.catalogue(plugins)
+        self.detector = Detector(load_bundle(settings.detector.model), settings.detector, self.catalogue)
         self.segment = settings.sensor.segment
         self._home = Networks(settings.sensor.home_net)
         self.incidents = IncidentList()

@@ -56,11 +56,11 @@ class Settings(BaseSettings):
     monitoring: MonitoringSettings = MonitoringSettings()
 
     def catalogue(self, plugins: Iterable[Path] | None = None) -> "Catalogue":
-        """It loads the plug-ins, these after those of the settings. Raises InputError."""
+        """It loads lists, policies and plug-ins, these after those of the settings. Raises InputError."""
         from detector.catalogue import Catalogue
 
         segments = {name: segment.detections for name, segment in self.segments.items()}
-        return Catalogue([*self.detector.plugins, *(plugins or ())], self.detections, segments)
+        return Catalogue([*self.detector.plugins, *(plugins or ())], self.detections, segments, self.detector)
 
 
 def load_settings(config: Path | None = None, **flags: dict[str, Any]) -> Settings:

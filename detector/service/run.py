@@ -9,6 +9,7 @@ from detector.stage import Detector
 from redshank_core.feedback.topic import FeedbackLog
 from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.connection import Connection
+from redshank_core.kafka.problems import FILES_REFUSED
 from redshank_core.kafka.settings import KafkaSettings, WorkerSettings
 from redshank_core.kafka.topics import Topic
 from redshank_core.kafka.worker.context import Context
@@ -17,20 +18,23 @@ from redshank_core.kafka.worker.worker import Worker
 from redshank_core.model.bundle import load_bundle
 from redshank_core.rollout.settings import ModelSettings
 from redshank_core.rollout.signing import read_trusted_keys
+from redshank_core.service.logs import log
 from redshank_core.service.running import Service
 
 
 class _Worker(Worker):
-    """It follows the orders and the feedback even while it has no partition."""
+    """It follows the orders, the feedback and the operator's files even while it has no partition."""
 
     def __init__(
         self, context: Context, settings: DetectorSettings, catalogue: Catalogue, outside: Outside
     ) -> None:
         super().__init__(context, lambda partition: DetectorStage(settings, catalogue, partition, outside))
-        self._outside = outside
+        self._outside, self._files = outside, catalogue.operator_files
 
     def tick(self) -> None:
         self._outside.poll()
+        if self._files.reload():
+            self.context.notes[FILES_REFUSED] = "; ".join(self._files.problems)
         super().tick()
 
 
@@ -52,4 +56,6 @@ def run_detector(
     feedback = FeedbackLog(cluster, examples=False)
     loader = ModelLoader(cluster, trusted, bundle, context.notes)
     service.announce(name=service.name, model_version=bundle.version)
+    if notes := catalogue.operator_files.notes:
+        log.info("files read", notes=notes)
     consume(_Worker(context, settings, catalogue, Outside(loader, feedback, models.overload_seconds)))

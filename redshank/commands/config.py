@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from redshank.commands.options import Brokers, Config, new_app
+from redshank.commands.options import Brokers, Config, Intel, Mud, Policy, new_app, with_operator_files
+from redshank.output.terminal import say
 from redshank.settings import Settings, load_settings
 from redshank_core.kafka.settings import split_address
 
@@ -21,21 +22,28 @@ def config() -> None:
 def check(
     config: Config = None,
     brokers: Brokers = None,
+    intel: Intel = None,
+    policy: Policy = None,
+    mud: Mud = None,
     connect: Annotated[bool, typer.Option("--connect", help="Also log in to Kafka.")] = False,
 ) -> None:
-    """Check the settings, Kafka's certificates and password file, the model, inventory and detections."""
+    """Check the settings, Kafka's certificates and password, the model, detections and their files."""
     # `show` does without these, which are slow to import.
     from detector.stage import Detector
     from redshank_core.kafka.tls import tls_context
     from redshank_core.model.bundle import load_bundle
 
     settings = load_settings(config, kafka={"brokers": brokers})
+    settings = with_operator_files(settings, intel=intel, policy=policy, mud=mud)
     for address in settings.kafka.brokers:
         settings.kafka.refuse_plaintext_to(split_address(address)[0])
     settings.kafka.read_password()
     if settings.kafka.tls:
         tls_context(settings.kafka)
-    Detector(load_bundle(settings.detector.model), settings.detector, settings.catalogue())
+    catalogue = settings.catalogue()
+    Detector(load_bundle(settings.detector.model), settings.detector, catalogue)
+    for note in catalogue.operator_files.notes:
+        say(note)
     print("The settings are valid." + (f" {_log_in(settings)}" if connect else ""))
 
 

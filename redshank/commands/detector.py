@@ -2,7 +2,17 @@
 
 from detector.service.run import run_detector
 from redshank.commands.model_options import Trust
-from redshank.commands.options import Brokers, Config, Model, Plugin, new_app
+from redshank.commands.options import (
+    Brokers,
+    Config,
+    Intel,
+    Model,
+    Mud,
+    Plugin,
+    Policy,
+    new_app,
+    with_operator_files,
+)
 from redshank.commands.service_options import MonitoringPort
 from redshank.settings import load_settings
 from redshank_core.first_run import announce_compilation
@@ -17,6 +27,9 @@ def detector(
     brokers: Brokers = None,
     model: Model = None,
     plugin: Plugin = None,
+    intel: Intel = None,
+    policy: Policy = None,
+    mud: Mud = None,
     trust: Trust = None,
     monitoring_port: MonitoringPort = None,
     config: Config = None,
@@ -29,6 +42,7 @@ def detector(
         models={"trusted_keys": trust},
         monitoring={"port": monitoring_port},
     )
+    settings = with_operator_files(settings, intel=intel, policy=policy, mud=mud)
     catalogue = settings.catalogue(plugin)
     with run_kafka_service("detector", settings.monitoring, settings.kafka) as service:
         announce_compilation(log.info)

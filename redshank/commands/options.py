@@ -38,6 +38,16 @@ Plugin = Annotated[
 Patterns = Annotated[
     list[Path] | None, typer.Option(metavar="FILE.toml", help="Content patterns of your own; repeatable.")
 ]
+Intel = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="FILE", help="A list of hostile addresses, ranges and domains; repeatable."),
+]
+Policy = Annotated[
+    list[Path] | None, typer.Option(metavar="FILE.toml", help="Rules of who may reach whom; repeatable.")
+]
+Mud = Annotated[
+    list[Path] | None, typer.Option(metavar="FILE.json", help="A maker's MUD profile; repeatable.")
+]
 Brokers = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Kafka brokers, separated by commas.")]
 
 
@@ -54,6 +64,12 @@ def with_patterns(settings: "Settings", paths: list[Path] | None) -> "Settings":
     """Like --plugin, --patterns adds to what the settings name."""
     sensor = settings.sensor.model_copy(update={"patterns": (*settings.sensor.patterns, *(paths or ()))})
     return settings.model_copy(update={"sensor": sensor})
+
+
+def with_operator_files(settings: "Settings", **flags: list[Path] | None) -> "Settings":
+    """So do --intel, --policy and --mud."""
+    files = {key: (*getattr(settings.detector, key), *(paths or ())) for key, paths in flags.items()}
+    return settings.model_copy(update={"detector": settings.detector.model_copy(update=files)})
 
 
 def refuse_overwriting(inputs: list[str], *outputs: Path | None) -> None:

@@ -14,12 +14,16 @@ from redshank.commands.options import (
     Config,
     Files,
     HomeNet,
+    Intel,
     Model,
+    Mud,
     Patterns,
     Plugin,
+    Policy,
     Segment,
     new_app,
     refuse_overwriting,
+    with_operator_files,
     with_patterns,
 )
 from redshank.incident_list import IncidentList
@@ -52,6 +56,9 @@ def scan(
     model: Model = None,
     plugin: Plugin = None,
     patterns: Patterns = None,
+    intel: Intel = None,
+    policy: Policy = None,
+    mud: Mud = None,
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Also write incidents and devices as a web page.")
     ] = None,
@@ -81,6 +88,7 @@ def scan(
         detector={"model": model, "inventory": inventory},
     )
     settings = with_patterns(settings, patterns)
+    settings = with_operator_files(settings, intel=intel, policy=policy, mud=mud)
     inputs = [
         *files,
         *(
@@ -89,6 +97,9 @@ def scan(
                 settings.detector.inventory,
                 *settings.detector.plugins,
                 *(plugin or ()),
+                *settings.detector.intel,
+                *settings.detector.policy,
+                *settings.detector.mud,
                 *settings.sensor.patterns,
                 feedback_file,
                 config,
@@ -101,6 +112,8 @@ def scan(
     _refuse_sharing(report, verdicts, baselines_out)
     feedback = Suppressor(read_feedback_file(feedback_file) if feedback_file else ())
     run = Scan(files, settings, plugin or ())
+    for remark in run.catalogue.operator_files.notes:
+        say(remark)
     if baselines_in:
         load_baselines(run.detector, run.segment, baselines_in)
     clean_up_on_signals()

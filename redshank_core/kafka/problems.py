@@ -24,6 +24,8 @@ NO_PACKETS_AFTER_SECONDS = 300
 ONE_WAY_FROM_SHARE = 0.8
 SKEW_FROM_SECONDS = 10
 BEHIND_FROM_SECONDS = 60
+# The subject of a detector's note on lists and policies that it could not reload.
+FILES_REFUSED = "files_refused"
 
 
 class Problem(BaseModel):
@@ -102,7 +104,10 @@ def worker_problems(worker: WorkerStatus, now: float) -> Iterator[Problem]:
         yield Problem(kind="silent", subject=subject, text=text, current=not worker.partitions)
     elif worker.stalled:
         yield Problem(kind="stalled", subject=subject, text=f"no progress in {', '.join(worker.stalled)}")
-    if (refusal := worker.notes.get(MODEL_REFUSED)) and not (worker.ended or is_silent(worker, now)):
+    notes = {} if worker.ended or is_silent(worker, now) else worker.notes
+    if refusal := notes.get(FILES_REFUSED):
+        yield Problem(kind="file_refused", subject=subject, text=refusal)
+    if refusal := notes.get(MODEL_REFUSED):
         yield Problem(kind="model_refused", subject=subject, text=f"refused {refusal}")
     yield from _losses(subject, None, worker.losses)
 
