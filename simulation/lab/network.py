@@ -16,16 +16,19 @@ _SYLLABLES = "al bar cor del en fi gal hol in ka lum mer nor os pel quin ros sol
 class Lab:
     """A host exists from its first use. Whatever varies is drawn from `chance`."""
 
+    top_level_domains: tuple[str, ...] = ("example",)
+
     def __init__(self, chance: random.Random) -> None:
         self.chance = chance
         self.prefix = f"{chance.choice(['192.168', '10.20', '172.22'])}.{chance.randrange(250)}"
         self.home_net = f"{self.prefix}.0/24"
         self._numbers = chance.sample(range(2, 100), 20)
+        self.attack_flows: list[dict[str, object]] = []
 
     def build(self) -> None:
         Path("/proc/sys/net/ipv6/conf/default/disable_ipv6").write_text("1")
         for bridge in (HOME_BRIDGE, _OUTSIDE_BRIDGE):
-            _ip(f"link add {bridge} up type bridge mcast_snooping 0")
+            ip(f"link add {bridge} up type bridge mcast_snooping 0")
         self.router = Host("gateway", f"{self.prefix}.1", self.chance)
         self.router.boot()
         self._plug(self.router, "eth0", HOME_BRIDGE, [self.router.ip])
@@ -75,6 +78,10 @@ class Lab:
     def pause(self, seconds: float = 1) -> None:
         time.sleep(seconds * self.chance.uniform(0.5, 1.5))
 
+    def label_attack(self, **conditions: object) -> None:
+        """Says which flows are the attack's, by the keys of a label file's rule."""
+        self.attack_flows.append(conditions)
+
     def _host(self, name: str, prefix: str, bridge: str) -> Host:
         number = self._numbers.pop()
         host = Host(f"{name}-{number}", f"{prefix}.{number}", self.chance)
@@ -86,13 +93,15 @@ class Lab:
 
     def _plug(self, host: Host, interface: str, bridge: str, addresses: list[str]) -> None:
         mac = f"06:{self.chance.randbytes(5).hex(':')}"
-        peer = f"name {interface} address {mac} netns {host.pid}"
-        _ip(f"link add {interface}-{host.pid} up master {bridge} type veth peer {peer}")
+        self._link(f"{interface}-{host.pid}", bridge, f"name {interface} address {mac} netns {host.pid}")
         steps = [f"ip address add {address}/24 broadcast + dev {interface}" for address in addresses]
         # Without offloading, packets have a wire's sizes and true checksums.
         steps += [f"ethtool -K {interface} tx off tso off gso off", f"ip link set {interface} up"]
         host.run(" && ".join(steps))
 
+    def _link(self, port: str, bridge: str, host_end: str) -> None:
+        ip(f"link add {port} up master {bridge} type veth peer {host_end}")
 
-def _ip(arguments: str) -> None:
+
+def ip(arguments: str) -> None:
     subprocess.run(["ip", *arguments.split()], check=True)

@@ -1,7 +1,8 @@
 """A recipe is a function of a `Lab`. Its name is the case's, and its docstring the case's note."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Literal
 
 from simulation.lab.network import Lab
@@ -41,5 +42,18 @@ def attack(family: str, by: Attacker = "stranger") -> Callable[[Steps], Recipe]:
     return lambda steps: Recipe(steps, family, by)
 
 
+def harmless(family: str) -> Callable[[Steps], Recipe]:
+    return lambda steps: Recipe(steps, family, None)
+
+
 def ordinary(steps: Steps) -> Recipe:
     return Recipe(steps, ORDINARY, None)
+
+
+def recipes_of(modules: Iterable[ModuleType]) -> dict[str, Recipe]:
+    found: dict[str, Recipe] = {}
+    for module in modules:
+        for each in vars(module).values():
+            if isinstance(each, Recipe) and found.setdefault(each.name, each) is not each:
+                raise ValueError(f"two recipes are called {each.name}")
+    return found

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from simulation.lab.host import LabError, wait_until
@@ -19,8 +20,7 @@ from simulation.lab.recipes import RECIPES
 _DRAIN_SECONDS = 1.5
 
 
-def record(recipe: Recipe, seed: str, out: Path) -> dict[str, str]:
-    lab = Lab(random.Random(f"{recipe.name} {seed}"))
+def record(recipe: Recipe, lab: Lab, target: Path) -> None:
     lab.build()
     file = Path(tempfile.mkdtemp()) / "capture"
     # Plain pcap, as pcapng would describe this machine.
@@ -33,23 +33,29 @@ def record(recipe: Recipe, seed: str, out: Path) -> dict[str, str]:
     capture = file.read_bytes()
     if os.uname().version.encode() in capture or os.uname().release.encode() in capture:
         raise LabError("the capture names this machine's kernel")
-    row = recipe.row(lab)
-    (out / recipe.family).mkdir(exist_ok=True)
-    (out / recipe.file).write_bytes(gzip.compress(capture, mtime=0))
-    return row
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.write_bytes(gzip.compress(capture, mtime=0))
 
 
-def main(name: str, seed: str, out: str, scratch: str) -> None:
+def run_case(case: Callable[..., None]) -> None:
+    """The other end of `run_isolated`, whose arguments the case gets."""
     if os.getpid() != 1:
         sys.exit("This needs namespaces of its own: run python -m simulation.lab")
+    scratch, *arguments = sys.argv[1:]
     # The mount hides the hosts' roots from the parent, which then has only an empty folder to remove.
     subprocess.run(["mount", "-t", "tmpfs", "scratch", scratch], check=True)
     tempfile.tempdir = scratch
     try:
-        print(json.dumps(record(RECIPES[name], seed, Path(out))))
+        case(*arguments)
     except LabError as error:
         sys.exit(str(error))
 
 
+def _case(name: str, seed: str, out: str) -> None:
+    recipe, lab = RECIPES[name], Lab(random.Random(f"{name} {seed}"))
+    record(recipe, lab, Path(out) / recipe.file)
+    print(json.dumps(recipe.row(lab)))
+
+
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    run_case(_case)

@@ -28,7 +28,7 @@ value=${form##*=}; value=${value//+/ }; value=$(printf %b "${value//%/\\x}")
 
 
 def resolver(lab: Lab, *options: str) -> None:
-    lab.router.serve(f"{DNSMASQ} --local=/example/ {' '.join(options)}", 53)
+    lab.router.serve(f"{DNSMASQ} --local=/{'/'.join(lab.top_level_domains)}/ {' '.join(options)}", 53)
 
 
 def named(lab: Lab, host: Host, label: str) -> str:

@@ -1,0 +1,1 @@
+"""Quiet attacks on stand-in servers, one module for each family."""
