@@ -24,7 +24,7 @@ from redshank_core.vocabulary import PROTO_NAMES, SERVICE_NAMES, STATE_NAMES, Pr
 Columns = dict[str, pa.Array]
 _WORDS = pa.list_(pa.string())
 _SIDES = {"src": "src", "dest": "dst"}
-_FLAG_CODES = {
+FLAG_CODES = {
     "record_types": fact_codes.RecordType,
     "results": fact_codes.Result,
     "offer_traits": fact_codes.OfferTrait,
@@ -34,8 +34,8 @@ _FLAG_CODES = {
 }
 
 
-def fact_table(flows: np.ndarray) -> pa.Table:
-    columns = _conversation(flows)
+def fact_table(flows: np.ndarray, *, community_id: bool = True) -> pa.Table:
+    columns = _conversation(flows, community_id)
     for group, read in _GROUPS.items():
         is_lacking = flows["missing"] & group != 0
         for name, column in (read(flows) | _counts_and_flags(flows, group.name.lower())).items():
@@ -48,9 +48,13 @@ def has_ports(flows: np.ndarray) -> np.ndarray:
     return np.isin(flows["proto"], (Proto.TCP, Proto.UDP, Proto.SCTP))
 
 
-def _conversation(flows: np.ndarray) -> Columns:
-    portless, is_icmp = ~has_ports(flows), np.isin(flows["proto"], (Proto.ICMP, Proto.ICMP6))
+def community_id_texts(flows: np.ndarray) -> pa.Array:
     identifiers = community_id_column(flows)
+    return pa.array(identifiers, pa.string(), mask=identifiers == b"")
+
+
+def _conversation(flows: np.ndarray, community_id: bool) -> Columns:
+    portless, is_icmp = ~has_ports(flows), np.isin(flows["proto"], (Proto.ICMP, Proto.ICMP6))
     return {
         "start": pa.array(flows["start"] // 1000, pa.timestamp("us", "UTC")),
         "end": pa.array(flows["end"] // 1000, pa.timestamp("us", "UTC")),
@@ -65,7 +69,7 @@ def _conversation(flows: np.ndarray) -> Columns:
         "dest_packets": pa.array(flows["dpkts"]),
         "src_bytes": pa.array(flows["sbytes"]),
         "dest_bytes": pa.array(flows["dbytes"]),
-        "community_id": pa.array(identifiers, pa.string(), mask=identifiers == b""),
+        **({"community_id": community_id_texts(flows)} if community_id else {}),
         "vlan": pa.array(flows["vlan"]),
         "icmp_type": pa.array(flows["icmp_type"], mask=~is_icmp),
         "icmp_code": pa.array(flows["icmp_code"], mask=~is_icmp),
@@ -137,7 +141,7 @@ def _shape(flows: np.ndarray) -> Columns:
 def _counts_and_flags(flows: np.ndarray, group: str) -> Columns:
     """The name `questions` is the list's."""
     counts = {"question_count" if name == "questions" else name: name for name in COUNTS.get(group, ())}
-    flags = {name: _bits(flows[name], _FLAG_CODES[name]) for name in FLAGS.get(group, ())}
+    flags = {name: _bits(flows[name], FLAG_CODES[name]) for name in FLAGS.get(group, ())}
     return flags | {column: pa.array(flows[name]) for column, name in counts.items()}
 
 
