@@ -14,6 +14,7 @@ from detector.settings import DetectorSettings, SegmentSettings, Tuning
 from feature_extractor.settings import ExtractorSettings
 from redshank.console.settings import ConsoleSettings
 from redshank.forward.settings import ForwardSettings
+from redshank.history.settings import HistorySettings
 from redshank_core.errors import InputError
 from redshank_core.kafka.settings import KafkaSettings, WorkerSettings
 from redshank_core.rollout.settings import ModelSettings
@@ -49,6 +50,7 @@ class Settings(BaseSettings):
     trainer: TrainerSettings = TrainerSettings()
     models: ModelSettings = ModelSettings()
     retrainer: RetrainerSettings = RetrainerSettings()
+    history: HistorySettings = HistorySettings()
     forward: ForwardSettings = ForwardSettings()
     console: ConsoleSettings = ConsoleSettings()
     kafka: KafkaSettings = KafkaSettings()

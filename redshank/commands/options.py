@@ -48,6 +48,10 @@ Policy = Annotated[
 Mud = Annotated[
     list[Path] | None, typer.Option(metavar="FILE.json", help="A maker's MUD profile; repeatable.")
 ]
+History = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Keep every flow with its facts in this folder, as Parquet."),
+]
 Brokers = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Kafka brokers, separated by commas.")]
 
 
