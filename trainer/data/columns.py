@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from redshank_core.features import CATEGORICAL, FRACTIONAL, UNKNOWN_CODE
-from redshank_core.vocabulary import CATEGORIES, NORMAL
+from redshank_core.labels import UNNAMED_ATTACK, class_of
+from redshank_core.vocabulary import NORMAL
 
 # The raw UNSW-NB15 files have no header; this is their order, in the train/test CSVs' spelling.
 _RAW = """
@@ -19,9 +20,9 @@ ct_srv_dst ct_dst_ltm ct_src_ltm ct_src_dport_ltm ct_dst_sport_ltm ct_dst_src_lt
 RAW_COLUMNS = tuple(_RAW.split())
 # The raw files leave these blank where the train/test CSVs have 0.
 RAW_BLANK_IS_ZERO = ("ct_flw_http_mthd", "is_ftp_login", "ct_ftp_cmd")
-LABEL_COLUMNS = ("attack_cat", "category", "class", "label")
+LABEL_COLUMNS = ("attack_cat", "category", "class", "detailed_label", "label")
 
-BLANK, UNNAMED_ATTACK = -1, -2
+BLANK = -1
 
 _SPELLINGS = {
     "smeansz": "smean",
@@ -29,12 +30,12 @@ _SPELLINGS = {
     "res_bdy_len": "response_body_len",
     "sintpkt": "sinpkt",
     "dintpkt": "dinpkt",
+    "detailed-label": "detailed_label",
 }
 _LABELS = (
-    {name.lower(): code for code, name in enumerate(CATEGORIES)}
-    | {"backdoors": CATEGORIES.index("Backdoor"), "": BLANK, "-": BLANK}
-    | dict.fromkeys(("benign", "0", "0.0", "0,0", "false"), NORMAL)
-    | dict.fromkeys(("attack", "malicious", "1", "1.0", "1,0", "true"), UNNAMED_ATTACK)
+    dict.fromkeys(("", "-", "(empty)"), BLANK)
+    | dict.fromkeys(("0", "0.0", "0,0"), NORMAL)
+    | dict.fromkeys(("1", "1.0", "1,0"), UNNAMED_ATTACK)
 )
 _NO_VALUE = ("", "na", "n/a", "null")
 _LARGEST = 2.0**64
@@ -53,12 +54,7 @@ def column_name(text: str) -> str:
 
 def label_code(text: str) -> int:
     """A category code, BLANK or UNNAMED_ATTACK. Raises ValueError."""
-    try:
-        return _LABELS[text.strip().lower()]
-    except KeyError:
-        raise ValueError(
-            f"unknown category {text!r:.40}; the categories are {', '.join(CATEGORIES)}"
-        ) from None
+    return _LABELS[text.strip()] if text.strip() in _LABELS else class_of(text)
 
 
 def labels(cells: Sequence[Any]) -> np.ndarray:
