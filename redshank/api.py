@@ -55,9 +55,11 @@ def alerts(
     Without `follow` it ends at the topic's end. Raises InputError if Kafka cannot be reached at the start.
     """
     from redshank.tailing import tail_incidents
+    from redshank_core.kafka.cluster import Cluster
+    from redshank_core.kafka.connection import Connection
 
     kafka = _settings(config, kafka={"brokers": brokers}).kafka
-    return tail_incidents(kafka, warnings.warn, from_start=from_start, follow=follow)
+    return tail_incidents(Cluster(Connection(kafka)), warnings.warn, from_start=from_start, follow=follow)
 
 
 def _settings(config: FilePath | None, **flags: dict[str, object]) -> Settings:

@@ -23,7 +23,6 @@ _EXTRAS = {
     "matplotlib": "study",
     "jinja2": "study",
     "confluent_kafka": "sensor",
-    "prometheus_client": "sensor",
     "faust": "extractor",
     "paho": "forwarder",
     "aiohttp": "console",

@@ -8,7 +8,7 @@ from redshank_core.errors import InputError
 from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.connection import Connection
 from redshank_core.kafka.overview import Overview, overview_of
-from redshank_core.kafka.problems import Problem
+from redshank_core.kafka.problems import NO_KAFKA, Problem
 from redshank_core.kafka.producer import Producer
 from redshank_core.kafka.records import Record
 from redshank_core.kafka.settings import KafkaSettings
@@ -18,14 +18,7 @@ from redshank_core.kafka.topics import Topic
 from redshank_core.service.logs import log
 from redshank_core.service.running import Service
 
-NO_KAFKA = "no_kafka"
 _WAIT_WHILE_STOPPING_SECONDS = 3
-_BLINDING = (NO_KAFKA, "silent", "stopped", "not_capturing", "no_packets", "no_worker", "stalled")
-
-
-def is_blinding(problem: Problem) -> bool:
-    """While it lasts, an attack would go unseen."""
-    return problem.current and problem.kind in _BLINDING and not problem.subject.startswith("retrainer ")
 
 
 class _WatchConnection(Connection):

@@ -15,6 +15,7 @@ from feature_extractor.settings import ExtractorSettings
 from redshank.console.settings import ConsoleSettings
 from redshank.forward.settings import ForwardSettings
 from redshank.history.settings import HistorySettings
+from redshank.watch.settings import WatchSettings
 from redshank_core.errors import InputError
 from redshank_core.kafka.settings import KafkaSettings, WorkerSettings
 from redshank_core.rollout.settings import ModelSettings
@@ -53,6 +54,7 @@ class Settings(BaseSettings):
     history: HistorySettings = HistorySettings()
     forward: ForwardSettings = ForwardSettings()
     console: ConsoleSettings = ConsoleSettings()
+    watch: WatchSettings = WatchSettings()
     kafka: KafkaSettings = KafkaSettings()
     worker: WorkerSettings = WorkerSettings()
     monitoring: MonitoringSettings = MonitoringSettings()

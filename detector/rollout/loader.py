@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from prometheus_client import Counter
 
 from redshank_core.errors import InputError
-from redshank_core.kafka.cluster import Cluster
+from redshank_core.kafka.transport import Transport
 from redshank_core.model.bundle import Bundle
 from redshank_core.rollout.catalogue import Catalogue
 from redshank_core.rollout.messages import Order
@@ -25,7 +25,7 @@ _REFUSALS = Counter("redshank_model_refusals", "Versions and orders that were re
 class ModelLoader:
     """Making it loads what has been ordered so far. Later orders load in the background."""
 
-    def __init__(self, cluster: Cluster, trusted: set[bytes], local: Bundle, notes: dict[str, str]) -> None:
+    def __init__(self, cluster: Transport, trusted: set[bytes], local: Bundle, notes: dict[str, str]) -> None:
         self._local, self._notes = local, notes
         self.order: Order | None = None
         self._catalogue = Catalogue(cluster, trusted) if trusted else None

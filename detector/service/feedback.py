@@ -26,7 +26,7 @@ class Feedback:
             self._log.read_to_end()
         if self._is_elsewhere(topic_id, offset):
             # Of a log that has been deleted. The new one is in force at once, and is due as a change.
-            report_replaced(self._log.cluster.connection.name(Topic.FEEDBACK))
+            report_replaced(self._log.cluster.name(Topic.FEEDBACK))
             self.place = topic_id or "", offset
             self._suppressor = Suppressor(self._log.actions())
         else:

@@ -8,11 +8,11 @@ import typer
 
 from redshank.commands import feedback
 from redshank.commands.options import Brokers, Config, new_app
+from redshank.commands.service_options import StateDir, open_topics
 from redshank.forward.command import forward
 from redshank.output.formats import LINE_FORMATS, IncidentFormat
 from redshank.output.incident_table import print_incident_table
 from redshank.output.terminal import warn
-from redshank.settings import load_settings
 from redshank_core.incident import Severity, Status
 from redshank_core.kafka.topics import Topic
 from redshank_core.phrases import printable
@@ -28,6 +28,7 @@ def alerts() -> None:
 @app.command()
 def tail(
     brokers: Brokers = None,
+    state_dir: StateDir = None,
     from_start: Annotated[bool, typer.Option("--from-start", help="Begin with all that Kafka has.")] = False,
     follow: Annotated[bool, typer.Option(help="Wait for more, or exit at the topic's end.")] = True,
     form: Annotated[
@@ -41,16 +42,15 @@ def tail(
     config: Config = None,
 ) -> None:
     """Print incidents: in the table as they open, escalate and close, otherwise every revision."""
-    # Feedback to a file works without Kafka's libraries.
     from redshank.tailing import tail_incidents
 
     # Every line is flushed, and no offset is kept.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    kafka = load_settings(config, kafka={"brokers": brokers}).kafka
+    topics = open_topics(config, brokers, state_dir)
     topic = Topic.SUPPRESSED if suppressed else Topic.ALERTS
     # The highest severity that the table has shown of each open incident.
     shown: dict[str, int] = {}
-    for incident in tail_incidents(kafka, warn, from_start=from_start, follow=follow, topic=topic):
+    for incident in tail_incidents(topics, warn, from_start=from_start, follow=follow, topic=topic):
         if segment not in (None, incident.segment) or incident.severity.rank < min_severity.rank:
             continue
         if form is not IncidentFormat.TABLE:

@@ -5,11 +5,10 @@ from typing import Annotated
 import typer
 
 from redshank.commands.options import Brokers, Config, new_app
-from redshank.commands.service_options import MonitoringPort
+from redshank.commands.service_options import MonitoringPort, StateDir
 from redshank.console.tokens import Role, Tokens
 from redshank.output.terminal import print_columns
 from redshank.settings import load_settings
-from redshank_core.kafka.readiness import run_kafka_service
 from redshank_core.phrases import utc
 
 app, token_app = new_app(), new_app()
@@ -36,8 +35,9 @@ def console(
         console={"host": host, "port": port},
         monitoring={"port": monitoring_port},
     )
-    # The token commands do without the web server.
+    # The token commands do without the web server and Kafka.
     from redshank.console.run import run_console
+    from redshank_core.kafka.readiness import run_kafka_service
 
     with run_kafka_service("console", settings.monitoring, settings.kafka) as service:
         run_console(service, settings)
@@ -51,16 +51,17 @@ def add(
         Role, typer.Option(case_sensitive=False, help="An operator may give feedback.")
     ] = Role.VIEWER,
     days: Annotated[float | None, typer.Option(help="How long it lasts. Default: 90.")] = None,
+    state_dir: StateDir = None,
     config: Config = None,
 ) -> None:
     """Print a new token. Only its hash is kept."""
-    print(_tokens(context, config, days).add(name, role))
+    print(_tokens(context, config, state_dir, days).add(name, role))
 
 
 @token_app.command("list")
-def list_tokens(context: typer.Context, config: Config = None) -> None:
+def list_tokens(context: typer.Context, state_dir: StateDir = None, config: Config = None) -> None:
     """Show each token's name, role and expiry."""
-    tokens = _tokens(context, config)
+    tokens = _tokens(context, config, state_dir)
     tokens.date_undated()
     rows = [
         (each.name, each.role, utc(each.expires.timestamp()), "expired" if each.expired else "valid")
@@ -70,11 +71,16 @@ def list_tokens(context: typer.Context, config: Config = None) -> None:
 
 
 @token_app.command()
-def revoke(context: typer.Context, name: Name, config: Config = None) -> None:
+def revoke(context: typer.Context, name: Name, state_dir: StateDir = None, config: Config = None) -> None:
     """Make a token useless."""
-    _tokens(context, config).revoke(name)
+    _tokens(context, config, state_dir).revoke(name)
 
 
-def _tokens(context: typer.Context, config: Config, days: float | None = None) -> Tokens:
-    settings = load_settings(config or context.obj, console={"token_days": days}).console
-    return Tokens(settings.folder, settings.token_days)
+def _tokens(context: typer.Context, config: Config, state_dir: StateDir, days: float | None = None) -> Tokens:
+    settings = load_settings(
+        config or context.obj, console={"token_days": days}, watch={"state_dir": state_dir}
+    )
+    own, watch = settings.console, settings.watch
+    return Tokens(
+        watch.console_folder if watch.state_dir and not own.state_dir else own.folder, own.token_days
+    )

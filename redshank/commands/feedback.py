@@ -15,7 +15,7 @@ import typer
 
 from redshank.commands.model_options import By, Note, who
 from redshank.commands.options import Brokers, Config, Plugin, Segment, new_app
-from redshank.commands.service_options import Format, ListFormat, connect
+from redshank.commands.service_options import Format, ListFormat, StateDir, open_topics
 from redshank.output.terminal import print_columns, say, warn
 from redshank.settings import load_settings
 from redshank_core.errors import InputError
@@ -49,12 +49,13 @@ def mark(
     note: Note = "",
     by: By = None,
     brokers: Brokers = None,
+    state_dir: StateDir = None,
     config: Config = None,
 ) -> None:
     """Confirm an incident, or silence it as a false alarm. The next model learns from its flows."""
     from redshank_core.feedback.marking import look_up, mark_incident
 
-    cluster, attack = connect(config, brokers), verdict is Verdict.TRUE
+    cluster, attack = open_topics(config, brokers, state_dir), verdict is Verdict.TRUE
     made = mark_incident(
         cluster,
         *look_up(cluster, incident),
@@ -64,7 +65,7 @@ def mark(
         by=who(by),
         note=note,
     )
-    _write(made, None, config, brokers)
+    _write(made, None, config, brokers, state_dir)
     if made.hides_repeats:
         say(
             f"Until {utc((made.time + REPEATS_HIDDEN).timestamp())} it also hides the same incident from "
@@ -102,6 +103,7 @@ def suppress(
     by: By = None,
     file: File = None,
     brokers: Brokers = None,
+    state_dir: StateDir = None,
     config: Config = None,
 ) -> None:
     """Hide the incidents that meet all these conditions. All but times and segment may be repeated."""
@@ -118,9 +120,9 @@ def suppress(
         by=who(by),
         note=note,
     )
-    _write(made, file, config, brokers)
+    _write(made, file, config, brokers, state_dir)
     if segment and not file:
-        _warn_if_unseen(segment, config, brokers)
+        _warn_if_unseen(segment, config, brokers, state_dir)
 
 
 @app.command()
@@ -130,18 +132,29 @@ def undo(
     by: By = None,
     file: File = None,
     brokers: Brokers = None,
+    state_dir: StateDir = None,
     config: Config = None,
 ) -> None:
     """Withdraw a mark or a suppression."""
-    _write(actions.undo(_read(file, config, brokers), name, who(by), note), file, config, brokers)
+    _write(
+        actions.undo(_read(file, config, brokers, state_dir), name, who(by), note),
+        file,
+        config,
+        brokers,
+        state_dir,
+    )
 
 
 @app.command()
 def log(
-    form: Format = ListFormat.TABLE, file: File = None, brokers: Brokers = None, config: Config = None
+    form: Format = ListFormat.TABLE,
+    file: File = None,
+    brokers: Brokers = None,
+    state_dir: StateDir = None,
+    config: Config = None,
 ) -> None:
     """Show every mark, suppression and undo. The JSON form is what `scan --feedback` reads."""
-    entries = _read(file, config, brokers)
+    entries = _read(file, config, brokers, state_dir)
     if form is ListFormat.JSON:
         sys.stdout.writelines(f"{each.model_dump_json()}\n" for each in entries)
         return
@@ -161,12 +174,12 @@ def log(
     print_columns(("ID", "TIME", "BY", "ACTION", "STATE", "WHAT", "NOTE"), rows)
 
 
-def _warn_if_unseen(segment: str, config: Path | None, brokers: str | None) -> None:
+def _warn_if_unseen(segment: str, config: Path | None, brokers: str | None, state_dir: Path | None) -> None:
     from redshank_core.kafka.overview import read_statuses
 
     # The suppression stands, also for a user who may not read the status topic.
     with contextlib.suppress(InputError):
-        statuses = read_statuses(connect(config, brokers))
+        statuses = read_statuses(open_topics(config, brokers, state_dir))
         if not any(each.kind == "segment" and each.name == segment for each in statuses):
             warn(f"no detector has seen a segment named {segment}")
 
@@ -217,21 +230,25 @@ def _expiry(text: str) -> datetime | None:
     return time
 
 
-def _read(file: Path | None, config: Path | None, brokers: str | None) -> list[Action]:
+def _read(
+    file: Path | None, config: Path | None, brokers: str | None, state_dir: Path | None
+) -> list[Action]:
     if file:
         return read_feedback_file(file)
     from redshank_core.feedback.topic import read_feedback
 
-    return read_feedback(connect(config, brokers))
+    return read_feedback(open_topics(config, brokers, state_dir))
 
 
-def _write(action: Action, file: Path | None, config: Path | None, brokers: str | None) -> None:
+def _write(
+    action: Action, file: Path | None, config: Path | None, brokers: str | None, state_dir: Path | None
+) -> None:
     if file:
         append_to_file(file, action)
     else:
         from redshank_core.feedback.topic import send_action
 
-        send_action(connect(config, brokers), action)
+        send_action(open_topics(config, brokers, state_dir), action)
     more = (
         f", with {len(action.examples)} flows that match its hosts and times"
         if isinstance(action, Mark)

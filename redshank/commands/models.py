@@ -8,7 +8,7 @@ import typer
 
 from redshank.commands.model_options import By, Key, Note, Trust, who
 from redshank.commands.options import Brokers, Config, new_app
-from redshank.commands.service_options import Format, ListFormat, connect
+from redshank.commands.service_options import Format, ListFormat, StateDir, connect, open_topics
 from redshank.output.model_tables import describe_version, print_summary, print_version
 from redshank.output.terminal import say, warn
 from redshank.settings import load_settings
@@ -47,11 +47,12 @@ def publish(
     note: Note = "",
     by: By = None,
     brokers: Brokers = None,
+    state_dir: StateDir = None,
     config: Config = None,
 ) -> None:
-    """Sign a bundle and send it to Kafka. Prints its version. No detector runs it until it is promoted."""
+    """Sign a bundle and publish it. Prints its version. No detector runs it until it is promoted."""
     bundle = load_bundle(model)
-    with _publisher(config, brokers, key, trust, by) as publisher:
+    with _publisher(config, brokers, state_dir, key, trust, by) as publisher:
         print(publisher.publish(bundle.files, bundle.version, note).version)
     say(f"Try it with: redshank models promote {bundle.version} --to shadow")
 
@@ -68,13 +69,14 @@ def promote(
     note: Note = "",
     by: By = None,
     brokers: Brokers = None,
+    state_dir: StateDir = None,
     config: Config = None,
 ) -> None:
     """Have a version score in shadow, decide on canary segments, or decide on all."""
     stage = to or (Stage.CANARY if segment else Stage.ALL)
     if (stage is Stage.CANARY) != bool(segment):
         raise InputError("--segment names the canaries, so it goes with --to canary and with nothing else")
-    with _publisher(config, brokers, key, trust, by) as publisher:
+    with _publisher(config, brokers, state_dir, key, trust, by) as publisher:
         _confirm(publisher, publisher.promote(version, stage, segment or (), note=note))
 
 
@@ -85,10 +87,11 @@ def rollback(
     note: Note = "",
     by: By = None,
     brokers: Brokers = None,
+    state_dir: StateDir = None,
     config: Config = None,
 ) -> None:
     """Withdraw the latest version, at whichever stage it is. Each further rollback goes back one more."""
-    with _publisher(config, brokers, key, trust, by) as publisher:
+    with _publisher(config, brokers, state_dir, key, trust, by) as publisher:
         last, order = publisher.catalogue.order, publisher.roll_back(note)
         _confirm(publisher, order)
     if last and last.stage is Stage.SHADOW and order.current:
@@ -97,11 +100,15 @@ def rollback(
 
 @app.command("list")
 def list_versions(
-    form: Format = ListFormat.TABLE, trust: Trust = None, brokers: Brokers = None, config: Config = None
+    form: Format = ListFormat.TABLE,
+    trust: Trust = None,
+    brokers: Brokers = None,
+    state_dir: StateDir = None,
+    config: Config = None,
 ) -> None:
     """Show the versions, every step so far, and who runs what."""
     summary = read_summary(
-        connect(config, brokers), load_settings(config, models={"trusted_keys": trust}).models
+        open_topics(config, brokers, state_dir), load_settings(config, models={"trusted_keys": trust}).models
     )
     if form is ListFormat.JSON:
         print(summary.model_dump_json())
@@ -116,10 +123,14 @@ def show(
     save: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write its bundle here.")] = None,
     trust: Trust = None,
     brokers: Brokers = None,
+    state_dir: StateDir = None,
     config: Config = None,
 ) -> None:
     """Show a version's lineage, data and metrics, and where it runs."""
-    cluster, settings = connect(config, brokers), load_settings(config, models={"trusted_keys": trust}).models
+    cluster, settings = (
+        open_topics(config, brokers, state_dir),
+        load_settings(config, models={"trusted_keys": trust}).models,
+    )
     if save and not settings.trusted_keys:
         raise InputError(
             "--save needs a key to check the signature with: pass --trust or set models.trusted_keys"
@@ -145,10 +156,17 @@ def retrain(note: Note = "", by: By = None, brokers: Brokers = None, config: Con
 
 
 def _publisher(
-    config: Path | None, brokers: str | None, key: Path | None, trust: list[Path] | None, by: str | None
+    config: Path | None,
+    brokers: str | None,
+    state_dir: Path | None,
+    key: Path | None,
+    trust: list[Path] | None,
+    by: str | None,
 ) -> closing[Publisher]:
     settings = load_settings(config, models={"signing_key": key, "trusted_keys": trust})
-    return closing(Publisher(connect(config, brokers), settings.models, settings.detector.model, who(by)))
+    return closing(
+        Publisher(open_topics(config, brokers, state_dir), settings.models, settings.detector.model, who(by))
+    )
 
 
 def _confirm(publisher: Publisher, order: Order) -> None:

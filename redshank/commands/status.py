@@ -1,20 +1,18 @@
 """`redshank status`: each sensor, segment and worker, and what is wrong."""
 
-from collections.abc import Iterable
 from typing import Annotated
 
 import typer
 
 from redshank.commands.options import Brokers, Config, new_app
-from redshank.commands.service_options import Format, ListFormat, connect
+from redshank.commands.service_options import Format, ListFormat, StateDir, open_topics
 from redshank.output.status_tables import print_overview
 from redshank_core.errors import InputError
-from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.overview import read_overview, read_statuses
-from redshank_core.kafka.producer import Producer
 from redshank_core.kafka.records import Outgoing
 from redshank_core.kafka.status import Acknowledgement, LossStatus, status_message
 from redshank_core.kafka.topics import Topic
+from redshank_core.kafka.transport import Transport
 
 app = new_app()
 
@@ -22,6 +20,7 @@ app = new_app()
 @app.command()
 def status(
     brokers: Brokers = None,
+    state_dir: StateDir = None,
     form: Format = ListFormat.TABLE,
     check: Annotated[
         bool, typer.Option("--check", help="Exit with 1 if anything is wrong, or has been lost.")
@@ -37,7 +36,7 @@ def status(
     config: Config = None,
 ) -> None:
     """Show when each sensor and worker was last seen, with its lag, drops and model version."""
-    cluster = connect(config, brokers)
+    cluster = open_topics(config, brokers, state_dir)
     if forget:
         _forget(cluster, forget)
     if acknowledge:
@@ -51,7 +50,7 @@ def status(
         raise typer.Exit(1)
 
 
-def _forget(cluster: Cluster, names: list[str]) -> None:
+def _forget(cluster: Transport, names: list[str]) -> None:
     statuses, gone = read_statuses(cluster), []
     for name in names:
         named = [each for each in statuses if name in (each.key, each.name, getattr(each, "segment", None))]
@@ -64,20 +63,14 @@ def _forget(cluster: Cluster, names: list[str]) -> None:
         for each in statuses
         if isinstance(each, LossStatus | Acknowledgement) and each.subject in subjects
     ]
-    _write(cluster, (Outgoing(Topic.STATUS, key, None) for key in {each.key for each in gone}))
+    cluster.send(Outgoing(Topic.STATUS, key, None) for key in {each.key for each in gone})
 
 
-def _acknowledge(cluster: Cluster) -> None:
+def _acknowledge(cluster: Transport) -> None:
     overview = read_overview(cluster)
     acknowledgements = (
         Acknowledgement(name=each.subject, last_seen=overview.time, problem=each.kind, lost=each.lost)
         for each in overview.problems
         if each.lost
     )
-    _write(cluster, map(status_message, acknowledgements))
-
-
-def _write(cluster: Cluster, messages: Iterable[Outgoing]) -> None:
-    producer = Producer(cluster.connection)
-    producer.send_all(messages)
-    producer.flush()
+    cluster.send(map(status_message, acknowledgements))

@@ -18,9 +18,7 @@ from redshank_core.feedback.marking import mark_incident
 from redshank_core.feedback.topic import send_action
 from redshank_core.incident import Incident
 from redshank_core.kafka.alerts import Cause
-from redshank_core.kafka.cluster import Cluster
-from redshank_core.kafka.connection import Connection
-from redshank_core.kafka.settings import KafkaSettings
+from redshank_core.kafka.transport import Transport
 
 _COLUMNS = ("time", "by", "type", "text", "note", "id", "in_force")
 
@@ -51,9 +49,8 @@ Request = _Verdict | _Suppress | _Undo
 REQUEST: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="do")])
 
 
-def perform(request: Request, by: str, database: Database, kafka: KafkaSettings) -> Action:
-    """Returns once Kafka has the action. Raises InputError."""
-    cluster = Cluster(Connection(kafka))
+def perform(request: Request, by: str, database: Database, cluster: Transport) -> Action:
+    """Returns once the action is safe. Raises InputError."""
     action: Action
     if isinstance(request, _Undo):
         action = undo(database.actions, request.target, by, request.note)

@@ -11,11 +11,9 @@ from redshank.console.settings import ConsoleSettings
 from redshank_core.errors import InputError
 from redshank_core.feedback.actions import read_action
 from redshank_core.kafka.alerts import cause_of, read_incident
-from redshank_core.kafka.cluster import Cluster
-from redshank_core.kafka.connection import Connection
 from redshank_core.kafka.records import Record, UnreadableError
-from redshank_core.kafka.subscription import Subscription
 from redshank_core.kafka.topics import Topic
+from redshank_core.kafka.transport import Subscriber, Transport
 from redshank_core.rollout.catalogue import Catalogue
 from redshank_core.rollout.settings import ModelSettings
 from redshank_core.rollout.summary import open_catalogue
@@ -39,13 +37,10 @@ class Feed:
         # None until the topic has been read.
         self.models: Json | None = None
 
-    def run(self, connection: Connection) -> None:
-        cluster = Cluster(connection)
+    def run(self, cluster: Transport) -> None:
         with ExitStack() as stack:
             readers = {
-                topic: stack.enter_context(
-                    closing(Subscription(cluster, topic, *self._database.place(topic)))
-                )
+                topic: stack.enter_context(closing(cluster.subscribe(topic, *self._database.place(topic))))
                 for topic in _TOPICS
             }
             catalogue = stack.enter_context(closing(open_catalogue(cluster, self._models)))
@@ -66,7 +61,7 @@ class Feed:
     def _oldest_kept(self) -> float:
         return time.time() - self._settings.retention_days * 86_400
 
-    def _take(self, topic: Topic, reader: Subscription) -> int:
+    def _take(self, topic: Topic, reader: Subscriber) -> int:
         records: list[Record] = []
         while len(records) < _BATCH and (record := reader.poll(0)):
             records.append(record)

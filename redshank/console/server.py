@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import ssl
+from collections.abc import Callable
 from datetime import timedelta
 
 from aiohttp import web
@@ -18,7 +19,7 @@ from redshank.console.queries import Filter
 from redshank.console.tokens import Holder
 from redshank.console.views import Views
 from redshank_core.errors import InputError, first_problem
-from redshank_core.kafka.settings import KafkaSettings
+from redshank_core.kafka.transport import Transport
 from redshank_core.phrases import utc
 from redshank_core.service.logs import log
 from redshank_core.service.running import Service
@@ -28,8 +29,11 @@ _WARN_OF_EXPIRY = timedelta(days=14)
 
 
 class Server:
-    def __init__(self, guard: Guard, views: Views, database: Database, kafka: KafkaSettings) -> None:
-        self._guard, self._views, self._database, self._kafka = guard, views, database, kafka
+    def __init__(
+        self, guard: Guard, views: Views, database: Database, connect: Callable[[], Transport]
+    ) -> None:
+        """`connect` is called for each action."""
+        self._guard, self._views, self._database, self._connect = guard, views, database, connect
         self._page = render_page()
         self._headers = {
             "Content-Security-Policy": f"{content_policy()}; connect-src 'self'; frame-ancestors 'none'",
@@ -94,7 +98,7 @@ class Server:
         asked = REQUEST.validate_json(await request.read())
         # Again, as the body may have been held back until the token's end.
         holder = self._guard.admit(request)
-        action = await asyncio.to_thread(perform, asked, holder.name, self._database, self._kafka)
+        action = await asyncio.to_thread(lambda: perform(asked, holder.name, self._database, self._connect()))
         log.info("action", by=action.by, id=action.id, what=action.describe())
         return web.json_response({"id": action.id, "text": action.describe()})
 

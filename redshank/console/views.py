@@ -6,9 +6,8 @@ from redshank.console.devices import Json, list_devices
 from redshank.console.feed import Feed
 from redshank.console.queries import Filter, devices_involved, find_incident, find_incidents, page_of
 from redshank.console.rows import review_of
-from redshank.fleet_watch import is_blinding
 from redshank_core.kafka.overview import Overview
-from redshank_core.kafka.problems import Problem, is_silent
+from redshank_core.kafka.problems import Problem, is_blinding, is_silent
 from redshank_core.kafka.status import DevicesStatus, Status
 
 _DEVICE_WORDS = ("name", "ip", "mac", "owner", "segment")

@@ -5,36 +5,17 @@ write, and deletes them with the topic, so the status topic keeps a copy.
 """
 
 import re
-from contextlib import closing
-from typing import Any, Literal
+from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
-from pydantic import BaseModel, ValidationError
 
-from redshank_core.errors import InputError
+from redshank.forward.places import Place, Places, find_places, places_message
 from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.producer import Producer
-from redshank_core.kafka.reader import Reader
-from redshank_core.kafka.records import Outgoing
 from redshank_core.kafka.topics import Topic
-from redshank_core.versions import later_format
 
 _REQUEST_SECONDS = 3
 _METADATA = re.compile(r"v[12] recall (?P<recall>\d+)( topic (?P<topic_id>\S+))?")
-
-
-class Place(BaseModel, frozen=True):
-    # All before this has been delivered.
-    offset: int = 0
-    # Where the oldest incident that is still open began.
-    recall_from: int = 0
-
-
-class Places(BaseModel):
-    version: Literal[1] = 1
-    kind: Literal["bookmark"] = "bookmark"
-    topic_id: str | None = None
-    partitions: dict[int, Place]
 
 
 class Bookmark:
@@ -42,13 +23,15 @@ class Bookmark:
         self._cluster, self._connection = cluster, cluster.connection
         self._topic = self._connection.name(Topic.ALERTS)
         self._group = f"{self._connection.group}.{destination}"
-        self._key = f"bookmark/{destination}".encode()
+        self._destination = destination
         particular = {"group.id": self._group, "enable.auto.commit": False, "on_commit": self._committed}
         self._client = Consumer(self._connection.config(particular))
         self._producer = Producer(self._connection)
 
     def read(self, partitions: range) -> Places | None:
-        return self._read_group(partitions) or self._read_copy()
+        return self._read_group(partitions) or find_places(
+            self._destination, self._cluster.read_all(Topic.STATUS)
+        )
 
     def write(self, places: Places) -> None:
         """Does not wait. If it fails, the next makes up for it."""
@@ -60,7 +43,7 @@ class Bookmark:
         ]
         self._client.commit(offsets=offsets, asynchronous=True)
         self._client.poll(0)
-        self._producer.send(Outgoing(Topic.STATUS, self._key, places.model_dump_json().encode()))
+        self._producer.send(places_message(self._destination, places))
 
     def close(self) -> None:
         """Waits for the last write."""
@@ -83,19 +66,6 @@ class Bookmark:
             places.partitions[at.partition] = Place(offset=at.offset, recall_from=recall_from)
             places.topic_id = (noted and noted["topic_id"]) or places.topic_id
         return places if places.partitions else None
-
-    def _read_copy(self) -> Places | None:
-        places, problem = None, None
-        with closing(Reader(self._connection, Topic.STATUS)) as reader:
-            for record in reader.read_all(self._cluster):
-                try:
-                    if record.key == self._key:
-                        places, problem = Places.model_validate_json(record.value or b""), None
-                except ValidationError as error:
-                    problem = later_format(record.value, error)
-        if problem:
-            raise InputError(f"the bookmark of {self._group} {problem}")
-        return places
 
     def _committed(self, error: KafkaError | None, _: Any) -> None:
         if error:

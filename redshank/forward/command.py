@@ -70,7 +70,7 @@ def forward(
     given = {name: value for name, value in flags.items() if value is not None}
     if given and not to:
         raise InputError("those flags go with --to; a destination in the settings has keys of its own")
-    named = {_name(url, given): {"url": url} | given for url in to or ()}
+    named = {destination_name(url, given): {"url": url} | given for url in to or ()}
     settings = load_settings(
         config,
         kafka={"brokers": brokers},
@@ -88,7 +88,7 @@ def forward(
         run_forwarder(service, settings.kafka, settings.forward.model_copy(update={"to": chosen}))
 
 
-def _name(url: str, flags: dict[str, Any]) -> str:
+def destination_name(url: str, flags: dict[str, Any]) -> str:
     """The same command goes on from its own bookmark, and one that selects otherwise has another."""
     place = url if "://" in url else Path(url).expanduser().resolve()
     selection = [flags.get(name) for name in ("format", "min_severity", "segments", "kinds")]

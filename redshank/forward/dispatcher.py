@@ -8,7 +8,6 @@ from collections.abc import Callable
 from prometheus_client import Counter, Gauge
 
 from redshank.forward.file import FileSender
-from redshank.forward.mqtt import MqttSender
 from redshank.forward.sender import ContentRefusedError, RefusedError, Sender
 from redshank.forward.settings import Destination
 from redshank.forward.syslog import SyslogSender
@@ -19,13 +18,21 @@ from redshank_core.incident import Device, Evidence, Incident
 from redshank_core.service.logs import log
 from redshank_core.service.running import Service
 
+
+def _mqtt_sender(destination: Destination) -> Sender:
+    # Its library is an extra, which the other destinations do without.
+    from redshank.forward.mqtt import MqttSender
+
+    return MqttSender(destination)
+
+
 SENDERS: dict[str, Callable[[Destination], Sender]] = {
     "file": FileSender,
     "syslog+udp": SyslogSender,
     "syslog+tcp": SyslogSender,
     "syslog+tls": SyslogSender,
-    "mqtt": MqttSender,
-    "mqtts": MqttSender,
+    "mqtt": _mqtt_sender,
+    "mqtts": _mqtt_sender,
     "http": WebhookSender,
     "https": WebhookSender,
 }

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from redshank.fleet_watch import NO_KAFKA, is_blinding
 from redshank.output.events import HealthEvent
 from redshank_core.incident import Severity, Status
-from redshank_core.kafka.problems import Problem
+from redshank_core.kafka.problems import NO_KAFKA, Problem, is_blinding
 
 _REPEAT_LOSS_SECONDS = 3600
 

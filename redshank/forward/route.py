@@ -2,22 +2,20 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 
-from redshank.forward.bookmark import Bookmark, Place, Places
 from redshank.forward.dispatcher import Dispatcher
+from redshank.forward.places import Place, Places, PlaceStore
 from redshank.forward.selection import Selection
 from redshank.forward.settings import ForwardSettings
 from redshank.output.events import HealthEvent
 from redshank_core.kafka.alerts import read_incident, without_repeats
-from redshank_core.kafka.cluster import Cluster
-from redshank_core.kafka.connection import Connection
 from redshank_core.kafka.losses import noted_losses
 from redshank_core.kafka.records import Record, UnreadableError
 from redshank_core.kafka.replacement import is_replaced, report_replaced
-from redshank_core.kafka.subscription import Subscription
 from redshank_core.kafka.topics import Topic
+from redshank_core.kafka.transport import Subscriber, Transport
 from redshank_core.service.logs import log
 from redshank_core.service.running import Service
 
@@ -41,6 +39,10 @@ class Route:
         if self._selection.wants_health(event):
             self._health_events.append(event)
 
+    def has_reached(self, ends: Mapping[int, int]) -> bool:
+        """Whether all before these offsets has been delivered."""
+        return all(self._places.get(number, Place()).offset >= end for number, end in ends.items())
+
     def carry_health(self) -> None:
         """Has a thread of its own, because it must work while Kafka does not."""
         while not self._stop.requested:
@@ -50,14 +52,13 @@ class Route:
             else:
                 time.sleep(0.2)
 
-    def carry_incidents(self, connection: Connection) -> None:
+    def carry_incidents(self, cluster: Transport, bookmark: PlaceStore) -> None:
         """Deliver, then move the bookmark. A crash between the two sends that event again."""
-        cluster = Cluster(connection)
-        with closing(Bookmark(cluster, self.name)) as bookmark:
+        with closing(bookmark):
             first = self._first_places(cluster, bookmark)
             self._places = first.partitions
             recalled = {number: place.recall_from for number, place in self._places.items()}
-            subscription = Subscription(cluster, Topic.ALERTS, first.topic_id, recalled, self._start_anew)
+            subscription = cluster.subscribe(Topic.ALERTS, first.topic_id, recalled, self._start_anew)
 
             def save() -> None:
                 places = dict.fromkeys(subscription.positions, Place()) | self._places
@@ -72,10 +73,10 @@ class Route:
                             break
                     save()
 
-    def _first_places(self, cluster: Cluster, bookmark: Bookmark) -> Places:
+    def _first_places(self, cluster: Transport, bookmark: PlaceStore) -> Places:
         topic_id, count = cluster.identify(Topic.ALERTS)
         ends, saved = cluster.ends(Topic.ALERTS, range(count)), bookmark.read(range(count))
-        ran_before = not self._destination.history and self._note_start(cluster.connection)
+        ran_before = not self._destination.history and self._note_start(cluster.topic_prefix)
         if saved:
             offsets = {number: place.offset for number, place in saved.partitions.items()}
             replaced = is_replaced(saved.topic_id, offsets, topic_id, ends)
@@ -86,12 +87,12 @@ class Route:
             replaced, skip = ran_before, not (self._destination.history or ran_before)
             places = {number: Place(offset=end) for number, end in ends.items()} if skip else {}
         if replaced:
-            report_replaced(cluster.connection.name(Topic.ALERTS), destination=self.name)
+            report_replaced(cluster.name(Topic.ALERTS), destination=self.name)
         return Places(topic_id=topic_id, partitions=places)
 
-    def _note_start(self, connection: Connection) -> bool:
+    def _note_start(self, topic_prefix: str) -> bool:
         """Whether it has run before. On a rebuilt cluster, nothing but this file can tell."""
-        path = self._folder / f"{connection.settings.topic_prefix}.{self.name}"
+        path = self._folder / f"{topic_prefix}.{self.name}"
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             ran_before = path.exists()
@@ -105,7 +106,7 @@ class Route:
         self._places = {}
         self._selection.forget_offsets()
 
-    def _records(self, subscription: Subscription, save: Callable[[], None]) -> Iterator[Record]:
+    def _records(self, subscription: Subscriber, save: Callable[[], None]) -> Iterator[Record]:
         """Until the service stops, or the topic is made anew."""
         written, topic_id = time.monotonic(), subscription.topic_id
         while not self._stop.requested and subscription.topic_id == topic_id:

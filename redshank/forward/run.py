@@ -5,10 +5,12 @@ import time
 from contextlib import closing
 
 from redshank.fleet_watch import FleetWatch
+from redshank.forward.bookmark import Bookmark
 from redshank.forward.health import HealthEvents
 from redshank.forward.route import Route
 from redshank.forward.settings import ForwardSettings
 from redshank.threads import Threads
+from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.connection import Connection
 from redshank_core.kafka.problems import Problem
 from redshank_core.kafka.settings import KafkaSettings
@@ -22,7 +24,7 @@ def run_forwarder(service: Service, kafka: KafkaSettings, settings: ForwardSetti
         service.announce(name=service.name, destinations=list(settings.to))
         try:
             for route in routes:
-                threads.start(functools.partial(route.carry_incidents, Connection(kafka, service)))
+                threads.start(functools.partial(_carry_incidents, route, Cluster(Connection(kafka, service))))
                 threads.start(route.carry_health)
             while not service.stop.requested:
                 seen = watch.look({"delivered": sum(route.dispatcher.delivered for route in routes)})
@@ -34,3 +36,7 @@ def run_forwarder(service: Service, kafka: KafkaSettings, settings: ForwardSetti
                 watch.pause()
         finally:
             threads.finish()
+
+
+def _carry_incidents(route: Route, cluster: Cluster) -> None:
+    route.carry_incidents(cluster, Bookmark(cluster, route.name))

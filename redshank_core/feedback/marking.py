@@ -15,10 +15,9 @@ from redshank_core.feedback.topic import read_feedback
 from redshank_core.incident import Incident, Kind, Status
 from redshank_core.kafka.alerts import Cause, cause_of, read_incident
 from redshank_core.kafka.batches import decode_features
-from redshank_core.kafka.cluster import Cluster
-from redshank_core.kafka.reader import Reader
 from redshank_core.kafka.records import Record, UnreadableError
 from redshank_core.kafka.topics import Topic
+from redshank_core.kafka.transport import RangeReader, Transport
 
 # The incident's own category is the model's verdict, which must never become a label.
 _CATEGORY_OF = {
@@ -34,7 +33,7 @@ _SEARCH_SECONDS = 10
 
 
 def mark_incident(
-    cluster: Cluster,
+    cluster: Transport,
     incident: Incident,
     causes: Iterable[Cause],
     *,
@@ -47,7 +46,7 @@ def mark_incident(
         raise InputError(f"incident {incident.id} has closed, and only an open one can be accepted")
     found = [np.zeros((0, len(FEATURE_NAMES)))]
     ends = cluster.ends(Topic.FEATURES, range(cluster.partitions(Topic.FEATURES)))
-    with closing(Reader(cluster.connection, Topic.FEATURES, fetch_wait_ms=10)) as reader:
+    with closing(cluster.reader(Topic.FEATURES)) as reader:
         for cause in dict.fromkeys(causes):
             # One past the end is of a topic that has been made anew.
             if cause.offset < ends.get(cause.partition, 0):
@@ -77,17 +76,16 @@ def mark_incident(
     )
 
 
-def read_revisions(cluster: Cluster, prefix: str = "") -> Iterator[tuple[Incident, Record]]:
+def read_revisions(cluster: Transport, prefix: str = "") -> Iterator[tuple[Incident, Record]]:
     """Of every incident whose id starts so, suppressed or not."""
     for topic in (Topic.ALERTS, Topic.SUPPRESSED):
-        with closing(Reader(cluster.connection, topic, fetch_wait_ms=10)) as reader:
-            for record in reader.read_all(cluster):
-                if (record.key or b"").startswith(prefix.encode(errors="replace")):
-                    with suppress(UnreadableError):
-                        yield read_incident(record), record
+        for record in cluster.read_all(topic):
+            if (record.key or b"").startswith(prefix.encode(errors="replace")):
+                with suppress(UnreadableError):
+                    yield read_incident(record), record
 
 
-def look_up(cluster: Cluster, name: str) -> tuple[Incident, list[Cause]]:
+def look_up(cluster: Transport, name: str) -> tuple[Incident, list[Cause]]:
     """By its id, or the start of that. It reads all the alerts that Kafka has."""
     prefix = name.strip().lower()
     revisions = sorted(read_revisions(cluster, prefix) if prefix else (), key=lambda each: each[0].revision)
@@ -98,7 +96,7 @@ def look_up(cluster: Cluster, name: str) -> tuple[Incident, list[Cause]]:
     return incident, [cause for record in (first, last) if (cause := cause_of(record))]
 
 
-def _search_back(reader: Reader, incident: Incident, cause: Cause) -> Iterator[np.ndarray]:
+def _search_back(reader: RangeReader, incident: Incident, cause: Cause) -> Iterator[np.ndarray]:
     """From the message that gave this revision, until the incident's start or enough rows."""
     deadline, end, rows, reached = time.monotonic() + _SEARCH_SECONDS, cause.offset + 1, 0, False
     while end > 0 and rows < MAX_EXAMPLES and not reached and time.monotonic() < deadline:

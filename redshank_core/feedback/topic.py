@@ -4,18 +4,17 @@ from contextlib import closing
 
 from redshank_core.errors import InputError
 from redshank_core.feedback.actions import Action, read_action
-from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.follower import Follower
-from redshank_core.kafka.producer import Producer
 from redshank_core.kafka.records import Outgoing, Record
 from redshank_core.kafka.topics import Topic
+from redshank_core.kafka.transport import Transport
 from redshank_core.service.logs import log
 
 
 class FeedbackLog(Follower):
     """Making it reads the whole log. `examples=False` leaves the marks' flows out, to save memory."""
 
-    def __init__(self, cluster: Cluster, *, examples: bool = True) -> None:
+    def __init__(self, cluster: Transport, *, examples: bool = True) -> None:
         self._examples = examples
         self._by_offset: dict[int, Action] = {}
         super().__init__(cluster, Topic.FEEDBACK)
@@ -37,14 +36,12 @@ class FeedbackLog(Follower):
         self._by_offset[record.offset] = action
 
 
-def read_feedback(cluster: Cluster) -> list[Action]:
+def read_feedback(cluster: Transport) -> list[Action]:
     with closing(FeedbackLog(cluster)) as feedback:
         return feedback.actions()
 
 
-def send_action(cluster: Cluster, action: Action) -> None:
-    """Returns once Kafka has it."""
+def send_action(cluster: Transport, action: Action) -> None:
+    """Returns once it is safe."""
     cluster.partitions(Topic.FEEDBACK)
-    producer = Producer(cluster.connection)
-    producer.send(Outgoing(Topic.FEEDBACK, action.id, action.model_dump_json().encode(), partition=0))
-    producer.flush()
+    cluster.send([Outgoing(Topic.FEEDBACK, action.id, action.model_dump_json().encode(), partition=0)])

@@ -4,5 +4,8 @@ A `connection` holds the client settings and says how long to wait. On it stand 
 `reader` of topics and the `cluster`'s metadata. `topics` names the topics. `batches` (over `arrow`),
 `alerts`, `status`, `rejects` and `chunks` are the formats of their messages.
 
+Feedback, models, the console and the forwarder ask only for a `transport`, which the `local` topics of
+`redshank watch` are too.
+
 The package `worker` runs a stateful stage over a topic's partitions so that a crash changes no result.
 """

@@ -1,9 +1,11 @@
-"""Questions about the cluster: partitions, offsets, retention."""
+"""Questions about the cluster (partitions, offsets, retention), and its readers and writer."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from concurrent.futures import Future
-from typing import Any, NamedTuple
+from contextlib import closing
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from confluent_kafka import (
     ConsumerGroupTopicPartitions,
@@ -15,25 +17,70 @@ from confluent_kafka import (
 from confluent_kafka.admin import AdminClient, ConfigResource, OffsetSpec, ResourceType
 
 from redshank_core.kafka.connection import Connection
+from redshank_core.kafka.reader import Reader
+from redshank_core.kafka.records import Outgoing, Record
 from redshank_core.kafka.topics import Topic
+from redshank_core.kafka.transport import Subscriber, TopicIdentity
+
+if TYPE_CHECKING:
+    from redshank_core.kafka.problems import Lag
+    from redshank_core.kafka.producer import Producer
+    from redshank_core.kafka.status import WorkerStatus
 
 _REQUEST_SECONDS = 3
 # A new topic takes a moment to reach every broker.
 _MISSING_AFTER_SECONDS = 2
 
 
-class TopicIdentity(NamedTuple):
-    # Kafka draws it at random, so a topic that is made again has another, on any cluster.
-    id: str
-    partitions: int
-
-
 class Cluster:
+    """Kafka as a `Transport`. The clients that ask it questions in turn are imported where they are made."""
+
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self.admin = AdminClient(connection.config())
         # Those that the cluster last advertised.
         self.brokers: list[tuple[str, int]] = []
+
+    @property
+    def topic_prefix(self) -> str:
+        return self.connection.settings.topic_prefix
+
+    def name(self, topic: Topic) -> str:
+        return self.connection.name(topic)
+
+    def reader(self, topic: Topic) -> Reader:
+        return Reader(self.connection, topic, fetch_wait_ms=10)
+
+    def read_all(self, topic: Topic) -> Generator[Record]:
+        with closing(self.reader(topic)) as reader:
+            yield from reader.read_all(self)
+
+    def subscribe(
+        self,
+        topic: Topic,
+        topic_id: str | None = None,
+        offsets: Mapping[int, int] | None = None,
+        on_replaced: Callable[[], object] = lambda: None,
+    ) -> Subscriber:
+        from redshank_core.kafka.subscription import Subscription
+
+        return Subscription(self, topic, topic_id, offsets, on_replaced)
+
+    def send(self, messages: Iterable[Outgoing]) -> None:
+        self._producer.send_all(messages)
+        self._producer.flush()
+
+    def lags(self, workers: Sequence["WorkerStatus"], now: float) -> dict[str, list["Lag"]]:
+        from redshank_core.kafka.lags import lags_of
+        from redshank_core.kafka.overview import INPUTS
+
+        return {role: list(lags_of(self, role, workers, now)) for role in INPUTS}
+
+    @cached_property
+    def _producer(self) -> "Producer":
+        from redshank_core.kafka.producer import Producer
+
+        return Producer(self.connection)
 
     def describe_once(self, topic: Topic, seconds: float = _REQUEST_SECONDS) -> Any | None:
         """The topic's metadata, which may hold an error; None if Kafka did not answer."""

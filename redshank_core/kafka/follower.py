@@ -2,18 +2,17 @@
 
 from abc import ABC, abstractmethod
 
-from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.records import Record
-from redshank_core.kafka.subscription import Subscription
 from redshank_core.kafka.topics import Topic
+from redshank_core.kafka.transport import Transport
 
 
 class Follower(ABC):
     """Making it reads all that the topic holds."""
 
-    def __init__(self, cluster: Cluster, topic: Topic) -> None:
+    def __init__(self, cluster: Transport, topic: Topic) -> None:
         self.cluster = cluster
-        self._subscription = Subscription(cluster, topic, on_replaced=self.forget)
+        self._subscription = cluster.subscribe(topic, on_replaced=self.forget)
         self.read_to_end()
 
     @abstractmethod

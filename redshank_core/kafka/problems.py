@@ -26,6 +26,8 @@ SKEW_FROM_SECONDS = 10
 BEHIND_FROM_SECONDS = 60
 # The subject of a detector's note on lists and policies that it could not reload.
 FILES_REFUSED = "files_refused"
+NO_KAFKA = "no_kafka"
+_BLINDING = (NO_KAFKA, "silent", "stopped", "not_capturing", "no_packets", "no_worker", "stalled")
 
 
 class Problem(BaseModel):
@@ -44,6 +46,11 @@ class Lag(BaseModel):
     seconds: float = Field(description="The age of the oldest of those messages.")
     retention_seconds: float | None
     owned: bool
+
+
+def is_blinding(problem: Problem) -> bool:
+    """While it lasts, an attack would go unseen."""
+    return problem.current and problem.kind in _BLINDING and not problem.subject.startswith("retrainer ")
 
 
 def is_silent(status: SensorStatus | WorkerStatus, now: float) -> bool:

@@ -6,10 +6,10 @@ from typing import Any, cast
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
 
-from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.connection import Connection
 from redshank_core.kafka.records import Record, read_headers
 from redshank_core.kafka.topics import Topic
+from redshank_core.kafka.transport import Transport
 
 CONSUMER_CONFIG = {
     "enable.auto.commit": False,
@@ -90,7 +90,7 @@ class Reader:
         finally:
             self._client.unassign()
 
-    def read_all(self, cluster: Cluster) -> Iterator[Record]:
+    def read_all(self, cluster: Transport) -> Iterator[Record]:
         """Everything that is in the topic now. `poll` goes on from there."""
         ends = cluster.ends(self._topic, range(cluster.partitions(self._topic)))
         self.follow(dict.fromkeys(ends, 0))

@@ -6,11 +6,12 @@ from contextlib import suppress
 
 from confluent_kafka import KafkaException
 
-from redshank_core.kafka.cluster import Cluster, TopicIdentity
+from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.reader import Reader
 from redshank_core.kafka.records import Record
 from redshank_core.kafka.replacement import TRUSTED_SECONDS, is_replaced, report_replaced
 from redshank_core.kafka.topics import Topic
+from redshank_core.kafka.transport import TopicIdentity
 
 _IDLE_CHECK_SECONDS = 2
 

@@ -5,11 +5,10 @@ from collections import deque
 from contextlib import closing
 
 from redshank_core.errors import InputError
-from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.follower import Follower
-from redshank_core.kafka.reader import Reader
 from redshank_core.kafka.records import Record, UnreadableError
 from redshank_core.kafka.topics import Topic
+from redshank_core.kafka.transport import Transport
 from redshank_core.model.bundle import Bundle
 from redshank_core.rollout.messages import CHUNK_PREFIX, Order, Release, read_message, unpack
 from redshank_core.rollout.signing import verify
@@ -18,7 +17,7 @@ _REMEMBERED_REFUSALS = 20
 
 
 class Catalogue(Follower):
-    def __init__(self, cluster: Cluster, trusted: set[bytes] | None) -> None:
+    def __init__(self, cluster: Transport, trusted: set[bytes] | None) -> None:
         self._trusted = trusted
         # Chunks are found by their content, so one that was altered is simply another, which nothing names.
         self._chunk_offsets: dict[str, int] = {}
@@ -75,7 +74,7 @@ class Catalogue(Follower):
     def _take(self, message: Release | Order) -> None:
         if isinstance(message, Release):
             self.releases[message.version] = message
-        elif message.scope != self.cluster.connection.settings.topic_prefix:
+        elif message.scope != self.cluster.topic_prefix:
             raise UnreadableError(f"it was given for the topics of {message.scope!r:.140}")
         elif not self.order or message.serial > self.order.serial:
             self.orders.append(message)
@@ -89,7 +88,7 @@ class Catalogue(Follower):
         offsets = [self._chunk_offsets.get(each, -1) for each in release.chunk_hashes]
         if min(offsets, default=-1) < 0:
             raise UnreadableError("a chunk is missing or damaged")
-        with closing(Reader(self.cluster.connection, Topic.MODELS, fetch_wait_ms=10)) as reader:
+        with closing(self.cluster.reader(Topic.MODELS)) as reader:
             records = reader.read(0, min(offsets), max(offsets) + 1)
             parts = {record.offset: record.value or b"" for record in records if record.offset in offsets}
         return [parts.get(offset, b"") for offset in offsets]

@@ -9,12 +9,11 @@ from pydantic import ValidationError
 
 from redshank_core.errors import InputError, first_problem
 from redshank_core.feedback.topic import read_feedback
-from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.overview import read_statuses
-from redshank_core.kafka.producer import Producer
 from redshank_core.kafka.records import Outgoing
 from redshank_core.kafka.status import SegmentStatus
 from redshank_core.kafka.topics import Topic
+from redshank_core.kafka.transport import Transport
 from redshank_core.model.bundle import SHIPPED_NAMES, Bundle, load_bundle
 from redshank_core.rollout.catalogue import Catalogue
 from redshank_core.rollout.messages import CHUNK_PREFIX, Order, Release, pack
@@ -30,20 +29,20 @@ _HISTORY_KEPT = 100
 class Publisher:
     """`local_model` is the detectors' own, as far as this machine's settings tell."""
 
-    def __init__(self, cluster: Cluster, settings: ModelSettings, local_model: str, by: str) -> None:
+    def __init__(self, cluster: Transport, settings: ModelSettings, local_model: str, by: str) -> None:
         self._cluster, self._limits, self._local_model, self._by = cluster, settings.limits, local_model, by
         self._key = read_signing_key(settings)
         public = self._key.public_key().public_bytes_raw()
         self._signer = fingerprint(public)
         self.catalogue = Catalogue(cluster, read_trusted_keys(settings) | {public})
-        self._producer = Producer(cluster.connection)
 
     def publish(self, files: Mapping[str, bytes], version: str, note: str = "") -> Release:
         """The release follows its acknowledged chunks, so an interruption publishes nothing."""
         release, parts = pack(files, version, by=self._by, note=note)
-        for name, part in zip(release.chunk_hashes, parts, strict=True):
-            self._producer.send(Outgoing(Topic.MODELS, f"{CHUNK_PREFIX}{name}", part, partition=0))
-        self._producer.flush()
+        self._cluster.send(
+            Outgoing(Topic.MODELS, f"{CHUNK_PREFIX}{name}", part, partition=0)
+            for name, part in zip(release.chunk_hashes, parts, strict=True)
+        )
         self._send(release)
         return release
 
@@ -102,7 +101,7 @@ class Publisher:
         last = self.catalogue.order
         # From the clock, so that orders still count as new after the topic has been made anew.
         serial = max(time.time_ns() // 10**6, last.serial + 1 if last else 1)
-        scope = self._cluster.connection.settings.topic_prefix
+        scope = self._cluster.topic_prefix
         try:
             order = Order(serial=serial, scope=scope, by=self._by, limits=self._limits, **fields)
         except ValidationError as error:
@@ -160,6 +159,5 @@ class Publisher:
 
     def _send(self, message: Release | Order) -> None:
         key = f"{message.key}/{self._signer}"
-        self._producer.send(Outgoing(Topic.MODELS, key, sign(self._key, message), partition=0))
-        self._producer.flush()
+        self._cluster.send([Outgoing(Topic.MODELS, key, sign(self._key, message), partition=0)])
         self.catalogue.read_to_end()

@@ -7,10 +7,10 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.overview import read_statuses
 from redshank_core.kafka.problems import is_silent
 from redshank_core.kafka.status import FallbackStatus, SegmentStatus, Status, WorkerStatus
+from redshank_core.kafka.transport import Transport
 from redshank_core.rollout.catalogue import Catalogue
 from redshank_core.rollout.messages import Order, Release
 from redshank_core.rollout.reports import MODEL_REFUSED, NEWEST_ORDER, UPDATES, Stage, Trial
@@ -35,7 +35,7 @@ class Summary(BaseModel):
     workers: list[WorkerStatus] = Field(description="The detectors and retrainers that are running.")
 
 
-def open_catalogue(cluster: Cluster, settings: ModelSettings) -> Catalogue:
+def open_catalogue(cluster: Transport, settings: ModelSettings) -> Catalogue:
     """For showing only: with no key configured it takes any signer."""
     trusted = read_trusted_keys(settings)
     if trusted and settings.signing_key:
@@ -43,7 +43,7 @@ def open_catalogue(cluster: Cluster, settings: ModelSettings) -> Catalogue:
     return Catalogue(cluster, trusted or None)
 
 
-def read_summary(cluster: Cluster, settings: ModelSettings) -> Summary:
+def read_summary(cluster: Transport, settings: ModelSettings) -> Summary:
     with closing(open_catalogue(cluster, settings)) as catalogue:
         statuses, order = read_statuses(cluster), catalogue.order
     return Summary(

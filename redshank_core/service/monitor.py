@@ -22,6 +22,7 @@ FIRST_PORTS = {
     "retrainer": 19400,
     "forwarder": 19500,
     "console": 19600,
+    "watch": 19700,
 }
 _PORTS_PER_ROLE = 100
 _HEALTHY = prometheus_client.Gauge("redshank_healthy", "1 while Kafka answers and all parts make progress.")

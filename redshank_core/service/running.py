@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from redshank_core.errors import InputError
 from redshank_core.service.health import Health
 from redshank_core.service.logs import log, start_logging
 from redshank_core.service.monitor import start_monitor
@@ -31,13 +32,21 @@ class Service:
 
 
 @contextmanager
-def run_service(role: str, settings: MonitoringSettings, needs: Iterable[str] = ()) -> Iterator[Service]:
+def run_service(
+    role: str, settings: MonitoringSettings, needs: Iterable[str] = (), *, must_monitor: bool = True
+) -> Iterator[Service]:
     start_logging(role, settings.log_level)
     health, stop = Health(settings.stall_seconds, needs), Stop()
     stop.on_signals()
-    monitor = start_monitor(role, settings, health)
     try:
-        yield Service(role, monitor.port, settings, health, stop)
+        port = start_monitor(role, settings, health).port
+    except InputError as error:
+        if must_monitor:
+            raise
+        port = 0
+        log.warning("metrics and health are not served", reason=str(error))
+    try:
+        yield Service(role, port, settings, health, stop)
     except GaveUpError as error:
         log.warning("stopped without Kafka", waiting_for=str(error))
     log.info("stopped")

@@ -1,8 +1,8 @@
 from types import SimpleNamespace
 
 from benchmarks.deployment import free_port
-from redshank.fleet_watch import NO_KAFKA, FleetWatch, is_blinding
-from redshank_core.kafka.problems import Problem
+from redshank.fleet_watch import FleetWatch
+from redshank_core.kafka.problems import NO_KAFKA, Problem, is_blinding
 from redshank_core.kafka.settings import KafkaSettings
 from redshank_core.service.stop import Stop
 

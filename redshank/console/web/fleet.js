@@ -65,7 +65,7 @@ const fleetView = {
     return [
       fleet.problems.length > 0 && card("Problems", el("ul.problems", fleet.problems.map(problem))),
       card("Sensors", sensorTable(fleet)),
-      el("div.columns", card("Services", workerTable(fleet)), card("Lag", lagTable(fleet.lags))),
+      fleet.lags.length ? el("div.columns", card("Services", workerTable(fleet)), card("Lag", lagTable(fleet.lags))) : card("Services", workerTable(fleet)),
       note(`As of ${stamp(fleet.time)} UTC.`),
     ];
   },

@@ -9,11 +9,10 @@ import pytest
 from detector.rollout import loader
 from detector.service.outside import Changes
 from redshank_core.errors import InputError
-from redshank_core.kafka import follower
 from redshank_core.kafka.records import Record
 from redshank_core.kafka.status import WorkerStatus
 from redshank_core.model.bundle import Bundle
-from redshank_core.rollout import catalogue, publisher, retained
+from redshank_core.rollout import publisher, retained
 from redshank_core.rollout.reports import MODEL_REFUSED, Stage, Trial
 from redshank_core.rollout.settings import ModelSettings
 from redshank_core.rollout.signing import generate_key, read_trusted_keys
@@ -23,20 +22,22 @@ A, B = twin("a"), twin("b")
 
 
 class Site:
-    """Stands in for the cluster and its producers. Its workers trust both ada and bob."""
+    """Stands in for the cluster. Its workers trust both ada and bob."""
 
-    connection = SimpleNamespace(settings=SimpleNamespace(topic_prefix="site"))
+    topic_prefix = "site"
 
     def __init__(self, folder):
         self.folder, self.records, self.statuses, self.notes = folder, [], [], {}
         self.keys = {name: generate_key(folder / name) for name in ("ada", "bob")}
 
-    def send(self, message):
-        offset = len(self.records)
-        self.records.append(Record(0, offset, 0, message.key.encode(), message.value))
+    def send(self, messages):
+        for message in messages:
+            self.records.append(Record(0, len(self.records), 0, message.key.encode(), message.value))
 
-    def flush(self, *_):
-        pass
+    def reader(self, *_, **__):
+        return Reader(self.records)
+
+    subscribe = reader
 
     def signer(self, name, trusts=(), **limits):
         trusted = [self.keys[each] for each in trusts]
@@ -71,9 +72,6 @@ class Reader:
 @pytest.fixture
 def site(tmp_path, monkeypatch):
     site = Site(tmp_path)
-    for module, name in ((follower, "Subscription"), (catalogue, "Reader")):
-        monkeypatch.setattr(module, name, lambda *_, **__: Reader(site.records))
-    monkeypatch.setattr(publisher, "Producer", lambda _: site)
     monkeypatch.setattr(publisher, "read_statuses", lambda _: site.statuses)
     monkeypatch.setattr(publisher, "read_feedback", lambda _: [])
     for bundle in (A, B):
