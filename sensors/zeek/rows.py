@@ -3,6 +3,7 @@
 import numpy as np
 
 from redshank_core.addresses import is_ipv4
+from redshank_core.conn_state import TCP_STATES
 from redshank_core.flows import SECOND, Missing, TcpFlag, Trait
 from redshank_core.vocabulary import SERVICE_NAMES, FlowState, Proto
 from sensors.logs.columns import (
@@ -46,12 +47,6 @@ _HISTORY_FLAGS = {
     "D": TcpFlag.PSH | TcpFlag.ACK,
     "F": TcpFlag.FIN,
     "R": TcpFlag.RST,
-}
-_TCP_STATES = {
-    "S0": FlowState.REQ,
-    **dict.fromkeys(("S1", "OTH"), FlowState.CON),
-    **dict.fromkeys(("SF", "S2", "S3", "SH", "SHR"), FlowState.FIN),
-    **dict.fromkeys(("REJ", "RSTO", "RSTR", "RSTOS0", "RSTRH"), FlowState.RST),
 }
 # A connection that is logged while it lasts, as in conn_long.log, is at least this old.
 _LONG = 10 * SECOND
@@ -133,7 +128,7 @@ def _history(history: str) -> tuple[int, int, bool, bool]:
 
 
 def _read_state(columns: Columns, flows: np.ndarray) -> None:
-    tcp_state = each(columns, "conn_state", lambda name: _TCP_STATES.get(name.upper(), FlowState.CON))
+    tcp_state = each(columns, "conn_state", lambda name: TCP_STATES.get(name.upper(), FlowState.CON))
     flags = flows["src_flags"], flows["dst_flags"]
     both_acknowledged = flags[0] & flags[1] & TcpFlag.ACK.value > 0
     syn_ack = TcpFlag.SYN | TcpFlag.ACK

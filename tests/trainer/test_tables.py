@@ -9,10 +9,11 @@ from pydantic import ValidationError
 
 from redshank_core.errors import InputError
 from redshank_core.features import COLUMN
-from redshank_core.vocabulary import CATEGORIES
+from redshank_core.model.inputs import widened
+from redshank_core.vocabulary import CATEGORIES, FlowState, Proto, Service
 from tests.trainer.builders import csv_text, labelled_values, records
-from trainer.data.audit import holds_official_test_set
-from trainer.data.rows import collect
+from trainer.data.audit import OFFICIAL_COUNTS, TableAudit, holds_official_test_set
+from trainer.data.rows import Part, Source, class_counts, collect, named_counts
 from trainer.data.tables import read_table
 from trainer.data.twins import ceiling
 from trainer.settings import TrainerSettings
@@ -64,7 +65,7 @@ SAVED = {
 @pytest.mark.parametrize("form", SAVED)
 def test_a_file_reads_the_same_however_it_was_saved(read, form):
     rows, (values, category) = read(SAVED[form]), labelled_values(80)
-    assert np.array_equal(rows.values, values)
+    assert np.array_equal(rows.values, widened(values), equal_nan=True)
     assert np.array_equal(rows.category, category)
 
 
@@ -136,12 +137,12 @@ def test_a_raw_rows_rate_is_exactly_that_of_the_csvs(read, data):
         gzip.decompress((data / "unsw/training-sample.csv.gz").read_bytes()).decode().splitlines(True)[::20]
     )
     as_raw = read(text.replace(",rate,", ",srcip,", 1), "raw.csv")
-    assert np.array_equal(as_raw.values, read(text).values)
+    assert np.array_equal(as_raw.values, read(text).values, equal_nan=True)
 
 
 @pytest.mark.parametrize("cell", ["", "NA", "n/a"])
 def test_a_blank_cell_is_unknown_not_zero(read, cell):
-    assert np.argwhere(np.isnan(read(changed(2, sjit=cell)).values)).tolist() == [[2, COLUMN["sjit"]]]
+    assert np.argwhere(np.isnan(read(changed(2, sjit=cell)).values[:, :42])).tolist() == [[2, COLUMN["sjit"]]]
 
 
 def test_attacks_without_a_category_count_as_generic(read):
@@ -166,9 +167,49 @@ def test_the_raw_files_read_with_or_without_a_header(read, data):
     assert bare.values[0, [COLUMN["rate"], COLUMN["smean"]]] == pytest.approx([3 / 0.001055, 66])
 
 
-def test_the_official_test_set_is_known_under_the_wrong_name(read, data):
-    rows = read((data / "unsw/test-set.csv.gz").read_bytes(), "UNSW_NB15_training-set.csv.gz")
-    assert "official UNSW-NB15 test set" in read.notes[0]
-    assert "swapped" in read.notes[0]
-    assert holds_official_test_set(rows)
-    assert ceiling(rows)["multiclass_accuracy"] == pytest.approx(0.9360, abs=5e-5)
+def test_the_official_test_set_is_known_by_its_class_counts_under_the_wrong_name():
+    category = np.repeat(np.arange(len(CATEGORIES)), OFFICIAL_COUNTS["test"])
+    values, audit = np.zeros((len(category), 42), np.float32), TableAudit()
+    audit.add(values, category)
+    assert re.search(
+        "official UNSW-NB15 test set.*swapped", audit.official_note("UNSW_NB15_training-set.csv")
+    )
+    assert holds_official_test_set(collect([Part(values, category, Source(name="any"))]))
+
+
+def test_twins_with_other_labels_lower_the_ceiling():
+    values = np.repeat([[1.0], [2.0]], [4, 1], axis=0).repeat(42, axis=1)
+    rows = collect([Part(values, np.array([0, 3, 3, 4, 0]), Source(name="twins"))])
+    assert ceiling(rows) == {"conflicting_rows": 4, "multiclass_accuracy": 0.6, "binary_accuracy": 0.8}
+
+
+def features_of(row):
+    return {name: row[column] for name, column in COLUMN.items() if not np.isnan(row[column])}
+
+
+def test_nsl_kdd_gives_the_features_that_it_has(read, data):
+    rows = read((data / "corpus/tables/nsl-kdd-test.txt.gz").read_bytes())
+    assert features_of(rows.values[2]) == {
+        "dur": 2,
+        "proto": Proto.TCP,
+        "service": Service.FTP_DATA,
+        "state": FlowState.FIN,
+        "sbytes": 12983,
+        "dbytes": 0,
+    }
+    counts = named_counts(class_counts(rows.category))
+    assert (counts["Normal"], counts["Reconnaissance"], len(rows)) == (9711, 2421, 22_544)
+    assert "Tavallaee" in rows.sources[0].credit
+
+
+def test_ton_iot_gives_the_features_that_it_has(read):
+    rows = read(
+        "proto,service,duration,src_bytes,conn_state,src_pkts,src_ip_bytes,dst_pkts,dst_ip_bytes,label,type\n"
+        "tcp,smb,0.5,9,REJ,1,60,2,80,1,scanning\n"
+        "udp,dns,0,9,S0,1,70,0,0,0,normal\n"
+    )
+    counts = {"dur": 0.5, "spkts": 1, "dpkts": 2, "sbytes": 60, "dbytes": 80}
+    assert features_of(rows.values[0]) == counts | {"proto": Proto.TCP, "service": 0, "state": FlowState.RST}
+    assert rows.values[1, COLUMN["state"]] == FlowState.INT
+    assert [CATEGORIES[code] for code in rows.category] == ["Reconnaissance", "Normal"]
+    assert "academic" in rows.sources[0].terms

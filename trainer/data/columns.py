@@ -20,6 +20,20 @@ ct_srv_dst ct_dst_ltm ct_src_ltm ct_src_dport_ltm ct_dst_sport_ltm ct_dst_src_lt
 RAW_COLUMNS = tuple(_RAW.split())
 # The raw files leave these blank where the train/test CSVs have 0.
 RAW_BLANK_IS_ZERO = ("ct_flw_http_mthd", "is_ftp_login", "ct_ftp_cmd")
+# NSL-KDD has no header either. We read its first six columns and its label.
+NSL_KDD_COLUMNS = (
+    *("duration", "protocol_type", "service", "flag", "src_bytes", "dst_bytes"),
+    *[""] * 35,
+    *("kdd_attack", "difficulty"),
+)
+TON_IOT_COLUMNS = {
+    "dur": "duration",
+    "proto": "proto",
+    "spkts": "src_pkts",
+    "dpkts": "dst_pkts",
+    "sbytes": "src_ip_bytes",
+    "dbytes": "dst_ip_bytes",
+}
 LABEL_COLUMNS = ("attack_cat", "category", "class", "detailed_label", "label")
 
 BLANK = -1

@@ -11,7 +11,7 @@ from typing import Any, TextIO
 from redshank_core.compression import DAMAGE, compression_of, is_zip
 from redshank_core.errors import InputError
 from redshank_core.features import COLUMN
-from trainer.data.columns import LABEL_COLUMNS, RAW_COLUMNS, column_name
+from trainer.data.columns import LABEL_COLUMNS, NSL_KDD_COLUMNS, RAW_COLUMNS, TON_IOT_COLUMNS, column_name
 
 _BLOCK_ROWS = 4096
 _SEPARATORS = ",;\t|"
@@ -75,10 +75,12 @@ def _find_header(top: list[str]) -> tuple[list[str], str, int]:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
         while cells and not cells[-1].strip():
             cells.pop()
-        if sum(column_name(cell) in COLUMN for cell in cells) >= 3:
+        if sum(column_name(cell) in {*COLUMN, *TON_IOT_COLUMNS.values()} for cell in cells) >= 3:
             return _column_names(cells), separator, number + 1
         if len(cells) == len(RAW_COLUMNS):
             return list(RAW_COLUMNS), separator, number
+        if len(cells) == len(NSL_KDD_COLUMNS) and cells[-2][:1].isalpha() and cells[-1].strip().isdigit():
+            return list(NSL_KDD_COLUMNS), separator, number
     if not "".join(top).strip():
         raise InputError("is empty")
     raise InputError(

@@ -1,4 +1,4 @@
-"""Labelled rows from UNSW-NB15's files, or from the output of `redshank features` with a label column."""
+"""Labelled rows from a public data set's table, or from that of `redshank features` with a label column."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -12,6 +12,7 @@ from redshank_core.vocabulary import CATEGORIES, NORMAL
 from trainer.data import columns
 from trainer.data.audit import TableAudit
 from trainer.data.columns import BLANK, LABEL_COLUMNS, UNNAMED_ATTACK, BadCellError
+from trainer.data.other_sets import translated
 from trainer.data.rows import Part, Source
 from trainer.data.sheets import Block, read_blocks
 
@@ -32,7 +33,8 @@ def read_table(path: Path, notify: Callable[[str], None], label: int | None = No
     unknown: Counter[str] = Counter()
     decimal_marks: dict[str, str] = {}
     try:
-        for block in read_blocks(path):
+        for given in read_blocks(path):
+            block, terms = translated(given) or (given, _UNSW_NB15 if _has_unsw_layout(given) else {})
             values, category = _values(block), _categories(block, label)
             _refuse_mixed_marks(block, decimal_marks)
             unknown += Counter(
@@ -42,8 +44,8 @@ def read_table(path: Path, notify: Callable[[str], None], label: int | None = No
             unnamed += int((category == UNNAMED_ATTACK).sum())
             category[category == UNNAMED_ATTACK] = GENERIC
             audit.add(values, category)
-            if _has_unsw_layout(block):
-                yield Part(values, category, Source.model_validate({"name": path.name, **_UNSW_NB15}))
+            if terms:
+                yield Part(values, category, Source.model_validate({"name": path.name, **terms}))
             else:
                 yield Part(values, category, Source(name=path.name), group=str(path))
         audit.refuse_bad_data()
