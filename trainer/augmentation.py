@@ -1,4 +1,7 @@
-"""What training does to a batch of scaled rows so that the model depends on no one feature or window."""
+"""What training does to a batch of scaled rows so that the model depends on no one input or window.
+
+A row begins with its `features`. Any further columns are its shape.
+"""
 
 from typing import NamedTuple
 
@@ -6,6 +9,7 @@ import numpy as np
 
 from redshank_core.features import MISSING_FEATURES
 from redshank_core.model.entropy import entropy, histogram
+from redshank_core.model.inputs import CONTENT_NAMES
 from redshank_core.model.preprocessing import ABSENT
 
 _NOT_IN_ZEEK = frozenset(name for names in MISSING_FEATURES.values() for name in names)
@@ -22,28 +26,39 @@ WEAK_VIEW = Corruption(0.10, 0.05)
 STRONG_VIEW = Corruption(0.20, 0.10)
 
 
-def corrupt(scaled: np.ndarray, corruption: Corruption, random: np.random.Generator) -> np.ndarray:
-    """Zero some features, add Gaussian noise to the rest, and stay within [0, 1]."""
-    noisy = scaled + corruption.noise * random.standard_normal(scaled.shape, np.float32)
-    return noisy.clip(0, 1) * (random.random(scaled.shape, np.float32) >= corruption.zeroed)
+def corrupt(
+    scaled: np.ndarray, features: int, corruption: Corruption, random: np.random.Generator
+) -> np.ndarray:
+    """Zero some features, add Gaussian noise to the rest, and stay within [0, 1].
+
+    The noise on a shape is in proportion, so that it invents no byte and no packet.
+    """
+    noise = corruption.noise * random.standard_normal(scaled.shape, np.float32)
+    noise[:, features:] *= 2 * scaled[:, features:]
+    noisy = (scaled + noise).clip(0, 1)
+    noisy[:, :features] *= random.random((len(scaled), features), np.float32) >= corruption.zeroed
+    return noisy
 
 
-def as_from_zeek(
+def as_from_logs(
     scaled: np.ndarray, features: tuple[str, ...], share: float, random: np.random.Generator
 ) -> np.ndarray:
-    """Take from a share of the rows the features that a conn.log lacks."""
-    lacking = np.array([name in _NOT_IN_ZEEK for name in features])
-    return np.where((random.random((len(scaled), 1)) < share) & lacking, np.float32(ABSENT), scaled)
+    """Take from a share of the rows what Zeek's logs lack, and from half of those the names and requests."""
+    chances = np.full(scaled.shape[1], share)
+    chances[: len(features)] *= [
+        1 if name in _NOT_IN_ZEEK else (name in CONTENT_NAMES) / 2 for name in features
+    ]
+    return np.where(random.random((len(scaled), 1)) < chances, np.float32(ABSENT), scaled)
 
 
-def batch_entropy(scaled: np.ndarray, bins: int) -> np.ndarray:
+def batch_entropy(features: np.ndarray, bins: int) -> np.ndarray:
     """The batch's own entropy, repeated for each row."""
-    return np.tile(entropy(histogram(scaled, bins)), (len(scaled), 1))
+    return np.tile(entropy(histogram(features, bins)), (len(features), 1))
 
 
-def varied_entropy(scaled: np.ndarray, bins: int, random: np.random.Generator) -> np.ndarray:
+def varied_entropy(features: np.ndarray, bins: int, random: np.random.Generator) -> np.ndarray:
     """For each row, the entropy of a window that copies of some other row have partly or wholly flooded."""
-    usual = histogram(scaled, bins) / len(scaled)
-    floods = np.array([histogram(row[np.newaxis], bins) for row in random.choice(scaled, _WINDOWS)])
+    usual = histogram(features, bins) / len(features)
+    floods = np.array([histogram(row[np.newaxis], bins) for row in random.choice(features, _WINDOWS)])
     flooded = random.beta(0.5, 0.5, (_WINDOWS, 1, 1))
-    return entropy(flooded * floods + (1 - flooded) * usual)[random.integers(_WINDOWS, size=len(scaled))]
+    return entropy(flooded * floods + (1 - flooded) * usual)[random.integers(_WINDOWS, size=len(features))]

@@ -7,7 +7,7 @@ from torch import nn
 from redshank_core.model.manifest import Cascade
 from redshank_core.model.verdicts import Verdicts, certainty
 from redshank_core.vocabulary import NORMAL
-from trainer.augmentation import STRONG_VIEW, as_from_zeek, corrupt
+from trainer.augmentation import STRONG_VIEW, as_from_logs, corrupt
 from trainer.data.rows import Rows
 from trainer.fitting import Fitted, Progress
 from trainer.network.student import Student
@@ -60,6 +60,6 @@ def _bar(certainty_of_errors: np.ndarray, allowed: float, least: float) -> float
 def _transfer_set(scaled: np.ndarray, recipe: Recipe, random: np.random.Generator) -> np.ndarray:
     """The training rows, and altered ones that show the student what the hybrid does on strange traffic."""
     crossed = np.where(random.random(scaled.shape) < 0.15, random.permutation(scaled), scaled)
-    corrupted = corrupt(scaled[: len(scaled) // 2], STRONG_VIEW, random)
-    both = as_from_zeek(np.concatenate([scaled, crossed]), recipe.inputs, recipe.zeek_share, random)
+    corrupted = corrupt(scaled[: len(scaled) // 2], len(recipe.inputs), STRONG_VIEW, random)
+    both = as_from_logs(np.concatenate([scaled, crossed]), recipe.inputs, recipe.zeek_share, random)
     return random.permutation(np.concatenate([both, corrupted]))

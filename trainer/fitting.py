@@ -13,12 +13,14 @@ from redshank_core.errors import InputError
 from redshank_core.model.entropy import EntropyWindow, histogram
 from redshank_core.model.preprocessing import Preprocessor
 from redshank_core.model.verdicts import Verdicts
-from trainer.augmentation import as_from_zeek, batch_entropy, varied_entropy
+from trainer.augmentation import as_from_logs, batch_entropy, varied_entropy
+from trainer.balance import draw_shares, epoch_draws
 from trainer.calibration import Calibration, calibrate
 from trainer.checkpoint import Checkpoint, Weights, moments_of, set_moments, set_weights, weights_of
 from trainer.data.rows import Rows, class_counts, natural_counts
 from trainer.data.split import Split
 from trainer.evaluation.metrics import confusion_matrix, headline
+from trainer.network.content import ContentHybrid
 from trainer.network.hybrid import Hybrid
 from trainer.network.loss import class_weights, training_loss
 from trainer.recipe import Recipe
@@ -27,12 +29,15 @@ from trainer.recipe import Recipe
 Progress = Callable[[str, int, int], None]
 CPU = torch.device("cpu")
 _SCORING_ROWS = 512
-# On a small data set the first epoch ends with poor verdicts, and the anchor would keep them.
-_STEPS_BEFORE_ANCHOR = 50
 
 
 def no_progress(stage: str, done: int, total: int) -> None:
     pass
+
+
+def network_for(recipe: Recipe) -> Hybrid | ContentHybrid:
+    kind = ContentHybrid if recipe.shape else Hybrid
+    return kind(len(recipe.inputs), recipe.encoding_bins, recipe.network)
 
 
 @dataclass(frozen=True)
@@ -47,11 +52,9 @@ class Start:
 class Fitted:
     """The hybrid of the best epoch. `history` has an entry for every epoch."""
 
-    network: Hybrid
+    network: Hybrid | ContentHybrid
     preprocess: Preprocessor
     histogram: np.ndarray
-    # How many of the first epochs are kept only until a later one exists.
-    settling: int = 0
     calibration: Calibration = field(init=False)
     history: list[dict[str, Any]] = field(default_factory=list)
 
@@ -59,7 +62,7 @@ class Fitted:
     def best_epoch(self) -> int:
         scores = [epoch["binary_accuracy"] + epoch["macro_f1"] for epoch in self.history]
         # Of equal epochs the later has trained more.
-        return len(scores) - int(np.argmax((scores[self.settling :] or scores[-1:])[::-1]))
+        return len(scores) - int(np.argmax(scores[::-1]))
 
     def logits(self, chunks: Iterable[np.ndarray]) -> Tensor:
         """For scaled rows, seen through an entropy window as in the detector."""
@@ -94,9 +97,8 @@ class Fitting:
     ) -> None:
         self.rows, self.split, self.recipe, self.device = rows, split, recipe, device
         torch.manual_seed(recipe.seed)
-        network = Hybrid(
-            len(preprocess.features), recipe.encoding_bins, recipe.network, recipe.dnn_alone_share
-        )
+        features = len(preprocess.features)
+        network = network_for(recipe)
         counts = class_counts(rows.category[split.training])
         self.weights = class_weights(natural_counts(rows, split.training), recipe)
         self.known = counts > 0
@@ -104,10 +106,14 @@ class Fitting:
             set_weights(network, start.weights)
             self.known |= start.known
         bins = recipe.network.entropy_bins
-        seen = np.sum([histogram(preprocess(part), bins) for part in rows.chunks(split.training)], axis=0)
-        self.fitted = Fitted(network.to(device), preprocess, seen, int(recipe.settling_share * recipe.epochs))
+        seen = np.sum(
+            [histogram(preprocess(part)[:, :features], bins) for part in rows.chunks(split.training)], axis=0
+        )
+        self.fitted = Fitted(network.to(device), preprocess, seen)
         self.optimizer = torch.optim.Adam(network.parameters(), recipe.learning_rate, fused=True)
-        self.steps = math.ceil(len(split.training) / recipe.batch_size)
+        self.shares = draw_shares(rows, split.training) if recipe.balanced else None
+        self.draws = epoch_draws(rows, split.training) if recipe.balanced else len(split.training)
+        self.steps = math.ceil(self.draws / recipe.batch_size)
 
     def run(self, checkpoint: Checkpoint | None = None, progress: Progress = no_progress) -> Fitted:
         fitted, best = self.fitted, {}
@@ -135,21 +141,18 @@ class Fitting:
         weights = torch.tensor(self.weights, dtype=torch.float32, device=self.device)
         bins, total_steps = recipe.network.entropy_bins, self.steps * recipe.epochs
         total = torch.zeros((), device=self.device)
-        calibration = self.fitted.calibration if epoch * self.steps >= _STEPS_BEFORE_ANCHOR else None
-        batches = np.array_split(random.permutation(self.split.training), self.steps)
+        batches = np.array_split(self._draw(random), self.steps)
         for step, batch in enumerate(batches, start=epoch * self.steps):
             progress(f"Epoch {epoch + 1} of {recipe.epochs}", step, total_steps)
-            if recipe.data_set_emphasis != 1:
-                waits = random.exponential(1 / self.rows.emphasis(batch, recipe.data_set_emphasis))
-                batch = batch[np.argsort(waits)]
             scaled = preprocess(self.rows.take(batch))
-            scaled = as_from_zeek(scaled, preprocess.features, recipe.zeek_share, random)
+            scaled = as_from_logs(scaled, preprocess.features, recipe.zeek_share, random)
+            features = scaled[:, : len(preprocess.features)]
             entropy = (
-                varied_entropy(scaled, bins, random) if recipe.varied_windows else batch_entropy(scaled, bins)
+                varied_entropy(features, bins, random)
+                if recipe.varied_windows
+                else batch_entropy(features, bins)
             )
-            loss = training_loss(
-                network, scaled, entropy, self.rows.category[batch], weights, recipe, random, calibration
-            )
+            loss = training_loss(network, scaled, entropy, self.rows.category[batch], weights, recipe, random)
             self.optimizer.param_groups[0]["lr"] = (
                 recipe.learning_rate * (1 + math.cos(math.pi * step / total_steps)) / 2
             )
@@ -160,6 +163,14 @@ class Fitting:
         if not total.isfinite():
             raise InputError(f"training diverged in epoch {epoch + 1}; lower trainer.learning_rate")
         return float(total) / self.steps
+
+    def _draw(self, random: np.random.Generator) -> np.ndarray:
+        """Evenly spaced over the shares, so that each row comes as nearly as often as it should."""
+        if self.shares is None:
+            return random.permutation(self.split.training)
+        places = (np.arange(self.draws) + random.random()) / self.draws
+        drawn = np.searchsorted(np.cumsum(self.shares)[:-1], places)
+        return random.permutation(self.split.training[drawn])
 
     def _validate(self) -> dict[str, float]:
         """Calibrate the network as it now is, and measure it."""

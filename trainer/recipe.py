@@ -3,6 +3,7 @@
 from typing import Any
 
 from redshank_core.features import FEATURE_NAMES
+from redshank_core.model.inputs import NAMED_INPUTS
 from redshank_core.settings import Section
 from trainer.settings import NetworkSettings, Profile, StudentSettings, TrainerSettings
 
@@ -20,31 +21,23 @@ class Recipe(Section):
     network: NetworkSettings
     student: StudentSettings
     epochs: int = 100
-    # The share of the epochs that pass before one may be kept. Validation macro-F1 is noisy, and an
-    # early epoch that wins by luck has not yet learnt to bear corruption.
-    settling_share: float = 0.0
     batch_size: int = 512
     learning_rate: float = 1e-3
     consistency_weight: float = 0.5
-    # Within the consistency loss, the pull of both views towards the clean row's prediction.
-    anchor_weight: float = 0.0
-    # Likewise, their pull towards its calibrated probability of an attack.
-    verdict_weight: float = 0.0
-    # How many times likelier a data set's row is than a captured one to go through the views. Captured
-    # floods and chatter are many and easy, so views of them teach little.
-    data_set_emphasis: float = 1.0
-    # The share of steps that train the DNN branch alone, at a seventh of the cost.
-    dnn_alone_share: float = 0.0
     # The share of each batch that also goes through the two corrupted views.
     view_share: float = 1.0
     inputs: tuple[str, ...] = FEATURE_NAMES
+    # The CNN and the BiLSTM read the flow's shape, and not the `inputs`.
+    shape: bool = False
+    # Rows are drawn so that sources weigh alike.
+    balanced: bool = False
     quantile_scaling: bool = False
     # Pieces of the piecewise-linear encoding; 0 for none.
     encoding_bins: int = 0
     # A class's weight is its severity over its frequency to this power.
     frequency_power: float = 1.0
     divide_weights_out: bool = False
-    # The share of rows shown without the features that a Zeek log lacks.
+    # The share of rows shown without what a flow log lacks.
     zeek_share: float = 0.0
     varied_windows: bool = False
 
@@ -52,24 +45,23 @@ class Recipe(Section):
 _PROFILES: dict[str, dict[str, Any]] = {
     "paper": {},
     "field": {
-        "epochs": 80,
-        "settling_share": 0.9,
+        "epochs": 40,
         "batch_size": 256,
         "learning_rate": 3e-3,
-        "anchor_weight": 2.0,
-        "verdict_weight": 8.0,
-        "data_set_emphasis": 4.0,
-        "dnn_alone_share": 0.75,
-        "view_share": 0.5,
-        "inputs": tuple(name for name in FEATURE_NAMES if name not in LAB_TRAITS),
+        "view_share": 0.25,
+        "inputs": tuple(name for name in NAMED_INPUTS if name not in LAB_TRAITS),
+        "shape": True,
+        "balanced": True,
         "quantile_scaling": True,
-        "encoding_bins": 16,
+        "encoding_bins": 8,
         "frequency_power": 0.5,
         "divide_weights_out": True,
         "zeek_share": 0.15,
         "varied_windows": True,
     },
 }
+# The name of a model whose data is free for any use.
+_PROFILES["open"] = _PROFILES["field"]
 
 
 def recipe_for(settings: TrainerSettings) -> Recipe:

@@ -3,14 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.ensemble import RandomForestClassifier
 
-from redshank_core.features import CATEGORICAL, COLUMN
+from redshank_core.features import CATEGORICAL
+from redshank_core.model.inputs import INPUT_COLUMN
 from redshank_core.model.preprocessing import ABSENT, Curve, Scaling, coarsen
 from redshank_core.vocabulary import NORMAL
-from trainer.bending import bend
-from trainer.cut_points import cut_worth
-from trainer.data.rows import Rows, natural_counts
-from trainer.network.loss import class_weights
+from trainer.data.rows import Rows
 from trainer.recipe import Recipe
 
 _QUANTILE_ROWS = 100_000
@@ -22,6 +21,7 @@ _WIDEST_TIE = 0.03
 # The share of a scale that is learnt from the labels. The rest is quantiles, which keep unlike values apart.
 _LEARNT = 0.85
 _FEWEST_ROWS_OF_A_NAME = 20
+_TREES, _DEPTH, _ROWS_PER_TREE = 48, 8, 10_000
 
 
 class _Ladder(NamedTuple):
@@ -43,7 +43,7 @@ def _min_max_scaling(rows: Rows, training: np.ndarray, recipe: Recipe) -> Scalin
     seen: dict[str, list[np.ndarray]] = {name: [] for name in recipe.inputs}
     for values in rows.chunks(training):
         for name, parts in seen.items():
-            distinct = np.unique(values[:, COLUMN[name]])
+            distinct = np.unique(values[:, INPUT_COLUMN[name]])
             distinct = distinct[distinct >= 0]
             parts.append(distinct if name in CATEGORICAL or len(distinct) < 2 else distinct[[0, -1]])
     curves = []
@@ -55,30 +55,35 @@ def _min_max_scaling(rows: Rows, training: np.ndarray, recipe: Recipe) -> Scalin
         else:
             steps = steps[[0, -1]] if len(steps) > 1 else steps
             curves.append(_curve(name, steps, np.arange(len(steps))))
-    return Scaling(curves=tuple(curves))
+    return Scaling(curves=tuple(curves), shape=recipe.shape)
 
 
 def _quantile_scaling(rows: Rows, sample: np.ndarray, recipe: Recipe) -> Scaling:
-    """Each scale starts stretched where a forest parts the classes, and is then bent against corruption."""
+    """Each scale is stretched where a forest parts the classes."""
     values, category = rows.take(sample), rows.category[sample]
-    ladders = [_ladder(name, values[:, COLUMN[name]], category != NORMAL) for name in recipe.inputs]
-    levels = np.column_stack([ladder.levels for ladder in ladders])
-    worth = cut_worth(levels, category, recipe.seed)
-    # Level 0 is an absent value, so step i is level i + 1.
-    spans = [slice(1, len(ladder.steps) + 1) for ladder in ladders]
-    places = np.zeros(worth.shape)
-    joined = np.zeros_like(places[:, 1:], bool)
-    for number, (name, span) in enumerate(zip(recipe.inputs, spans, strict=True)):
-        places[number, span] = _above_absent(np.cumsum(worth[number])[: span.stop - 1])
-        joined[number, 1 : span.stop - 1] = name not in CATEGORICAL
-    weights = class_weights(natural_counts(rows, sample), recipe)
-    emphasis = rows.emphasis(sample, recipe.data_set_emphasis)
-    places = bend(places, joined, levels, category, emphasis, weights, recipe, _LOWEST)
-    curves = (
-        _curve(name, ladder.steps, _LEARNT * place[span] + (1 - _LEARNT) * _above_absent(ladder.quantiles))
-        for name, ladder, place, span in zip(recipe.inputs, ladders, places, spans, strict=True)
+    ladders = [_ladder(name, values[:, INPUT_COLUMN[name]], category != NORMAL) for name in recipe.inputs]
+    worth = _cut_worth(np.column_stack([ladder.levels for ladder in ladders]), category, recipe.seed)
+    curves = []
+    for name, ladder, cuts in zip(recipe.inputs, ladders, worth, strict=True):
+        # Level 0 is an absent value, so step i lies above the cuts up to that over level i.
+        learnt = _above_absent(np.cumsum(cuts)[: len(ladder.steps)])
+        places = _LEARNT * learnt + (1 - _LEARNT) * _above_absent(ladder.quantiles)
+        curves.append(_curve(name, ladder.steps, places))
+    return Scaling(curves=tuple(curves), shape=recipe.shape)
+
+
+def _cut_worth(levels: np.ndarray, category: np.ndarray, seed: int) -> np.ndarray:
+    """Entry [f, i] is how much the forest's cuts above level i of feature f lower its impurity."""
+    forest = RandomForestClassifier(
+        _TREES, max_depth=_DEPTH, max_samples=min(len(levels), _ROWS_PER_TREE), random_state=seed
     )
-    return Scaling(curves=tuple(curves))
+    worth = np.zeros((levels.shape[1], int(levels.max()) + 1))
+    for tree in (each.tree_ for each in forest.fit(levels, category).estimators_):
+        (cuts,) = np.nonzero(tree.children_left >= 0)
+        impurity = tree.impurity * tree.weighted_n_node_samples
+        gains = impurity[cuts] - impurity[tree.children_left[cuts]] - impurity[tree.children_right[cuts]]
+        np.add.at(worth, (tree.feature[cuts], tree.threshold[cuts].astype(int)), gains.clip(min=0))
+    return worth
 
 
 def _ladder(name: str, column: np.ndarray, is_attack: np.ndarray) -> _Ladder:

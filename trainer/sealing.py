@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from torch import nn
 
-from redshank_core.features import CATEGORICAL, COLUMN, FEATURE_NAMES
+from redshank_core.features import CATEGORICAL, FEATURE_NAMES
 from redshank_core.model import manifest as layout
 from redshank_core.model.bundle import Bundle
 from redshank_core.model.entropy import entropy, histogram
+from redshank_core.model.inputs import INPUT_COLUMN, INPUT_WIDTH, NAMED_INPUTS, SHAPE_WIDTH
 from redshank_core.model.manifest import Cascade, Manifest, Reference, Vectors
-from redshank_core.model.preprocessing import Scaling
+from redshank_core.model.preprocessing import Preprocessor
 from redshank_core.model.runtime import Graph
 from redshank_core.model.verdicts import Verdicts, decide
 from redshank_core.state import encode_state
@@ -78,6 +79,7 @@ def seal(
         layout.CARD: model_card(training, metrics["validation"], parent).encode(),
     }
     manifest = Manifest(
+        format_version=layout.FORMAT_VERSION if fitted.preprocess.reads_content else 1,
         profile=recipe.profile,
         lineage=(parent.version, *parent.manifest.lineage)[:_LINEAGE_KEPT] if parent else (),
         features=FEATURE_NAMES,
@@ -91,7 +93,9 @@ def seal(
 def _cascade(fitted: Fitted, student: Graph, held: np.ndarray, recipe: Recipe) -> Cascade:
     """Corrupted rows join the held ones: the student must also know when a row is strange."""
     weights = fitted.calibration.category_weights
-    strange = corrupt(held[: len(held) // 4], STRONG_VIEW, np.random.default_rng(recipe.seed))
+    strange = corrupt(
+        held[: len(held) // 4], len(recipe.inputs), STRONG_VIEW, np.random.default_rng(recipe.seed)
+    )
     scaled = np.concatenate([held, strange])
     return choose_cascade(decide(student(features=scaled), weights), fitted.verdicts([scaled]), weights)
 
@@ -107,7 +111,7 @@ def _graphs(fitted: Fitted, student: nn.Module, examples: np.ndarray, recipe: Re
     }
     if recipe.student.int8:
         files[layout.STUDENT] = to_int8(files[layout.STUDENT], examples)
-    values = _made_up_rows(fitted.preprocess.scaling)
+    values = _made_up_rows(fitted.preprocess)
     scaled = fitted.preprocess(values)
     vectors = Vectors(
         values=np.where(np.isnan(values), None, values).tolist(),  # type: ignore[call-overload]
@@ -117,19 +121,20 @@ def _graphs(fitted: Fitted, student: nn.Module, examples: np.ndarray, recipe: Re
     return files | {layout.VECTORS: vectors.model_dump_json().encode()}
 
 
-def _made_up_rows(scaling: Scaling) -> np.ndarray:
+def _made_up_rows(preprocess: Preprocessor) -> np.ndarray:
     """Plausible values in random company, so that the bundle holds no row of anyone's data."""
     random = np.random.default_rng(0)
-    values = np.full((_VECTORS, len(FEATURE_NAMES)), np.nan)
-    for curve in scaling.curves:
+    values = np.full((_VECTORS, INPUT_WIDTH), np.nan)
+    for curve in preprocess.scaling.curves:
         choices = curve.knots or range(len(CATEGORICAL[curve.feature]))
-        values[1:, COLUMN[curve.feature]] = random.choice(choices, _VECTORS - 1)
-    return values
+        values[1:, INPUT_COLUMN[curve.feature]] = random.choice(choices, _VECTORS - 1)
+    values[2:, len(NAMED_INPUTS) :] = (random.random((_VECTORS - 2, SHAPE_WIDTH)) ** 4).round(2)
+    return values if preprocess.reads_content else values[:, : len(FEATURE_NAMES)]
 
 
 def _reference(fitted: Fitted, rows: Rows, split: Split, benign_verdicts: Verdicts) -> Reference:
     chosen = split.training[rows.category[split.training] == NORMAL][:_REFERENCE_ROWS]
-    benign = fitted.preprocess(rows.take(chosen))
+    benign = fitted.preprocess(rows.take(chosen))[:, : len(fitted.histogram)]
     return Reference(
         histogram=fitted.histogram.tolist(),
         benign_histogram=histogram(benign, fitted.histogram.shape[1]).tolist(),

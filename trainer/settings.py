@@ -4,12 +4,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from redshank_core.features import FEATURE_NAMES
+from redshank_core.model.inputs import NAMED_INPUTS
 from redshank_core.settings import Section
 from redshank_core.vocabulary import CATEGORIES
 
 Branch = Literal["dnn", "cnn", "lstm"]
-Profile = Literal["field", "paper"]
+Profile = Literal["field", "open", "paper"]
 
 # UNSW-NB15's files are sorted into runs of one class, so `id` is as good as a label.
 LABEL_LIKE = ("id", "label", "attack_cat", "category", "class", "attack_probability")
@@ -52,7 +52,10 @@ class StudentSettings(Section):
 
 class TrainerSettings(Section):
     seed: int = Field(0, ge=0, lt=2**32, description="The seed of every random choice in training.")
-    profile: Profile = Field("field", description="`paper` as published, or `field` for real networks.")
+    profile: Profile = Field(
+        "field",
+        description="`paper` as published, or `field` for real networks. `open` is `field` by another name.",
+    )
     epochs: int | None = Field(
         None, ge=1, description="Passes over the training rows. Default: the profile's."
     )
@@ -97,6 +100,6 @@ class TrainerSettings(Section):
         for name in names:
             if name in LABEL_LIKE:
                 raise ValueError(f"{name} gives the label away, so it cannot be an input")
-            if name not in FEATURE_NAMES:
-                raise ValueError(f"{name!r} is none of the 42 features")
-        return tuple(name for name in FEATURE_NAMES if name in names)
+            if name not in NAMED_INPUTS:
+                raise ValueError(f"{name!r} is none of the 42 features, nor another of the model's inputs")
+        return tuple(name for name in NAMED_INPUTS if name in names)

@@ -23,7 +23,7 @@ from trainer.sealing import seal
 from trainer.settings import TrainerSettings
 
 # What a model's weights are tied to, and training from it therefore keeps.
-_INHERITED = ("network", "inputs", "quantile_scaling", "encoding_bins")
+_INHERITED = ("network", "inputs", "shape", "quantile_scaling", "encoding_bins")
 
 
 def train(
@@ -40,7 +40,7 @@ def train(
     split = split_rows(rows, recipe.validation_share, recipe.seed)
     start = None
     if parent:
-        recipe, start = _inherit(recipe, parent)
+        recipe, start = inherit(recipe, parent)
     preprocess = parent.preprocess if parent else Preprocessor(fit_scaling(rows, split.training, recipe))
     saved = (
         Checkpoint(checkpoint, run_id(rows, recipe, parent.version if parent else "")) if checkpoint else None
@@ -64,7 +64,7 @@ def run_id(rows: Rows, recipe: Recipe, *more: str) -> str:
 def settings_from(parent: Bundle, settings: TrainerSettings) -> TrainerSettings:
     """With the parent's profile. A stated setting that training from it would drop is refused."""
     adopted = settings.model_copy(update={"profile": parent.manifest.profile})
-    kept, _ = _inherit(recipe_for(adopted), parent)
+    kept, _ = inherit(recipe_for(adopted), parent)
     stated = [
         (key, getattr(settings, key), getattr(kept, key))
         for key in sorted(settings.model_fields_set & {"profile", "inputs"})
@@ -79,9 +79,9 @@ def settings_from(parent: Bundle, settings: TrainerSettings) -> TrainerSettings:
     return adopted
 
 
-def _inherit(recipe: Recipe, parent: Bundle) -> tuple[Recipe, Start]:
+def inherit(recipe: Recipe, parent: Bundle) -> tuple[Recipe, Start]:
     try:
-        earlier = json.loads(parent.files[layout.TRAINING])["recipe"]
+        earlier = {"shape": False} | json.loads(parent.files[layout.TRAINING])["recipe"]
         weights = decode_state(parent.files[layout.WEIGHTS])["hybrid"]
         recipe = Recipe(**recipe.model_dump() | {key: earlier[key] for key in _INHERITED})
     except (KeyError, ValueError) as error:

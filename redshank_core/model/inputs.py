@@ -54,7 +54,7 @@ _GAPS = (np.log1p(np.arange(2**16)) / np.log(2**16)).astype(np.float32)
 def model_inputs(values: np.ndarray, flows: np.ndarray) -> np.ndarray:
     """`values` has the 42 features of `flows`."""
     inputs = np.zeros((len(flows), INPUT_WIDTH), np.float32)
-    inputs[:, :_FEATURES] = values
+    _copy_into(inputs, values)
     records = np.require(flows, None, ["C", "A", "W"]).view(FLOW)
     _describe(records, records.view(np.uint8).reshape(len(records), FLOW.itemsize), inputs)
     return inputs
@@ -65,8 +65,14 @@ def widened(values: np.ndarray) -> np.ndarray:
     if values.shape[1] == INPUT_WIDTH:
         return values
     inputs = np.full((len(values), INPUT_WIDTH), np.nan, np.float32)
-    inputs[:, : values.shape[1]] = values
+    _copy_into(inputs, values)
     return inputs
+
+
+def _copy_into(inputs: np.ndarray, values: np.ndarray) -> None:
+    """A message may hold any bits. What does not fit becomes infinite or NaN, and so unknown."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        inputs[:, : values.shape[1]] = values
 
 
 _NAMES_AT = FLOW.fields["names"][1]  # type: ignore[index]

@@ -67,7 +67,9 @@ class Preprocessor:
         scaled = np.empty((len(values), self.width), np.float32)
         values = widened(values) if self.reads_content else values
         # Numba would compile the kernel again for another kind of array.
-        _look_up(np.require(values, np.float32, ["C", "A", "W"]), self.columns, self._tables, scaled)
+        with np.errstate(over="ignore", invalid="ignore"):
+            values = np.require(values, np.float32, ["C", "A", "W"])
+        _look_up(values, self.columns, self._tables, scaled)
         return scaled
 
 

@@ -26,7 +26,7 @@ def test_each_variant_changes_one_setting_and_keeps_the_seeds():
         for variant, full in zip(recipes, plan.ablation[FULL], strict=True):
             changed = [key for key, value in settings_of(full).items() if settings_of(variant)[key] != value]
             assert len(changed) == (name != FULL), name
-    assert len(plan.distinct_recipes()) == 11 * 3 + 3 + 3 * 3
+    assert len(plan.distinct_recipes()) == 11 * 3 + 3 + 2 * 3
 
 
 class Scripted(Runs):
@@ -64,7 +64,6 @@ def test_a_mechanism_helps_or_hurts_only_where_the_seeds_do_not_overlap(tmp_path
     assert figures["ablation"][FULL]["binary.accuracy"]["sd"] == pytest.approx(1 / 128)
     page = render_report(figures)
     assert '+2.34, <span class="helps">' in page
-    assert "left out of 75% of the steps." in page
 
 
 def test_a_killed_worker_is_reported_in_words(tmp_path, monkeypatch):

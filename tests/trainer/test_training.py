@@ -1,4 +1,3 @@
-import json
 
 import numpy as np
 import pytest
@@ -18,14 +17,12 @@ from trainer.data.split import split_rows
 from trainer.distillation import choose_cascade
 from trainer.evaluation.evaluate import evaluate
 from trainer.export import run_module, to_onnx
-from trainer.fitting import Fitting
-from trainer.network.hybrid import Hybrid
+from trainer.fitting import Fitting, network_for
 from trainer.network.loss import class_weights
 from trainer.output import prepare_output, write_bundle
-from trainer.recipe import Recipe
 from trainer.scaling import fit_scaling
 from trainer.settings import StudentSettings, TrainerSettings
-from trainer.training import settings_from, train
+from trainer.training import inherit, settings_from, train
 
 
 @pytest.fixture(scope="module")
@@ -66,14 +63,14 @@ def test_an_interrupted_run_resumes_to_the_very_same_bundle(rows, bundle, tmp_pa
     assert other.files["hybrid.onnx"] != bundle.files["hybrid.onnx"]
 
 
-@pytest.mark.parametrize(("settling_share", "kept"), [(0, 1), (0.25, 3)])
-def test_the_kept_epoch_is_the_best_on_the_validation_rows(rows, monkeypatch, settling_share, kept):
-    scores = iter([0.9, 0.1, 0.5, 0.4, 0])
+@pytest.mark.parametrize(("first", "kept"), [(0.9, 1), (0.5, 3)])
+def test_the_kept_epoch_is_the_best_on_the_validation_rows(rows, monkeypatch, first, kept):
+    scores = iter([first, 0.1, 0.5, 0.4, 0])
     monkeypatch.setattr(
         "trainer.fitting.headline",
         lambda _: {"binary": {"accuracy": 1}, "multiclass": {"macro_f1": next(scores)}},
     )
-    recipe = small_recipe(network={"branches": ["dnn"]}, epochs=4, settling_share=settling_share)
+    recipe = small_recipe(network={"branches": ["dnn"]}, epochs=4)
     split = split_rows(rows, 0.15, 0)
     fitted = Fitting(rows, split, Preprocessor(fit_scaling(rows, split.training, recipe)), recipe).run()
     logits = fitted.logits([fitted.preprocess(rows.values[split.validation])])
@@ -129,10 +126,11 @@ def test_an_int8_student_works(rows, bundle):
 @pytest.mark.parametrize("name", ["field", "paper"])
 def test_onnx_agrees_with_torch_at_any_batch_size(name):
     shipped = load_bundle(name)
-    recipe = Recipe(**json.loads(shipped.files["training.json"])["recipe"])
-    network = Hybrid(len(recipe.inputs), recipe.encoding_bins, recipe.network)
+    recipe, _ = inherit(small_recipe(), shipped)
+    network = network_for(recipe)
     set_weights(network, decode_state(shipped.files["weights.npz"])["hybrid"])
-    features, entropy = np.random.default_rng(0).random((2, 1000, len(recipe.inputs)), np.float32)
+    features = np.random.default_rng(0).random((1000, shipped.preprocess.width), np.float32)
+    entropy = features[::-1, : len(recipe.inputs)].copy()
     graph = Graph(to_onnx(network, {"features": features[:2], "entropy": entropy[:2]}))
     for size in (1, 7, 1000):
         batch = {"features": features[:size], "entropy": entropy[:size]}

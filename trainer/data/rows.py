@@ -60,10 +60,6 @@ class Rows:
         """Which of these rows come from captures, as against a data set such as UNSW-NB15."""
         return self.group[index] != NO_GROUP
 
-    def emphasis(self, index: np.ndarray, of_data_set: float) -> np.ndarray:
-        """A weight for each of these rows: 1 for a captured one."""
-        return np.where(self.captured(index), 1.0, of_data_set)
-
     def take(self, index: np.ndarray) -> np.ndarray:
         """`values[index]`. Reading a large spool through its mapping would make all of it resident."""
         if self.spool is None:

@@ -25,7 +25,7 @@ def scaled_chunks(
 ) -> Iterator[np.ndarray]:
     random = np.random.default_rng([seed, 1])
     for scaled in map(preprocess, rows.chunks(order)):
-        yield corrupt(scaled, STRONG_VIEW, random) if corrupted else scaled
+        yield corrupt(scaled, len(preprocess.features), STRONG_VIEW, random) if corrupted else scaled
 
 
 def evaluate(

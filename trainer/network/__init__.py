@@ -1,1 +1,1 @@
-"""The models in PyTorch: the `hybrid` with its three `branches`, its `loss`, and the small `student`."""
+"""In PyTorch: the paper's `hybrid`, ours for `content`, their `branches` and `loss`, and the `student`."""

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from redshank_core.vocabulary import CATEGORIES
 from trainer.settings import NetworkSettings
 
 
@@ -72,13 +73,22 @@ class ConvolutionBranch(nn.Module):
 
 
 class RecurrentBranch(nn.Module):
-    def __init__(self, inputs: int, settings: NetworkSettings) -> None:
+    def __init__(self, inputs: int, width: int, layers: int) -> None:
         super().__init__()
-        self.width = 2 * settings.lstm_width
-        self.lstm = nn.LSTM(inputs, settings.lstm_width, num_layers=2, bidirectional=True)
+        self.width = 2 * width
+        self.lstm = nn.LSTM(inputs, width, num_layers=layers, bidirectional=True)
         self.pooling = nn.Linear(self.width, self.width)
 
     def forward(self, sequence: Tensor) -> Tensor:
         states, _ = self.lstm(sequence.transpose(0, 1))
         # Each dimension has its own attention over the columns.
         return (self.pooling(states).softmax(dim=0) * states).sum(dim=0)
+
+
+def head(inputs: int, settings: NetworkSettings) -> nn.Module:
+    return nn.Sequential(
+        nn.Linear(inputs, settings.head_width),
+        nn.ReLU(),
+        nn.Dropout(settings.head_dropout),
+        nn.Linear(settings.head_width, len(CATEGORIES)),
+    )

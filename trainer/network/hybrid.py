@@ -1,10 +1,9 @@
-"""Three branches side by side, and a head over their concatenated outputs."""
+"""The paper's network: three branches read the same features, and a head their concatenated outputs."""
 
 import torch
 from torch import Tensor, nn
 
-from redshank_core.vocabulary import CATEGORIES
-from trainer.network.branches import ConvolutionBranch, DenseBranch, PiecewiseLinear, RecurrentBranch
+from trainer.network.branches import ConvolutionBranch, DenseBranch, PiecewiseLinear, RecurrentBranch, head
 from trainer.settings import NetworkSettings
 
 
@@ -30,32 +29,23 @@ class BranchDropout(nn.Module):
 class Hybrid(nn.Module):
     """Scaled features and their entropies, both (rows, features), to logits."""
 
-    def __init__(
-        self, features: int, encoding_bins: int, settings: NetworkSettings, dnn_alone_share: float = 0.0
-    ) -> None:
+    def __init__(self, features: int, encoding_bins: int, settings: NetworkSettings) -> None:
         super().__init__()
-        self.dnn_alone_share = dnn_alone_share
         self.encoding = PiecewiseLinear(encoding_bins)
         self.dnn = (
             DenseBranch(features, self.encoding.width, settings) if "dnn" in settings.branches else None
         )
         self.cnn = ConvolutionBranch(self.encoding.width, settings) if "cnn" in settings.branches else None
-        self.lstm = RecurrentBranch(self.encoding.width, settings) if "lstm" in settings.branches else None
-        self.branch_dropout = BranchDropout(settings.branch_dropout)
-        self.head = nn.Sequential(
-            nn.Linear(
-                sum(branch.width for branch in (self.dnn, self.cnn, self.lstm) if branch), settings.head_width
-            ),
-            nn.ReLU(),
-            nn.Dropout(settings.head_dropout),
-            nn.Linear(settings.head_width, len(CATEGORIES)),
+        self.lstm = (
+            RecurrentBranch(self.encoding.width, settings.lstm_width, layers=2)
+            if "lstm" in settings.branches
+            else None
         )
+        self.branch_dropout = BranchDropout(settings.branch_dropout)
+        self.head = head(sum(each.width for each in (self.dnn, self.cnn, self.lstm) if each), settings)
 
     def forward(self, features: Tensor, entropy: Tensor) -> Tensor:
         sequence = self.encoding(features)
         outputs = [self.dnn(features, sequence, entropy)] if self.dnn else []
-        slow = [branch for branch in (self.cnn, self.lstm) if branch]
-        if self.training and self.dnn and self.dnn_alone_share and torch.rand(()) < self.dnn_alone_share:
-            return self.head(nn.functional.pad(outputs[0], (0, sum(branch.width for branch in slow))))
-        outputs += [branch(sequence) for branch in slow]
+        outputs += [branch(sequence) for branch in (self.cnn, self.lstm) if branch]
         return self.head(torch.cat(self.branch_dropout(outputs), dim=1))

@@ -3,7 +3,8 @@
 import lightgbm
 import numpy as np
 
-from redshank_core.features import CATEGORICAL, COLUMN
+from redshank_core.features import CATEGORICAL
+from redshank_core.model.inputs import INPUT_COLUMN, INPUT_WIDTH, NAMED_INPUTS
 from redshank_core.model.verdicts import decide
 from redshank_core.state import State
 from redshank_core.vocabulary import CATEGORIES
@@ -28,7 +29,8 @@ _MOST_ROUNDS, _PATIENCE = 1000, 20
 def lightgbm_answers(training: Rows, test: Rows, order: np.ndarray, recipe: Recipe, weighted: bool) -> State:
     """Plain, it names the likeliest class. `weighted`, it gets the recipe's class weights and calibration."""
     split = split_rows(training, recipe.validation_share, recipe.seed)
-    columns = [COLUMN[name] for name in recipe.inputs]
+    columns = [INPUT_COLUMN[name] for name in recipe.inputs]
+    columns += range(len(NAMED_INPUTS), INPUT_WIDTH) if recipe.shape else ()
     categorical = [index for index, name in enumerate(recipe.inputs) if name in CATEGORICAL]
     counts = class_counts(training.category[split.training])
     weights = (

@@ -8,7 +8,6 @@ from trainer.recipe import Recipe, recipe_for
 from trainer.settings import TrainerSettings
 
 FULL, NO_CONSISTENCY, NO_SEVERITY = "Full", "No consistency loss", "No severity"
-NO_ANCHOR = "The paper's consistency term alone"
 LONE_BRANCHES = ("CNN alone", "DNN alone", "BiLSTM alone")
 FOLDS = 5
 # Each severity's distance from 1 is multiplied by these. The ablation has 0 and 1.
@@ -92,7 +91,6 @@ def make_plan(settings: TrainerSettings, preset: Preset, seeds: int | None = Non
         severities={scale: _with_severity(full, scale) for scale in SEVERITY_SCALES},
         field={
             FULL: seeded(for_field),
-            NO_ANCHOR: seeded(for_field.model_copy(update={"anchor_weight": 0.0, "verdict_weight": 0.0})),
             NO_CONSISTENCY: seeded(_inconsistent(for_field)),
         },
     )

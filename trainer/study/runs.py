@@ -94,7 +94,7 @@ class Runs:
         if not fitted.network.dnn:
             return None
         attention = fitted.network.dnn.attention.cpu()
-        scaled = fitted.preprocess(self.test.take(self.order[:_ATTENTION_ROWS]))
+        scaled = fitted.preprocess(self.test.take(self.order[:_ATTENTION_ROWS]))[:, : len(fitted.histogram)]
         with torch.no_grad():
             alpha = attention(torch.from_numpy(scaled), torch.from_numpy(entropy(fitted.histogram)))
         weights = dict(zip(fitted.preprocess.features, alpha.mean(dim=0).tolist(), strict=True))
