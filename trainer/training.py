@@ -18,6 +18,7 @@ from trainer.data.split import split_rows
 from trainer.distillation import distil
 from trainer.fitting import CPU, Fitting, Progress, Start, no_progress
 from trainer.recipe import Recipe, recipe_for
+from trainer.rehearsal import fit_mixture, with_mixture
 from trainer.scaling import fit_scaling
 from trainer.sealing import seal
 from trainer.settings import TrainerSettings
@@ -47,7 +48,8 @@ def train(
     )
     fitted = Fitting(rows, split, preprocess, recipe, device, start).run(saved, progress)
     student = distil(fitted, rows, split.training, recipe, progress)
-    return seal(fitted, student, rows, split, recipe, parent, command)
+    bundle = seal(fitted, student, rows, split, recipe, parent, command)
+    return with_mixture(bundle, fit_mixture(rows, split.training), parent)
 
 
 def run_id(rows: Rows, recipe: Recipe, *more: str) -> str:
