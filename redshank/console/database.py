@@ -8,7 +8,7 @@ from pathlib import Path
 
 from redshank.console.rows import review_of, row_of
 from redshank_core.errors import InputError
-from redshank_core.feedback.actions import Action, Mark, Suppression, Undo, read_action
+from redshank_core.feedback.actions import Action, Mark, Suppression, Undo, read_action, without_examples
 from redshank_core.feedback.suppression import Suppressor
 from redshank_core.incident import Incident
 from redshank_core.versions import version_problem
@@ -124,7 +124,7 @@ class Database:
     def add_actions(self, actions: Iterable[Action]) -> None:
         with self._change():
             known = {action.id: action for action in self.actions}
-            fresh = {action.id: _without_examples(action) for action in actions if action.id not in known}
+            fresh = {action.id: without_examples(action) for action in actions if action.id not in known}
             rows = [(action.id, action.model_dump_json()) for action in fresh.values()]
             self._db.executemany("INSERT INTO actions VALUES (?, ?)", rows)
             known |= fresh
@@ -171,7 +171,3 @@ class Database:
             if (review := review_of(Incident.model_validate_json(text), self.feedback)) != before
         ]
         self._db.executemany("UPDATE incidents SET review = ? WHERE id = ?", changed)
-
-
-def _without_examples(action: Action) -> Action:
-    return action.model_copy(update={"examples": ()}) if isinstance(action, Mark) else action

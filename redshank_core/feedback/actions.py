@@ -1,5 +1,6 @@
 """The entries of the audit log, as JSON. None is ever changed: an `Undo` withdraws one."""
 
+import base64
 import ipaddress
 import operator
 import secrets
@@ -22,6 +23,7 @@ from redshank_core.errors import InputError, first_problem
 from redshank_core.features import FEATURE_NAMES
 from redshank_core.feedback.weekly import Weekly
 from redshank_core.incident import MAX_PARTIES, AnyKind, Incident, Kind, Outcome, Severity, Time
+from redshank_core.labels import UNNAMED_ATTACK, class_of
 from redshank_core.versions import later_format
 from redshank_core.vocabulary import CATEGORIES, NORMAL
 
@@ -31,6 +33,8 @@ Row = Annotated[
     tuple[Annotated[float, Field(ge=-1, le=1e30)] | None, ...],
     Field(min_length=len(FEATURE_NAMES), max_length=len(FEATURE_NAMES)),
 ]
+# A flow's other inputs to a model, as 16-bit floats in Base64. As JSON numbers they would not fit a message.
+Content = Annotated[str, Field(max_length=4096, pattern=r"^([A-Za-z0-9+/]{8})*$")]
 
 
 class _Action(BaseModel):
@@ -76,6 +80,25 @@ class Extent(BaseModel):
         )
 
 
+def examples_of(inputs: np.ndarray) -> dict[str, Any]:
+    """A mark's `examples` and `contents`: some of the different rows among these of a model's inputs."""
+    # With unknown values as -1, equal rows compare equal.
+    rows = np.unique(np.nan_to_num(inputs, nan=-1).clip(-1, 1e30), axis=0)
+    rows = np.random.default_rng(0).permutation(rows)[:MAX_EXAMPLES]
+    features, others = np.hsplit(np.where(rows < 0, np.nan, rows), [len(FEATURE_NAMES)])
+    # Three values make eight letters, so no padding is needed.
+    others = np.pad(others, ((0, 0), (0, -others.shape[1] % 3)), constant_values=np.nan)
+    others = others.clip(max=np.finfo(np.float16).max).astype("<f2")
+    return {
+        "examples": [[None if np.isnan(value) else value for value in row] for row in features.tolist()],
+        "contents": [base64.b64encode(row.tobytes()).decode() for row in others],
+    }
+
+
+def without_examples(action: "Action") -> "Action":
+    return action.model_copy(update={"examples": (), "contents": ()}) if isinstance(action, Mark) else action
+
+
 def _only(value: Any) -> tuple[Any, ...]:
     return (value,) if value else ()
 
@@ -97,16 +120,18 @@ class Mark(_Action):
     category: str | None = Field(None, description="The attack's class. Without one it is not trained on.")
     accept: bool = Field(False, description="Learn the behaviour into the devices' baselines.")
     examples: tuple[Row, ...] = Field((), max_length=MAX_EXAMPLES, description="Some of its flows' features.")
+    contents: tuple[Content, ...] = Field(
+        (), max_length=MAX_EXAMPLES, exclude_if=operator.not_, description="The rest of each one's inputs."
+    )
 
     @field_validator("category")
     @classmethod
     def _spell(cls, name: str | None) -> str | None:
-        classes = {each.lower(): each for each in CATEGORIES if each != CATEGORIES[NORMAL]}
-        if name is not None and name.strip().lower() not in classes:
-            raise ValueError(
-                f"unknown category {name!r:.40}; the categories are {', '.join(classes.values())}"
-            )
-        return name and classes[name.strip().lower()]
+        if name is None:
+            return None
+        if (code := class_of(name)) == NORMAL:
+            raise ValueError(f"{name!r:.40} is no attack's category; mark the incident false instead")
+        return "Generic" if code == UNNAMED_ATTACK else CATEGORIES[code]
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -114,11 +139,21 @@ class Mark(_Action):
             raise ValueError("only a false alarm can be accepted into the baselines")
         if self.category and not self.attack:
             raise ValueError("a false alarm has no attack category")
+        if self.contents and len(self.contents) != len(self.examples):
+            raise ValueError("it has not as many contents as examples")
         return self
 
     @property
     def values(self) -> np.ndarray:
-        return np.array(self.examples, float).reshape(-1, len(FEATURE_NAMES))
+        """Rows of a model's inputs. What the release that made the mark did not keep is unknown."""
+        # Imported late: it brings Numba, which most readers of feedback do without.
+        from redshank_core.model.inputs import widened
+
+        values = widened(np.array(self.examples, float).reshape(-1, len(FEATURE_NAMES)))
+        for row, content in zip(values[:, len(FEATURE_NAMES) :], self.contents, strict=False):
+            kept = np.frombuffer(base64.b64decode(content), "<f2")[: len(row)]
+            row[: len(kept)] = kept
+        return values
 
     @property
     def hides_repeats(self) -> bool:

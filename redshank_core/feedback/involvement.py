@@ -41,6 +41,13 @@ def flows_near(incident: Incident, flows: np.ndarray, margin_seconds: float) -> 
     return involved & _during(incident, flows, margin_seconds)
 
 
+def flows_between(incident: Incident, flows: np.ndarray) -> np.ndarray:
+    """All that its two hosts ever exchanged, if it names both."""
+    ends = (incident.src_ip, incident.dest_ip)
+    one, other = (_is(flows, "src", str(each)) | _is(flows, "dst", str(each)) for each in ends)
+    return one & other
+
+
 def _during(incident: Incident, flows: np.ndarray, margin_seconds: float) -> np.ndarray:
     # An incident's times are cut to microseconds.
     first = incident.first_seen.timestamp() - margin_seconds - 1e-3

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from redshank_core.errors import InputError
-from redshank_core.features import FEATURE_NAMES
-from redshank_core.feedback.actions import MAX_EXAMPLES, Extent, Mark, make
+from redshank_core.feedback.actions import MAX_EXAMPLES, Extent, Mark, examples_of, make
 from redshank_core.feedback.involvement import flows_of
 from redshank_core.feedback.topic import read_feedback
 from redshank_core.incident import Incident, Kind, Status
@@ -18,6 +17,7 @@ from redshank_core.kafka.batches import decode_features
 from redshank_core.kafka.records import Record, UnreadableError
 from redshank_core.kafka.topics import Topic
 from redshank_core.kafka.transport import RangeReader, Transport
+from redshank_core.model.inputs import INPUT_WIDTH, model_inputs
 
 # The incident's own category is the model's verdict, which must never become a label.
 _CATEGORY_OF = {
@@ -26,6 +26,10 @@ _CATEGORY_OF = {
     Kind.BRUTE_FORCE: "Exploits",
     Kind.EXPLOIT: "Exploits",
     Kind.SHELL: "Backdoor",
+    Kind.BEACON: "Backdoor",
+    Kind.MINING: "Backdoor",
+    Kind.TUNNEL: "Backdoor",
+    Kind.DOWNLOAD: "Worms",
 }
 _MESSAGES_PER_STEP = 200
 # For each of the two revisions that the search starts from.
@@ -44,20 +48,16 @@ def mark_incident(
     """`causes` are of its first and last revisions. `fields` are the Mark's: by, category, accept, note."""
     if fields.get("accept") and incident.status is Status.CLOSED:
         raise InputError(f"incident {incident.id} has closed, and only an open one can be accepted")
-    found = [np.zeros((0, len(FEATURE_NAMES)))]
+    found = [np.zeros((0, INPUT_WIDTH))]
     ends = cluster.ends(Topic.FEATURES, range(cluster.partitions(Topic.FEATURES)))
     with closing(cluster.reader(Topic.FEATURES)) as reader:
         for cause in dict.fromkeys(causes):
             # One past the end is of a topic that has been made anew.
             if cause.offset < ends.get(cause.partition, 0):
                 found += _search_back(reader, incident, cause)
-    # With unknown values as -1, equal rows compare equal.
-    rows = np.unique(np.nan_to_num(np.concatenate(found), nan=-1).clip(-1, 1e30), axis=0)
-    rows = np.random.default_rng(0).permutation(rows)[:MAX_EXAMPLES]
-    examples = [[None if value < 0 else value for value in row] for row in rows.tolist()]
     # This mark replaces any earlier one, whose flows Kafka may have dropped since.
     log = read_feedback(cluster) if maybe_marked else []
-    earlier = [each.examples for each in log if isinstance(each, Mark) and each.incident == incident.id]
+    earlier = [each.values for each in log if isinstance(each, Mark) and each.incident == incident.id]
     return make(
         Mark,
         **fields
@@ -72,7 +72,7 @@ def mark_incident(
         severity=incident.severity,
         reported_as=incident.category,
         attack=attack,
-        examples=max([examples, *earlier], key=len),
+        **max(map(examples_of, [np.concatenate(found), *earlier]), key=lambda each: len(each["examples"])),
     )
 
 
@@ -108,7 +108,7 @@ def _search_back(reader: RangeReader, incident: Incident, cause: Cause) -> Itera
                 batch = decode_features(record.value)
                 if batch.header.segment == incident.segment and len(batch.flows):
                     reached |= batch.flows["end"].max() / 1e9 < incident.first_seen.timestamp() - 120
-                    values = batch.values[flows_of(incident, batch.flows)][:MAX_EXAMPLES]
-                    rows += len(values)
-                    yield values
+                    own = np.flatnonzero(flows_of(incident, batch.flows))[:MAX_EXAMPLES]
+                    rows += len(own)
+                    yield model_inputs(batch.values[own], batch.flows[own])
         end = start if read else 0

@@ -3,7 +3,7 @@
 from contextlib import closing
 
 from redshank_core.errors import InputError
-from redshank_core.feedback.actions import Action, read_action
+from redshank_core.feedback.actions import Action, read_action, without_examples
 from redshank_core.kafka.follower import Follower
 from redshank_core.kafka.records import Outgoing, Record
 from redshank_core.kafka.topics import Topic
@@ -31,9 +31,7 @@ class FeedbackLog(Follower):
         except InputError as error:
             log.warning("feedback skipped", offset=record.offset, reason=str(error))
             return
-        if not self._examples and action.type == "mark":
-            action = action.model_copy(update={"examples": ()})
-        self._by_offset[record.offset] = action
+        self._by_offset[record.offset] = action if self._examples else without_examples(action)
 
 
 def read_feedback(cluster: Transport) -> list[Action]:

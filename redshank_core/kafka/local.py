@@ -171,11 +171,14 @@ class _Reader:
         self._topics, self._topic = topics, topic
         self.topic_id = topics.identify(topic).id
         self.positions = {0: 0}
-        self._first_end = topics.end(topic)
+        self.note_end()
+
+    def note_end(self) -> None:
+        self._end = self._topics.end(self._topic)
 
     @property
     def caught_up(self) -> bool:
-        return self.positions[0] >= self._first_end
+        return self.positions[0] >= self._end
 
     def read(self, partition: int, start: int, end: int) -> Generator[Record]:
         while start < end and (page := self._topics.page(self._topic, start, min(end - start, _PAGE_ROWS))):
@@ -187,7 +190,7 @@ class _Reader:
             self.positions[0] = record.offset + 1
             return record
         # What lay before the end has expired.
-        self.positions[0] = max(self.positions[0], self._first_end)
+        self.positions[0] = max(self.positions[0], self._end)
         if seconds:
             time.sleep(seconds)
         return None

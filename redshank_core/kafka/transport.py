@@ -38,6 +38,9 @@ class Subscriber(Protocol):
     @property
     def caught_up(self) -> bool: ...
 
+    def note_end(self) -> None:
+        """From now on it has caught up only at the topic's present end."""
+
     def poll(self, seconds: float) -> Record | None: ...
 
     def until_end(self) -> Iterator[Record]: ...
