@@ -135,6 +135,7 @@ class FeatureWeight(_Part):
     name: str
     value: float | str | None = Field(description="In the flow that the classifier was surest of.")
     weight: float
+    meaning: str = Field("", description="What was odd about it, in plain words.")
 
 
 class SampleFlow(_Part):

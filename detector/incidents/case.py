@@ -94,7 +94,7 @@ class Case:
     # It was last told as more than a hint or an attempt.
     convincing: bool = False
     samples: list[dict[str, Any]] = field(default_factory=list)
-    # The features of the flow that the classifier was surest of.
+    # The model's inputs for the flow that it was surest of. Version 1 kept the 42 features alone.
     features: list[float | None] = field(default_factory=list)
 
     def __post_init__(self) -> None:

@@ -7,12 +7,10 @@ import numpy as np
 from detector.incidents.case import Case
 from redshank_core.addresses import RADIO_SHORT, format_address, format_mac
 from redshank_core.community_id import community_ids
-from redshank_core.features import CATEGORICAL, FEATURE_NAMES
 from redshank_core.flows import Family
-from redshank_core.incident import FeatureWeight, SampleFlow, packet_time
+from redshank_core.incident import SampleFlow, packet_time
 from redshank_core.vocabulary import PROTO_NAMES
 
-_FEATURES_SHOWN = 5
 _RADIO_LAYERS = {Family.WPAN: "wpan", Family.ZIGBEE: "zbee_nwk", Family.BLE: "btle"}
 _FILTER_NAMES = {"tcp": "tcp", "udp": "udp", "icmp": "icmp", "ipv6-icmp": "icmpv6", "sctp": "sctp"}
 
@@ -33,26 +31,6 @@ def sample_flows(flows: np.ndarray) -> list[dict[str, Any]]:
         ).model_dump(mode="json")
         for flow, community_id in zip(flows, community_ids(flows), strict=True)
     ]
-
-
-def weighty_features(values: np.ndarray, weights: np.ndarray) -> tuple[FeatureWeight, ...]:
-    return tuple(
-        FeatureWeight(
-            name=FEATURE_NAMES[n],
-            value=_feature_value(FEATURE_NAMES[n], float(values[n])),
-            weight=round(float(weights[n]), 2),
-        )
-        for n in np.argsort(-weights, kind="stable")[:_FEATURES_SHOWN]
-        if weights[n] >= 0.01
-    )
-
-
-def _feature_value(name: str, value: float) -> float | str | None:
-    if not np.isfinite(value):
-        return None
-    if name in CATEGORICAL:
-        return CATEGORICAL[name][int(value)] if value >= 0 else None
-    return value
 
 
 def wireshark_filter(case: Case, *, by_mac: bool) -> str:

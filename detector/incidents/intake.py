@@ -1,5 +1,6 @@
 """Found flows on their way into a case."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from detector.incidents.case import Case
 from detector.incidents.evidence import sample_flows
 from redshank_core.flows import concat
 from redshank_core.incident import MAX_SAMPLE_FLOWS, Kind
+from redshank_core.model.inputs import model_inputs
 from redshank_core.names import is_address, words_of
 
 _MAX_TEXTS, _MAX_NAMES = 4, 8
@@ -84,6 +86,12 @@ class Run:
         return self.split(int(gaps[0]) + 1 if len(gaps) else len(self.rows))
 
 
+def _inputs(features: np.ndarray, records: np.ndarray) -> list[float | None]:
+    """As JSON values, with the features in their full precision."""
+    rest = model_inputs(features, records)[0, features.shape[1] :].astype(float).round(4)
+    return [value if math.isfinite(value) else None for value in (*features[0].tolist(), *rest.tolist())]
+
+
 def take_in(case: Case, runs: list[Run], exclusions: Exclusions) -> None:
     """Add the runs of one batch to the case, in the order of their flows."""
     several, runs = len(runs) > 1, _joined(runs)
@@ -104,7 +112,7 @@ def take_in(case: Case, runs: list[Run], exclusions: Exclusions) -> None:
         _add_samples(case, batch.records, views["position"][own])
     _add_names(case, batch.records, views["position"][own], views["receiver_lo"][own])
     if (surest := case.add(views, index)) >= 0:
-        case.features = [value if np.isfinite(value) else None for value in batch.features[surest].tolist()]
+        case.features = _inputs(batch.features[[surest]], batch.records[[surest]])
     for run in runs:
         for name, values in run.found.findings.notes.items():
             _add_note(case, name, values if len(values) == len(run.rows) else values[run.rows])

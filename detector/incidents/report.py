@@ -13,8 +13,9 @@ from detector.context.directory import Address, Directory
 from detector.detection import Description, Detection, Who
 from detector.engine.tally import EXACT_COUNT
 from detector.incidents.case import Case, Side, address_of
-from detector.incidents.evidence import weighty_features, wireshark_filter
+from detector.incidents.evidence import wireshark_filter
 from detector.incidents.ledger import Revision
+from detector.incidents.oddities import oddities
 from detector.incidents.severity import weigh
 from redshank_core.addresses import format_address
 from redshank_core.incident import (
@@ -79,6 +80,9 @@ class Reporter:
         if case.overflow:
             summary = f"Too many incidents are open, so this one holds all others of its kind. {summary}"
         category, certainty = _verdict(case)
+        features = self._explain(tuple(case.features)) if category and case.features else ()
+        if case.kind == Kind.CLASSIFIER:
+            summary = _with_reasons(summary, features)
         layers = {detection.layer, *([Layer.CLASSIFIER] if category else [])}
         confidence = (
             _CONFIDENCE[description.severity] if description.confidence is None else description.confidence
@@ -118,7 +122,7 @@ class Reporter:
                 ports=tuple(ports[:MAX_PARTIES]),
                 more_ports=case.services.count - MAX_PARTIES if len(ports) > MAX_PARTIES else 0,
                 observations=description.observations,
-                features=self._explain(tuple(case.features)) if category and case.features else (),
+                features=features,
                 sample_flows=case.samples,
                 wireshark_filter=wireshark_filter(case, by_mac=detection.by_mac),
                 technique=description.technique,
@@ -127,8 +131,14 @@ class Reporter:
         )
 
     def _explain_flow(self, features: tuple[float | None, ...]) -> tuple[FeatureWeight, ...]:
-        values = np.array(features, float)
-        return weighty_features(values, self._scorer.explain(values[np.newaxis])[0])
+        return oddities(self._scorer, np.array(features, float))
+
+
+def _with_reasons(summary: str, features: tuple[FeatureWeight, ...]) -> str:
+    """The two weightiest, between what happened and what to do."""
+    event, colon, advice = summary.rpartition(": ")
+    reasons = " and ".join(list(dict.fromkeys(each.meaning for each in features))[:2])
+    return f"{event}, because of {reasons}: {advice}" if colon and reasons else summary
 
 
 def _id(seed: str) -> str:

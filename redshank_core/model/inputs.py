@@ -36,6 +36,11 @@ SEQUENCE_SHAPE = (FIRST_PACKETS, 3)
 PROFILE_WIDTH, SEQUENCE_WIDTH = int(np.prod(PROFILE_SHAPE)), int(np.prod(SEQUENCE_SHAPE))
 SHAPE_WIDTH = PROFILE_WIDTH + SEQUENCE_WIDTH
 INPUT_WIDTH = len(NAMED_INPUTS) + SHAPE_WIDTH
+# The shape's columns, under the names that explanations give them.
+SHAPE_PARTS = {
+    "byte_profile": slice(-SHAPE_WIDTH, -SEQUENCE_WIDTH),
+    "first_packets": slice(-SEQUENCE_WIDTH, None),
+}
 
 _FEATURES, _PROFILE = len(FEATURE_NAMES), len(NAMED_INPUTS)
 _AT = _Content(*range(_FEATURES, _PROFILE))
@@ -67,6 +72,19 @@ def widened(values: np.ndarray) -> np.ndarray:
     inputs = np.full((len(values), INPUT_WIDTH), np.nan, np.float32)
     _copy_into(inputs, values)
     return inputs
+
+
+def profile_of(row: np.ndarray) -> np.ndarray:
+    """For each side, each class's share of its bytes."""
+    return np.square(row[SHAPE_PARTS["byte_profile"]].reshape(PROFILE_SHAPE)[:, :, 0])
+
+
+def packets_of(row: np.ndarray) -> np.ndarray:
+    """The sizes of the first packets with data, negative for `dst`'s."""
+    sent, received, _ = np.expm1(
+        row[SHAPE_PARTS["first_packets"]].reshape(SEQUENCE_SHAPE).T * np.log1p(_FULL_PACKET)
+    )
+    return (sent - received)[sent + received > 0].round()
 
 
 def _copy_into(inputs: np.ndarray, values: np.ndarray) -> None:

@@ -4,10 +4,10 @@ from enum import StrEnum
 
 import numpy as np
 
-from redshank_core.features import FEATURE_NAMES
 from redshank_core.model.bundle import Bundle
 from redshank_core.model.entropy import EntropyWindow
-from redshank_core.model.inputs import NAMED_INPUTS, model_inputs
+from redshank_core.model.inputs import NAMED_INPUTS, SHAPE_PARTS, model_inputs, widened
+from redshank_core.model.preprocessing import ABSENT
 from redshank_core.model.verdicts import Verdicts, certainty, decide
 from redshank_core.state import State
 from redshank_core.vocabulary import NORMAL
@@ -62,22 +62,26 @@ class Scorer:
         return verdicts
 
     def explain(self, values: np.ndarray) -> np.ndarray:
-        """Each feature's share in making each row look like an attack, as (n, 42).
+        """The share of each named input, and then of each part of the shape, in making a row an attack.
 
-        That is how far the hybrid's log-odds fall when the feature alone takes its usual benign value.
-        A row sums to 1, or to 0 if no feature points that way. The window is neither read nor changed.
+        That is how far the hybrid's log-odds fall when the input alone takes its usual benign value, or the
+        part is absent. A row sums to 1, or to 0 if nothing points that way. The window plays no part.
         """
-        scaled = self.bundle.preprocess(values)
-        rows, features = len(scaled), len(self.bundle.preprocess.features)
-        variants = np.repeat(scaled[:, np.newaxis], features + 1, axis=1)
+        preprocess, scaled = self.bundle.preprocess, self.bundle.preprocess(values)
+        features, parts = len(preprocess.features), len(SHAPE_PARTS) * preprocess.scaling.shape
+        variants = np.repeat(scaled[:, np.newaxis], features + parts + 1, axis=1)
         variants[:, np.arange(features), np.arange(features)] = self.bundle.reference.benign_median
-        variants = variants.reshape(-1, scaled.shape[1])
+        for variant, part in zip(range(features, features + parts), SHAPE_PARTS.values(), strict=False):
+            variants[:, variant, part] = ABSENT
+        variants = variants.reshape(-1, preprocess.width)
         found = self._hybrid(variants, np.tile(self.bundle.training_entropy, (len(variants), 1))) + 1e-30
         log_odds = np.log(np.delete(found, NORMAL, axis=1).sum(axis=1)) - np.log(found[:, NORMAL])
-        log_odds = log_odds.reshape(rows, features + 1)
-        weights = np.zeros((rows, len(NAMED_INPUTS)), np.float32)
-        weights[:, self.bundle.preprocess.columns] = np.maximum(log_odds[:, -1:] - log_odds[:, :-1], 0)
-        weights = np.where(np.isnan(values[:, : len(FEATURE_NAMES)]), 0, weights[:, : len(FEATURE_NAMES)])
+        log_odds = log_odds.reshape(len(scaled), features + parts + 1)
+        named = len(NAMED_INPUTS)
+        weights = np.zeros((len(scaled), named + len(SHAPE_PARTS)), np.float32)
+        columns = [*preprocess.columns, *range(named, named + parts)]
+        weights[:, columns] = np.maximum(log_odds[:, -1:] - log_odds[:, :-1], 0)
+        weights[:, :named][np.isnan(widened(values)[:, :named])] = 0
         return weights / np.maximum(weights.sum(axis=1, keepdims=True), np.float32(1e-30))
 
     def snapshot(self) -> State:

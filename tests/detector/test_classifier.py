@@ -36,7 +36,7 @@ FUZZING = attacks.fuzzing(LATER, STRANGER, CAMERA, 9999)
 class FlagsLargeRequests(Scorer):
     """A model whose mistakes the test chooses."""
 
-    def score(self, values):
+    def score(self, values, flows):
         probabilities = np.zeros((len(values), len(CATEGORIES)), np.float32)
         probabilities[:, CATEGORIES.index("Exploits")] = np.where(values[:, COLUMN["sbytes"]] > 3000, 0.97, 0)
         probabilities[:, 0] = 1 - probabilities.sum(axis=1)

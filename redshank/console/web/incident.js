@@ -35,7 +35,7 @@ function incidentFacts(incident) {
 function weightiestFeatures(features) {
   const most = Math.max(...features.map((each) => each.weight));
   const value = (each) => (typeof each.value === "number" ? number(each.value) : (each.value ?? "unknown"));
-  return el("div.weights", features.map((each) => bar(mono(`${each.name} = ${value(each)}`), each.weight / most, number(each.weight), "usual")));
+  return el("div.weights", features.map((each) => bar(each.meaning || mono(`${each.name} = ${value(each)}`), each.weight / most, number(each.weight), "usual")));
 }
 
 function sampleFlows(flows) {
