@@ -16,7 +16,7 @@ from sensors.files.capture_file import PACKET_ORDER, capture_content, capture_op
 from sensors.files.copies import Content, Opening, find_copies
 from sensors.files.directions import in_time_order
 from sensors.files.inputs import Input, Problems
-from sensors.files.listing import Listing
+from sensors.files.listing import Listing, PipeWrapper
 from sensors.files.merge import Order, Timeline, merge_by_time
 from sensors.files.payloads import Payloads
 from sensors.first_run import compile_on_two_cores
@@ -38,14 +38,18 @@ class Replay:
         settings: SensorSettings,
         vlan_segments: Mapping[int, str] | None = None,
         batch_rows: int | None = None,
+        pipes: PipeWrapper | None = None,
     ) -> None:
         self.tally = Tally()
         self.problems = Problems()
         self._settings = settings
         self._vlan_segments = vlan_segments
         self._batch_rows = batch_rows
+        self._meter: FlowMeter | None = None
+        # Of the last packet that was metered, or 0.
+        self.latest_stamp = 0
         self._matcher = Matcher(settings.patterns)
-        listing = Listing(paths, self.problems)
+        listing = Listing(paths, self.problems, pipes)
         self.files = listing.files
         self._captures, self._logs, self._fact_logs = listing.captures, listing.logs, listing.fact_logs
         self._inputs = self._captures + self._logs + self._fact_logs
@@ -75,9 +79,18 @@ class Replay:
                 withhold_names(batch.flows)
             yield batch
 
+    def tick(self, time: int) -> Iterator[FlowBatch]:
+        """As `FlowMeter.tick`, while `batches` waits for a pipe. It does nothing beside other inputs."""
+        for batch in self._meter.tick(time) if self._meter and len(self._inputs) == 1 else ():
+            if not self._settings.names:
+                withhold_names(batch.flows)
+            yield batch
+
     def _metered(self) -> Iterator[FlowBatch]:
         compile_on_two_cores()
-        meter = FlowMeter(self._settings.max_flows, self.tally, self._vlan_segments, self._batch_rows)
+        meter = self._meter = FlowMeter(
+            self._settings.max_flows, self.tally, self._vlan_segments, self._batch_rows
+        )
         distinct = self._distinct(self._captures, capture_opening, capture_content)
         inspector = Inspector(self._matcher, self.tally)
         with closing(Payloads()) as payloads:
@@ -85,6 +98,7 @@ class Replay:
             timelines = [Timeline(begins, packets_of(source)) for source, begins in distinct.items()]
             for merged in merge_by_time(timelines, PACKET_ORDER):
                 data = payloads.take(merged)
+                self.latest_stamp = int(merged["time"][-1]) if len(merged) else self.latest_stamp
                 # The facts of many files' batches at once would take much memory.
                 for start in range(0, len(merged) or 1, FRAMES_PER_BATCH):
                     packets = merged[start : start + FRAMES_PER_BATCH]

@@ -2,6 +2,7 @@
 
 COMMANDS = {
     "scan": "Find incidents in captures.",
+    "watch": "Watch a network in one process, with no broker.",
     "flows": "Show the flows in captures, with their names and other facts.",
     "features": "Write the 42 UNSW-NB15 features of every flow in captures.",
     "detections": "List the detections with their settings and exceptions.",

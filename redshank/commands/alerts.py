@@ -10,12 +10,11 @@ from redshank.commands import feedback
 from redshank.commands.options import Brokers, Config, new_app
 from redshank.commands.service_options import StateDir, open_topics
 from redshank.forward.command import forward
-from redshank.output.formats import LINE_FORMATS, IncidentFormat
-from redshank.output.incident_table import print_incident_table
+from redshank.output.formats import IncidentFormat
+from redshank.output.revisions import RevisionPrinter
 from redshank.output.terminal import warn
-from redshank_core.incident import Severity, Status
+from redshank_core.incident import Severity
 from redshank_core.kafka.topics import Topic
-from redshank_core.phrases import printable
 
 app = new_app()
 
@@ -48,19 +47,10 @@ def tail(
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     topics = open_topics(config, brokers, state_dir)
     topic = Topic.SUPPRESSED if suppressed else Topic.ALERTS
-    # The highest severity that the table has shown of each open incident.
-    shown: dict[str, int] = {}
+    printer = RevisionPrinter(form)
     for incident in tail_incidents(topics, warn, from_start=from_start, follow=follow, topic=topic):
-        if segment not in (None, incident.segment) or incident.severity.rank < min_severity.rank:
-            continue
-        if form is not IncidentFormat.TABLE:
-            print(LINE_FORMATS[form](incident), flush=True)
-        elif incident.status is not Status.UPDATED or incident.severity.rank > shown.get(incident.id, -1):
-            shown[incident.id] = incident.severity.rank
-            if incident.status is Status.CLOSED:
-                del shown[incident.id]
-            print(printable(f"[{incident.segment}] {incident.status}"), end="  ")
-            print_incident_table([incident], heading=False)
+        if segment in (None, incident.segment) and incident.severity.rank >= min_severity.rank:
+            printer.show(incident)
 
 
 app.command()(forward)

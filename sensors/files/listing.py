@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from redshank_core.compression import compression_of, is_zip
 from redshank_core.errors import InputError
@@ -21,6 +21,8 @@ from sensors.zeek import fact_log_kind, is_conn_log, is_zeek_log
 _NAMES_SHOWN = 20
 _NO_TRAFFIC = "not a pcap or pcapng capture, a Zeek conn.log or a Suricata eve.json"
 _HIDDEN = re.compile(r"(^|[/\\])(\.(?!\.?[/\\])|__MACOSX)")
+# Is given each pipe as it is opened, and returns what is to be read.
+PipeWrapper = Callable[[BinaryIO], BinaryIO]
 
 
 class Listing:
@@ -29,14 +31,14 @@ class Listing:
     `files` has the files on disk that hold the inputs, and is None if there is a pipe among them.
     """
 
-    def __init__(self, paths: Sequence[str], problems: Problems) -> None:
+    def __init__(self, paths: Sequence[str], problems: Problems, pipes: PipeWrapper | None = None) -> None:
         if paths.count(STANDARD_INPUT) > 1:
             raise InputError("standard input can be read only once")
         self.captures: list[Input] = []
         self.logs: list[Input] = []
         self.fact_logs: list[Input] = []
         self.files: list[Path] | None = []
-        self._problems = problems
+        self._problems, self._pipes = problems, pipes
         self._passed_over: list[str] = []
         for path in dict.fromkeys(paths):
             self._add_named(path)
@@ -67,7 +69,8 @@ class Listing:
 
     def _add_pipe(self, name: str, open_file: Callable[[], Any]) -> None:
         self.files = None
-        source = Input(name, open_file, None)
+        wrap = self._pipes
+        source = Input(name, (lambda: wrap(open_file())) if wrap else open_file, None)
         if not is_zip(source.start):
             self._add(source, named=True)
             return

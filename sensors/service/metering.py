@@ -29,14 +29,12 @@ _FRAMES_TO_JUDGE = 1000
 class Metering:
     """The methods work as `FlowMeter`'s do."""
 
-    def __init__(
-        self, settings: SensorSettings, condition: Condition, outbox_rows: int = _OUTBOX_ROWS
-    ) -> None:
+    def __init__(self, settings: SensorSettings, condition: Condition) -> None:
         self._condition = condition
         self._decoder = Decoder(condition.tally, settings.open_tunnels, settings.home_net)
         self._inspector = Inspector(Matcher(settings.patterns), condition.tally)
         self._meter = FlowMeter(
-            settings.max_flows, condition.tally, settings.vlan_segments, MAX_FLOW_ROWS, outbox_rows
+            settings.max_flows, condition.tally, settings.vlan_segments, MAX_FLOW_ROWS, _OUTBOX_ROWS
         )
         self._understood = False
         self.tick, self.finish = self._meter.tick, self._meter.finish
