@@ -10,7 +10,7 @@ from redshank.pipeline import features_of
 from redshank.settings import Settings
 from redshank_core.addresses import Networks
 from redshank_core.features import FeatureBatch
-from redshank_core.model.bundle import load_bundle
+from redshank_core.model.bundle import Bundle, load_bundle
 from redshank_core.model.verdicts import Verdicts
 from sensors.replay import Replay
 
@@ -18,10 +18,20 @@ from sensors.replay import Replay
 class Scan:
     """Making it checks the files and the model. Warnings and damage are left in `replay.problems`."""
 
-    def __init__(self, files: Sequence[str], settings: Settings, plugins: Sequence[Path] = ()) -> None:
+    def __init__(
+        self,
+        files: Sequence[str],
+        settings: Settings,
+        plugins: Sequence[Path] = (),
+        *,
+        bundle: Bundle | None = None,
+    ) -> None:
+        """`bundle` takes the place of the settings' model."""
         self.replay = Replay(files, settings.sensor)
         self.catalogue = settings.catalogue(plugins)
-        self.detector = Detector(load_bundle(settings.detector.model), settings.detector, self.catalogue)
+        self.detector = Detector(
+            bundle or load_bundle(settings.detector.model), settings.detector, self.catalogue
+        )
         self.segment = settings.sensor.segment
         self._home = Networks(settings.sensor.home_net)
         self.incidents = IncidentList()

@@ -31,9 +31,9 @@ class Publisher:
 
     def __init__(self, cluster: Transport, settings: ModelSettings, local_model: str, by: str) -> None:
         self._cluster, self._limits, self._local_model, self._by = cluster, settings.limits, local_model, by
-        self._key = read_signing_key(settings)
+        self._key, self.key_file = read_signing_key(settings), settings.signing_key
         public = self._key.public_key().public_bytes_raw()
-        self._signer = fingerprint(public)
+        self.signer = fingerprint(public)
         self.catalogue = Catalogue(cluster, read_trusted_keys(settings) | {public})
 
     def publish(self, files: Mapping[str, bytes], version: str, note: str = "") -> Release:
@@ -67,7 +67,7 @@ class Publisher:
 
     def check_newest(self, last: Order | None) -> None:
         """An order is the whole state, so one that is built on any but the newest undoes what came after."""
-        obeyed = newest_serial(self._signer, read_statuses(self._cluster))
+        obeyed = newest_serial(self.signer, read_statuses(self._cluster))
         self.catalogue.read_to_end()
         if (newest := self.catalogue.order) and newest != last:
             raise InputError(f"{newest.by} has just given another order: {newest.describe()}")
@@ -113,8 +113,8 @@ class Publisher:
         """Why the order may do less than its author thinks."""
         statuses = read_statuses(self._cluster)
         for detector in running_detectors(statuses):
-            if self._signer not in detector.notes.get(UPDATES, ""):
-                yield f"detector {detector.name} does not trust key {self._signer}, and will ignore this"
+            if self.signer not in detector.notes.get(UPDATES, ""):
+                yield f"detector {detector.name} does not trust key {self.signer}, and will ignore this"
         known = {each.name for each in statuses if isinstance(each, SegmentStatus)}
         yield from (
             f"no detector has seen a segment named {name}" for name in order.segments if name not in known
@@ -130,7 +130,7 @@ class Publisher:
             if "trusted_keys" not in str(error):
                 raise
             raise InputError(
-                f"{error}, nor the signing key given here ({self._signer}); check --key"
+                f"{error}, nor the signing key given here ({self.signer}); check --key"
             ) from error
 
     def _history_after(self, last: Order, version: str, stage: Stage) -> tuple[str, ...]:
@@ -158,6 +158,6 @@ class Publisher:
         return last.history if last else ()
 
     def _send(self, message: Release | Order) -> None:
-        key = f"{message.key}/{self._signer}"
+        key = f"{message.key}/{self.signer}"
         self._cluster.send([Outgoing(Topic.MODELS, key, sign(self._key, message), partition=0)])
         self.catalogue.read_to_end()
