@@ -2,25 +2,26 @@
 
 To write:
 
-    with HistoryWriter(settings.history) as history:    # .writer; `settings.history.dir` must be set
-        history.add(segment, home, batch)   # a FlowBatch or FeatureBatch, as they come; do not change it after
+    with HistoryWriter(settings.history) as history:    # in `writer`
+        history.add(segment, home, batch)   # a FlowBatch or FeatureBatch, which must not change afterwards
         history.flush()                     # before a snapshot or an offset; True if all is on disk
 
-Only making the writer raises (InputError, for a folder that cannot be a history). After that a full or failing
+Only making the writer raises: InputError, for a folder that cannot be a history. After that a full or failing
 disk shows in `history.problem`, which is "" while all is well, and the flows wait for the next flush, up to a
-limit. `history.counts` has the flows that were stored, known already and dropped. A flow that the history holds
-is not stored again, so a shell may repeat whatever it is unsure of. Each flush with new flows makes a file: once
-in ten seconds is often enough.
+limit. `history.counts` has the flows that were stored, known already and dropped. A flow that the history
+holds is not stored again, so a shell that starts anew may repeat whatever it is unsure of. Each flush with
+new flows makes a file, so once in ten seconds is often enough.
 
 To read:
 
-    for segment, home, batch in read_history(folder, since=None, until=None):    # .reader
+    for segment, home, batch in read_history(folder, since=None, until=None):    # in `reader`
         ...
 
-Each `batch` is a FlowBatch of FLOW records. Segments come one after the other, each in order of release, and the
-last batch of each has the watermark END_OF_INPUT. `since` and `until` are epoch nanoseconds. Times are whole
-microseconds, names are printable, and the groups in `columns.NOT_KEPT` are marked missing.
+Each `batch` is a FlowBatch of FLOW records. Segments come one after the other, each in order of release, and
+the last batch of each has the watermark END_OF_INPUT. `since` and `until` are epoch nanoseconds. Times are
+whole microseconds, names are printable, and the groups in `columns.NOT_KEPT` are marked missing.
 
-`columns` and `records` turn records into stored columns and back, `folder` knows the files and their locks, `part`
-writes one file, `repeats` finds what is stored already, and `upkeep` compacts and expires.
+`columns` and `records` turn records into stored columns and back. `folder` knows the files and their locks,
+`part` one file, `repeats` what is stored already, and `upkeep` compaction and retention. `search` and `sql`
+answer `redshank flows` through `database`. `scanning` and `historian` are shells.
 """

@@ -1,7 +1,8 @@
 """A history's files, and the locks that let writers and readers work at once.
 
-A part is one Parquet file. Each new part of a partition takes the next number, and a merged one is named for the
-range that it replaces. So a part that lies within another's range is left over from a crash, and is not read.
+A part is one Parquet file, named FIRST-LAST-EARLIEST. A partition's new part takes the next number, and a
+merged one the range that it replaces. So a part within another's range is left over from a crash, and is not
+read. EARLIEST is the second in which its first flow started, which spares a query the files of later days.
 """
 
 import errno
@@ -15,7 +16,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from redshank_core.errors import InputError
 from redshank_core.versions import version_problem
@@ -23,8 +26,8 @@ from redshank_core.versions import version_problem
 FORMAT_VERSION = 1
 # Other programs pass over names that begin with _ or a dot.
 MARKER, _WRITER_LOCK, _PARTIAL = "_history.json", "_writer.lock", ".partial"
-PARTITION = re.compile(r"day=(\d{4}-\d\d-\d\d)/segment=([\w.-]+)$")
-_PART = re.compile(r"(\d+)-(\d+)\.parquet")
+_PARTITION = re.compile(r"day=(\d{4}-\d\d-\d\d)/segment=([\w.-]+)$")
+_PART = re.compile(r"(\d+)-(\d+)-(-?\d+)\.parquet")
 # What is left free for the state and the logs that share the disk: the lesser of these.
 _SPARE_BYTES, _SPARE_SHARE = 256 * 2**20, 0.02
 
@@ -34,24 +37,33 @@ class Part:
     path: Path
     first: int
     last: int
+    earliest: int
 
     @property
     def day(self) -> str:
         return self.path.parent.parent.name.removeprefix("day=")
+
+    def may_hold(self, since_us: int | None, until_us: int | None) -> bool:
+        """Flows that end at or after the one, and start at or before the other."""
+        day_ends = (np.datetime64(self.day) + 1).astype("datetime64[us]").astype(int)
+        return (since_us is None or since_us < day_ends) and (
+            until_us is None or self.earliest * 10**6 <= until_us
+        )
 
     @property
     def segment(self) -> str:
         return self.path.parent.name.removeprefix("segment=")
 
 
-def part_path(partition: Path, first: int, last: int) -> Path:
-    return partition / f"{first:06}-{last:06}.parquet"
+def part_path(partition: Path, first: int, last: int, table: pa.Table) -> Path:
+    earliest = pc.min(table["start"]).value // 10**6
+    return partition / f"{first:06}-{last:06}-{earliest}.parquet"
 
 
 def sort_parts(paths: Iterable[Path]) -> tuple[list[Part], list[Part]]:
     """The parts among these files that count, in order, and those that a merged one has replaced."""
-    named = ((path, _PART.fullmatch(path.name)) for path in paths if PARTITION.search(str(path.parent)))
-    parts = [Part(path, int(name[1]), int(name[2])) for path, name in named if name]
+    named = ((path, _PART.fullmatch(path.name)) for path in paths if _PARTITION.search(str(path.parent)))
+    parts = [Part(path, *map(int, name.groups())) for path, name in named if name]
     current: list[Part] = []
     replaced = []
     for part in sorted(parts, key=lambda part: (str(part.path.parent), part.first, -part.last)):
@@ -73,6 +85,8 @@ def check_version(marker: bytes, where: object) -> None:
 
 class Folder:
     def __init__(self, root: Path, group_readable: bool = False) -> None:
+        if re.match(r"(s3a?|gs|https?):/", str(root)):
+            raise InputError("a history is a folder, not a URL: mount the bucket, or copy it")
         self.root = root
         self._folder_mode, self._file_mode = (0o750, 0o640) if group_readable else (0o700, 0o600)
 

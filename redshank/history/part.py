@@ -16,22 +16,45 @@ from redshank_core.errors import InputError
 FULL_ROWS = 131_072
 _GROUP_ROWS = 32_768
 _TIMES = ("start", "end", "released")
+# The footer of a large part lists its different names, so that a search for one passes over most parts.
+_NAMES, _MOST_NAME_BYTES = b"redshank.names", 2**18
+
+
+def by_device(table: pa.Table) -> pa.Table:
+    """With a device's flows together, a question about it reads little, and they compress well."""
+    sources = table["src_ip"].combine_chunks().dictionary_encode()
+    order = pc.sort_indices(pc.rank(sources.dictionary).take(sources.indices))
+    return table.take(order)
 
 
 def encode(table: pa.Table) -> pa.Buffer:
-    """A device's flows lie together, so that a question about it reads little, and they compress well."""
-    order = pc.sort_indices(table.select(["src_ip"]), [("src_ip", "ascending")])
+    # For a few rows, dictionaries cost more than they save, and hard compression takes no time.
+    is_small = len(table) < _GROUP_ROWS
     sink = pa.BufferOutputStream()
     with pq.ParquetWriter(
         sink,
         table.schema,
         compression="zstd",
+        compression_level=9 if is_small else 1,
+        use_dictionary=False if is_small else _text_columns(),
+        column_encoding=dict.fromkeys(_TIMES, "DELTA_BINARY_PACKED"),
+        write_statistics=[*_TIMES, *(() if is_small else ("src_ip", "dest_ip"))],
         store_schema=False,
-        write_statistics=[*_TIMES, "src_ip", "dest_ip"],
     ) as writer:
-        for first in range(0, len(table), _GROUP_ROWS):
-            writer.write_table(table.take(order[first : first + _GROUP_ROWS]))
+        writer.write_table(table, _GROUP_ROWS)
+        if not is_small and len(listed := _names(table)) <= _MOST_NAME_BYTES:
+            writer.add_key_value_metadata({_NAMES: listed})
     return sink.getvalue()
+
+
+def _names(table: pa.Table) -> bytes:
+    columns = (table["name"], *(pc.list_flatten(table[name]) for name in ("questions", "claims")))
+    return "\n".join(name for each in columns for name in pc.unique(each).drop_null().to_pylist()).encode()
+
+
+def _text_columns() -> list[str]:
+    texts = {pa.string(): "", pa.binary(): "", pa.list_(pa.string()): ".list.element"}
+    return ["home_net", *(field.name + texts[field.type] for field in schema() if field.type in texts)]
 
 
 @contextmanager
@@ -47,6 +70,11 @@ def opened(path: Path) -> Iterator[pq.ParquetFile]:
 def read(file: pq.ParquetFile, columns: Sequence[str] | None = None) -> pa.Table:
     table = file.read(columns or schema().names, use_threads=False)
     return table.cast(pa.schema(map(schema().field, table.column_names)))
+
+
+def names(file: pq.ParquetFile) -> bytes | None:
+    """One a line, or None if the footer does not list them."""
+    return (file.metadata.metadata or {}).get(_NAMES)
 
 
 def span(file: pq.ParquetFile, column: str) -> tuple[int, int]:

@@ -48,8 +48,8 @@ def _in_order(parts: list[Part], since_us: int, until_us: int) -> Iterator[pa.Ta
     """Holds only the parts whose times overlap."""
     begins = {}
     for each in parts:
-        with part.opened(each.path) as file:
-            if part.span(file, "end")[1] >= since_us and part.span(file, "start")[0] <= until_us:
+        if each.may_hold(since_us, until_us):
+            with part.opened(each.path) as file:
                 begins[each] = part.span(file, "released")[0]
     ordered, held = sorted(begins, key=begins.__getitem__), []
     for each, following in pairwise([*ordered, None]):

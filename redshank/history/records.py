@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from redshank.history.columns import NOT_KEPT, PLAIN
+from redshank.history.columns import BYTE_COUNTS, NOT_KEPT, PLAIN
 from redshank.output.flow_facts import FLAG_CODES
 from redshank_core.addresses import RADIO_LONG, RADIO_SHORT, parse_address
 from redshank_core.fact_codes import IdentitySource, Protocol
@@ -20,6 +20,7 @@ from redshank_core.signs import Sign
 from redshank_core.vocabulary import PROTO_NAMES, SERVICE_NAMES, STATE_NAMES
 
 _SEPARATOR = SEPARATOR.decode()
+_UNREADABLE = "\N{REPLACEMENT CHARACTER}".encode()
 _RADIO_LONG = re.compile(r"\w\w(:\w\w){5,7}")
 # The field of each column that has another name than it, apart from `dest_` for `dst_`.
 _FIELDS = {
@@ -47,7 +48,10 @@ def records_of(table: pa.Table) -> np.ndarray:
             flows["missing"][columns[name].is_null().to_numpy(zero_copy_only=False)] |= group
     flows["missing"] |= NOT_KEPT
     _fill_ends(flows, columns)
-    _fill_names(flows, columns)
+    if "name" in columns:
+        _fill_names(flows, columns)
+    if "byte_counts" in columns:
+        _fill_byte_counts(flows, columns["byte_counts"])
     return flows
 
 
@@ -55,10 +59,9 @@ def _fill_ends(flows: np.ndarray, columns: dict[str, pa.Array]) -> None:
     # A radio's long address can look like an IPv6 address.
     is_radio = flows["family"] != Family.IP
     for side, name in (("src", "src_ip"), ("dst", "dest_ip")):
-        halves = _addresses(columns[name]) if not is_radio.any() else np.zeros((len(flows), 2), np.uint64)
-        if is_radio.any():
-            halves[~is_radio] = _addresses(columns[name].filter(pa.array(~is_radio)))
-            halves[is_radio] = _each(columns[name].filter(pa.array(is_radio)), _radio_address, (0, 0))
+        halves = np.zeros((len(flows), 2), np.uint64)
+        for rows, parse in ((~is_radio, parse_address), (is_radio, _radio_address)):
+            halves[rows] = _each(columns[name].filter(pa.array(rows)), parse, (0, 0))
         flows[f"{side}_hi"], flows[f"{side}_lo"] = halves.T
     pair = _numbers(columns["icmp_ports"])
     flows["sport"] |= (pair >> 16).astype(np.uint16)
@@ -66,14 +69,20 @@ def _fill_ends(flows: np.ndarray, columns: dict[str, pa.Array]) -> None:
 
 
 def _fill_names(flows: np.ndarray, columns: dict[str, pa.Array]) -> None:
-    if "name" not in columns:
-        return
     names = columns["name"]
     for name, source in (("claims", NameSource.CLAIMS), ("questions", NameSource.QUESTIONS)):
         has_any = pc.greater(pc.list_value_length(columns[name]), 0).fill_null(False)
         flows["name_source"][has_any.to_numpy(zero_copy_only=False)] = source
         names = pc.if_else(has_any, pc.binary_join(columns[name], _SEPARATOR), names)
     flows["names"] = _bytes(names)
+
+
+def _fill_byte_counts(flows: np.ndarray, blobs: pa.Array) -> None:
+    has_data = _numbers(pc.binary_length(blobs)) == BYTE_COUNTS.itemsize
+    if has_data.any():
+        rows = np.frombuffer(blobs.filter(pa.array(has_data)).buffers()[2], BYTE_COUNTS, int(has_data.sum()))
+        for name in BYTE_COUNTS.names or ():
+            flows[name][has_data] = rows[name]
 
 
 def _each(texts: pa.Array, parse: Callable[[str], Any], null: Any = 0, dtype: Any = np.uint64) -> np.ndarray:
@@ -91,7 +100,8 @@ def _nanoseconds(column: pa.Array) -> np.ndarray:
 
 
 def _bytes(texts: pa.Array) -> np.ndarray:
-    return _each(texts, str.encode, b"", bytes)
+    """The sign for a byte that was not UTF-8 becomes such a byte again, or the text might not fit."""
+    return _each(texts, lambda text: text.encode().replace(_UNREADABLE, b"\xff"), b"", bytes)
 
 
 def _addresses(texts: pa.Array) -> np.ndarray:
@@ -137,8 +147,7 @@ def _sides(*names: str) -> list[str]:
 
 
 _ROWS = {"dhcp_options": (FLOW["dhcp_options"].itemsize, np.uint8)} | {
-    field: (FLOW[field].shape[0], FLOW[field].base)
-    for field in ("first_sizes", "first_gaps", *_sides("byte_classes", "byte_pairs"))
+    field: (FLOW[field].shape[0], FLOW[field].base) for field in ("first_sizes", "first_gaps")
 }
 _READERS: dict[str, Callable[[pa.Array], np.ndarray]] = {
     **dict.fromkeys(("start", "end"), _nanoseconds),

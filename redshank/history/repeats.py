@@ -29,7 +29,7 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Marker:
-    """Marks one segment's flows as they come. Copies are released in the same second, so it keeps only that."""
+    """Marks one segment's flows as they come. Copies share their second of release, so one is enough."""
 
     def __init__(self) -> None:
         self._second, self._seen = 0, np.zeros(0, np.uint64)

@@ -15,4 +15,7 @@ class HistorySettings(Section):
     max_gigabytes: float | None = Field(
         None, gt=0, description="Above this size, what was stored first is deleted. Default: no limit."
     )
+    flush_seconds: float = Field(
+        10, ge=0.1, le=600, description="How often the historian stores what has come."
+    )
     group_readable: bool = Field(False, description="New files can be read by their group too.")

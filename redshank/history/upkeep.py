@@ -96,8 +96,9 @@ def _merge(folder: Folder, parts: list[Part]) -> None:
     for each in parts:
         with part.opened(each.path) as file:
             tables.append(part.read(file))
-    path = part_path(parts[0].path.parent, parts[0].first, parts[-1].last)
+    table = part.by_device(pa.concat_tables(tables))
+    path = part_path(parts[0].path.parent, parts[0].first, parts[-1].last, table)
     stored_at = max(each.path.stat().st_mtime for each in parts)
-    folder.put(path, part.encode(pa.concat_tables(tables)), stored_at)
+    folder.put(path, part.encode(table), stored_at)
     for each in parts:
         folder.delete(each)

@@ -49,16 +49,17 @@ class HistoryWriter:
         self.counts = Counts()
         self.problem = ""
         self._settings = settings
-        self._folder = Folder(settings.dir, settings.group_readable)
+        self.folder = Folder(settings.dir, settings.group_readable)
         self._markers: dict[str, Marker] = defaultdict(Marker)
         self._taken: _Taken = defaultdict(list)
         self._taken_flows = 0
         # These are the thread's.
         self._waiting: dict[Path, list[tuple[pa.Table, np.ndarray]]] = defaultdict(list)
         self._written: set[Path] = set()
+        self._growing: set[Path] = set()
         self._swept_at = self._failed_at = float("-inf")
         try:
-            with self._folder.writing():
+            with self.folder.writing():
                 pass
         except OSError as error:
             if error.errno not in _NO_ROOM:
@@ -88,6 +89,16 @@ class HistoryWriter:
         self._job.result()
         self._job = self._thread.submit(self._tidy, fully=False)
         return not self.counts.waiting
+
+    def put(self, path: Path, content: bytes) -> bool:
+        """Writes a small file of the caller's into the history, whole. False if it could not."""
+        try:
+            with self.folder.writing():
+                self.folder.put(path, content)
+        except (OSError, InputError) as error:
+            self._fail(error)
+            return False
+        return True
 
     def close(self) -> None:
         """What still cannot be stored counts as dropped."""
@@ -123,14 +134,14 @@ class HistoryWriter:
         for day in np.unique(days).tolist():
             is_of_day = days == day
             piece = (table, marks) if is_of_day.all() else (table.filter(is_of_day), marks[is_of_day])
-            self._waiting[self._folder.partition(str(np.datetime64(day, "D")), segment)].append(piece)
+            self._waiting[self.folder.partition(str(np.datetime64(day, "D")), segment)].append(piece)
         self.counts.waiting += len(flows)
 
     def _store(self) -> None:
         if not self._waiting and not self.problem:
             return
         try:
-            with self._folder.writing():
+            with self.folder.writing():
                 for partition in sorted(self._waiting):
                     self._store_part(partition)
             self.problem = ""
@@ -139,12 +150,12 @@ class HistoryWriter:
 
     def _store_part(self, partition: Path) -> None:
         tables, pieces = zip(*self._waiting[partition], strict=True)
-        parts = self._folder.parts_in(partition)
+        parts = self.folder.parts_in(partition)
         is_new = are_new(concat(pieces), parts)
         if new := int(is_new.sum()):
             table, number = pa.concat_tables(tables), parts[-1].last + 1 if parts else 1
-            content = part.encode(table if new == len(table) else table.filter(is_new))
-            self._folder.put(part_path(partition, number, number), content)
+            table = part.by_device(table if new == len(table) else table.filter(is_new))
+            self.folder.put(part_path(partition, number, number, table), part.encode(table))
             self._written.add(partition)
         del self._waiting[partition]
         self.counts.stored += new
@@ -156,15 +167,16 @@ class HistoryWriter:
         if not (is_sweep or self._written):
             return
         written, self._written = self._written, set()
+        self._growing |= written
         try:
-            with self._folder.writing():
+            with self.folder.writing():
                 if is_sweep:
                     self._swept_at = time.monotonic()
-                    self.counts.expired_files += upkeep.expire(self._folder, self._settings, time.time())
-                    for partition in upkeep.settled(self._folder, time.time()):
-                        upkeep.compact(self._folder, partition, fully=True)
-                for partition in written:
-                    upkeep.compact(self._folder, partition, fully=fully)
+                    self.counts.expired_files += upkeep.expire(self.folder, self._settings, time.time())
+                    for partition in upkeep.settled(self.folder, time.time()):
+                        upkeep.compact(self.folder, partition, fully=True)
+                for partition in self._growing if fully else written:
+                    upkeep.compact(self.folder, partition, fully=fully)
         except (OSError, InputError) as error:
             # Compaction can wait for room, and loses nothing by it.
             if getattr(error, "errno", None) not in _NO_ROOM:
@@ -172,5 +184,5 @@ class HistoryWriter:
 
     def _fail(self, error: OSError | InputError) -> None:
         reason = "the disk is full" if getattr(error, "errno", None) in _NO_ROOM else str(error)
-        self.problem = f"the history in {self._folder.root} cannot be written: {reason}"
+        self.problem = f"the history in {self.folder.root} cannot be written: {reason}"
         self._failed_at = time.monotonic()

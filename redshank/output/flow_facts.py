@@ -34,9 +34,10 @@ FLAG_CODES = {
 }
 
 
-def fact_table(flows: np.ndarray, *, community_id: bool = True) -> pa.Table:
-    columns = _conversation(flows, community_id)
-    for group, read in _GROUPS.items():
+def fact_table(flows: np.ndarray, *, costly: bool = True) -> pa.Table:
+    """The `costly` columns are the Community ID and the lists of byte counts."""
+    columns = _conversation(flows, community_id=costly)
+    for group, read in (_GROUPS | {Missing.SHAPE: _shape if costly else _first_packets}).items():
         is_lacking = flows["missing"] & group != 0
         for name, column in (read(flows) | _counts_and_flags(flows, group.name.lower())).items():
             columns[name] = _without(column, is_lacking)
@@ -53,7 +54,7 @@ def community_id_texts(flows: np.ndarray) -> pa.Array:
     return pa.array(identifiers, pa.string(), mask=identifiers == b"")
 
 
-def _conversation(flows: np.ndarray, community_id: bool) -> Columns:
+def _conversation(flows: np.ndarray, *, community_id: bool) -> Columns:
     portless, is_icmp = ~has_ports(flows), np.isin(flows["proto"], (Proto.ICMP, Proto.ICMP6))
     return {
         "start": pa.array(flows["start"] // 1000, pa.timestamp("us", "UTC")),
@@ -102,13 +103,13 @@ def _identity(flows: np.ndarray) -> Columns:
 
 
 def _lookups(flows: np.ndarray) -> Columns:
-    present = np.asarray(flows["answers"].any(axis=2))
+    present = flows["answers"][:, :, 0] | flows["answers"][:, :, 1] != 0
     return {"answers": _as_lists(address_texts(*flows["answers"][present].T), present)}
 
 
 def _offers(flows: np.ndarray) -> Columns:
     resolver = flows["offered_resolver"]
-    present = resolver.any(axis=1)
+    present = resolver[:, 0] | resolver[:, 1] != 0
     places = pa.array(present.cumsum() - 1, mask=~present)
     return {
         "offered_server": _ipv4(flows["offered_server"]),
@@ -128,8 +129,13 @@ def _patterns(flows: np.ndarray) -> Columns:
     }
 
 
+def _first_packets(flows: np.ndarray) -> Columns:
+    present = flows["first_sizes"] != 0
+    return {name: _lists(flows[name], present) for name in ("first_sizes", "first_gaps")}
+
+
 def _shape(flows: np.ndarray) -> Columns:
-    columns = {name: _lists(flows[name], flows["first_sizes"] != 0) for name in ("first_sizes", "first_gaps")}
+    columns = _first_packets(flows)
     for side, own in _SIDES.items():
         has_data = flows[f"{own}_byte_classes"].any(axis=1, keepdims=True)
         for part in ("byte_classes", "byte_pairs"):
@@ -154,7 +160,6 @@ _GROUPS: dict[Missing, Callable[[np.ndarray], Columns]] = {
     Missing.OFFERS: _offers,
     **dict.fromkeys((Missing.REQUESTS, Missing.OPERATIONS, Missing.LOGINS, Missing.ECHOES), lambda _: {}),
     Missing.PATTERNS: _patterns,
-    Missing.SHAPE: _shape,
 }
 
 
@@ -166,6 +171,9 @@ def _without(column: pa.Array, mask: np.ndarray) -> pa.Array:
 
 def _each(values: np.ndarray, show: Callable[[int], Any], kind: Any = None) -> pa.Array:
     """Python sees each different value once."""
+    values = np.ascontiguousarray(values)
+    if len(values) and (values == values[0]).all():
+        return pa.repeat(pa.scalar(show(int(values[0])), kind or pa.string()), len(values))
     encoded = pa.array(values).dictionary_encode()
     shown = pa.array(map(show, encoded.dictionary.to_pylist()), kind or pa.string())
     return shown.take(encoded.indices)
@@ -199,6 +207,8 @@ def _ipv4(values: np.ndarray) -> pa.Array:
 
 def _printable(field: np.ndarray) -> pa.Array:
     """Its entries stay separated. An empty one is null."""
+    if not field.getfield(np.uint8).any():
+        return pa.nulls(len(field), pa.string())
     raw = pa.array(field, pa.binary())
     is_odd = pc.match_substring_regex(raw, r"[^\n -~]")
     if is_odd.true_count:
@@ -219,8 +229,9 @@ def _entries(texts: pa.Array) -> pa.Array:
 
 
 def _lists(rows: np.ndarray, present: np.ndarray) -> pa.Array:
-    return _as_lists(pa.array(rows[present]), present)
+    return _as_lists(pa.array(np.ascontiguousarray(rows)[present]), present)
 
 
 def _as_lists(values: pa.Array, present: np.ndarray) -> pa.Array:
-    return pa.ListArray.from_arrays(np.r_[0, present.sum(axis=1).cumsum()].astype(np.int32), values)
+    ends = present.ravel().cumsum(dtype=np.int32)[present.shape[1] - 1 :: present.shape[1]]
+    return pa.ListArray.from_arrays(np.r_[np.int32(0), ends], values)

@@ -2,7 +2,7 @@
 
 import shutil
 import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from enum import StrEnum
 from typing import BinaryIO
 
@@ -65,29 +65,41 @@ def write_csv(tables: Iterable[pa.Table], stream: BinaryIO) -> None:
     for number, table in enumerate(tables):
         if number == 0:
             stream.write(",".join(table.column_names).encode() + b"\n")
-        cells = {name: _cell(column) for name, column in _columns(table).items()}
-        text = pa.BufferOutputStream()
-        pyarrow.csv.write_csv(pa.table(cells), text, pyarrow.csv.WriteOptions(include_header=False))
-        stream.write(text.getvalue())
-        stream.flush()
+        cells = {name: csv_cell(column) for name, column in _columns(table).items()}
+        write_rows(pa.table(cells), stream)
+
+
+def write_rows(cells: pa.Table, stream: BinaryIO, *, header: bool = False) -> None:
+    text = pa.BufferOutputStream()
+    pyarrow.csv.write_csv(cells, text, pyarrow.csv.WriteOptions(include_header=header))
+    stream.write(text.getvalue())
+    stream.flush()
 
 
 def write_table(tables: Iterable[pa.Table], stream: BinaryIO) -> None:
-    """Columns only ever widen, so that a long listing need not be held."""
     widths: dict[str, int] = {}
     for table in filter(len, tables):
-        columns = _table_cells(_columns(table))
-        if not widths:
-            columns = {name: pa.concat_arrays([pa.array([name]), cells]) for name, cells in columns.items()}
-        *aligned, (_, last) = columns.items()
-        parts = []
-        for name, cells in aligned:
-            widths[name] = max(widths.get(name, 0), pc.max(pc.binary_length(cells)).as_py())
-            parts += [(pc.ascii_lpad if name in _RIGHT_ALIGNED else pc.ascii_rpad)(cells, widths[name]), "  "]
-        lines = pc.ascii_rtrim_whitespace(_join(*parts, last))
-        _write_lines(
-            stream, _wrapped(lines, sum(widths.values()) + 2 * len(widths)) if stream.isatty() else lines
-        )
+        write_aligned(_table_cells(_columns(table)), widths, _RIGHT_ALIGNED, stream)
+
+
+def write_aligned(
+    columns: dict[str, pa.Array], widths: dict[str, int], right_aligned: Container[str], stream: BinaryIO
+) -> None:
+    """`widths` is empty at first, and columns only widen, so that a long listing need not be held."""
+    if not widths:
+        columns = {name: pa.concat_arrays([pa.array([name]), cells]) for name, cells in columns.items()}
+    for name, cells in columns.items():
+        widths[name] = max(widths.get(name, 0), pc.max(pc.utf8_length(cells)).as_py())
+    *aligned, last = columns
+    parts = []
+    for name in aligned:
+        parts += [
+            (pc.utf8_lpad if name in right_aligned else pc.utf8_rpad)(columns[name], widths[name]),
+            "  ",
+        ]
+    lines = pc.ascii_rtrim_whitespace(_join(*parts, columns[last]))
+    last_column = sum(widths[name] + 2 for name in aligned)
+    _write_lines(stream, _wrapped(lines, last_column) if stream.isatty() else lines)
 
 
 FLOW_WRITERS = {FlowFormat.TABLE: write_table, FlowFormat.JSON: write_json, FlowFormat.CSV: write_csv}
@@ -155,7 +167,7 @@ def _json(column: pa.Array) -> pa.Array:
     return _join('"', escaped, '"')
 
 
-def _cell(column: pa.Array) -> pa.Array:
+def csv_cell(column: pa.Array) -> pa.Array:
     """An apostrophe keeps a spreadsheet from running a name as a formula."""
     if pa.types.is_integer(column.type):
         return column

@@ -1,0 +1,69 @@
+"""A large history in the real layout, made from real flows for little more than writing it costs."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from redshank.history import part
+from redshank.history.columns import stored_table
+from redshank.history.folder import Folder, part_path
+from redshank_core.addresses import PRIVATE_NETWORKS, Networks, parse_address
+from redshank_core.facts import NameSource
+from redshank_core.flows import SECOND
+
+FIRST_DAY = np.datetime64("2026-01-01")
+SEGMENTS, DEVICES_PER_SEGMENT, PARTS_PER_DAY = 4, 250, 6
+# One device calls the first name in one part of ten, and another calls the second in every part.
+RARE_NAME, STEADY_NAME = "update.rare.example", "api.steady.example"
+_VARIANTS = 5
+_PART_SECONDS = 86_400 // PARTS_PER_DAY
+
+
+def device(segment: int, number: int) -> str:
+    return f"10.{segment}.0.{1 + number}"
+
+
+def make_site(root: Path, real: np.ndarray, flows: int) -> int:
+    """Returns the number of flows, which whole days make a little more than was asked for."""
+    folder, chance = Folder(root), np.random.default_rng(0)
+    days = -(-flows // (SEGMENTS * PARTS_PER_DAY * part.FULL_ROWS))
+    with folder.writing():
+        for segment in range(SEGMENTS):
+            variants = list(_variants(real, segment, chance))
+            for number in range(days * PARTS_PER_DAY):
+                table = variants[-1 if number % 10 == 0 else chance.integers(_VARIANTS)]
+                begins = int(FIRST_DAY.astype("datetime64[s]").astype(int)) + number * _PART_SECONDS
+                day, place = divmod(number, PARTS_PER_DAY)
+                partition = folder.partition(str(FIRST_DAY + day), f"hall-{segment}")
+                table = _shifted(table, begins)
+                folder.put(part_path(partition, place + 1, place + 1, table), part.encode(table))
+    return days * SEGMENTS * PARTS_PER_DAY * part.FULL_ROWS
+
+
+def _variants(real: np.ndarray, segment: int, chance: np.random.Generator) -> Iterator[pa.Table]:
+    """Each device draws from a stretch of the real flows of its own, with new ports and times."""
+    stretches = chance.integers(len(real) - 1000, size=DEVICES_PER_SEGMENT)
+    for variant in range(_VARIANTS + 1):
+        owners = chance.integers(DEVICES_PER_SEGMENT, size=part.FULL_ROWS)
+        flows = real.take(stretches[owners] + chance.integers(1000, size=len(owners)))
+        flows["src_hi"], flows["src_lo"] = 0, owners.astype(np.uint64) + parse_address(device(segment, 0))[1]
+        flows["sport"] = chance.integers(32_768, 61_000, len(flows))
+        lasts = np.minimum(flows["end"] - flows["start"], 60 * SECOND)
+        flows["end"] = np.sort(chance.integers(_PART_SECONDS * SECOND, size=len(flows)))
+        flows["start"], flows["released"] = flows["end"] - lasts, flows["end"] // SECOND + 5
+        for name, owner, is_called in ((RARE_NAME, 7, variant == _VARIANTS), (STEADY_NAME, 8, True)):
+            if is_called and segment == 0:
+                calls = np.flatnonzero(owners == owner)[::10]
+                flows["names"][calls], flows["name_source"][calls] = name, NameSource.TLS
+                flows["name_source"][calls[::2]] = NameSource.QUESTIONS
+        yield part.by_device(stored_table(flows, Networks(PRIVATE_NETWORKS)))
+
+
+def _shifted(table: pa.Table, seconds: int) -> pa.Table:
+    span = pa.scalar(seconds * 10**6, pa.duration("us"))
+    for name, step in (("start", span), ("end", span), ("released", seconds)):
+        table = table.set_column(table.column_names.index(name), name, pc.add(table[name], step))
+    return table

@@ -1,0 +1,87 @@
+"""The flows of a history that fit a filter.
+
+File names, footers and SQL only narrow the search. The filter has the last word, as on a capture.
+"""
+
+import tempfile
+from collections.abc import Generator, Iterator
+from ipaddress import IPv4Network, IPv6Network
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+from duckdb import DuckDBPyConnection
+
+from redshank.history import part
+from redshank.history.columns import schema
+from redshank.history.database import database, literals, table_of, tables_of
+from redshank.history.folder import Folder, Part
+from redshank.history.records import records_of
+from redshank.output.flow_filter import FlowFilter
+from redshank_core.addresses import format_address, parse_address
+from redshank_core.flows import no_flows
+
+_FEW_SOURCES = 200
+
+
+def search(folder: Path, wanted: FlowFilter) -> Generator[np.ndarray]:
+    """Day by day, in order of their start. The last block is empty. Raises InputError."""
+    with Folder(folder).reading() as every, tempfile.TemporaryDirectory() as spill_folder:
+        parts = [
+            each for each in every if each.may_hold(wanted.since, wanted.until) and _has_name(each, wanted)
+        ]
+        with database(parts, spill_folder) as connection:
+            for _, of_day in groupby(parts, lambda each: each.day):
+                yield from _search(connection, table_of(of_day), wanted)
+    yield no_flows()
+
+
+def _has_name(each: Part, wanted: FlowFilter) -> bool:
+    if not wanted.domains:
+        return True
+    with part.opened(each.path) as file:
+        names = part.names(file)
+    return names is None or wanted.has_name([names])[0]
+
+
+def _search(connection: DuckDBPyConnection, table: str, wanted: FlowFilter) -> Iterator[np.ndarray]:
+    condition = " AND ".join(f"({each})" for each in _conditions(wanted)) or "true"
+    if wanted.hosts.ranges or wanted.domains or wanted.ports:
+        # With an OR, DuckDB reads every column of every row. Finding the sources first takes few columns,
+        # and as parts are sorted by source, the rest then takes few rows.
+        query = f"SELECT DISTINCT src_ip FROM {table} WHERE {condition} LIMIT {_FEW_SOURCES + 1}"
+        sources = [source for (source,) in connection.sql(query).fetchall()]
+        if not sources:
+            return
+        if len(sources) <= _FEW_SOURCES:
+            condition += f" AND src_ip IN ({literals(sources)})"
+    query = f'SELECT * FROM {table} WHERE {condition} ORDER BY start, released, "end", src_ip, src_port'
+    for block in tables_of(connection.sql(query)):
+        yield wanted.apply(records_of(block.select(schema().names)))
+
+
+def _conditions(wanted: FlowFilter) -> Iterator[str]:
+    if wanted.hosts.ranges:
+        yield " OR ".join(
+            _within(side, each) for each in wanted.hosts.ranges for side in ("src_ip", "dest_ip")
+        )
+    if wanted.ports:
+        ports = ", ".join(map(str, wanted.ports))
+        yield f"src_port IN ({ports}) OR dest_port IN ({ports})"
+    if wanted.since is not None:
+        yield f'"end" >= make_timestamptz({wanted.since})'
+    if wanted.until is not None:
+        yield f"start <= make_timestamptz({wanted.until})"
+    if wanted.domains:
+        ends = " OR ".join(f"ends_with(name, {literals([each.decode()])})" for each in wanted.domains)
+        lists = (f"len(list_filter({column}, lambda name: {ends})) > 0" for column in ("questions", "claims"))
+        yield " OR ".join([ends, *lists])
+
+
+def _within(column: str, network: IPv4Network | IPv6Network) -> str:
+    """Addresses are text, so a range is narrowed only by its whole octets."""
+    first = format_address(*parse_address(str(network.network_address)))
+    if network.num_addresses == 1:
+        return f"{column} = '{first}'"
+    octets = first.split(".")[: network.prefixlen // 8] if network.version == 4 else []
+    return f"starts_with({column}, '{'.'.join(octets)}')"
