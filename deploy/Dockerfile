@@ -19,6 +19,9 @@ RUN pip install ".[detector]"
 FROM source AS forwarder-env
 RUN pip install ".[forwarder]"
 
+FROM source AS historian-env
+RUN pip install ".[historian]"
+
 FROM source AS console-env
 RUN pip install ".[console]"
 
@@ -61,6 +64,10 @@ CMD ["detector"]
 FROM runtime AS forwarder
 COPY --from=forwarder-env /opt/redshank /opt/redshank
 CMD ["alerts", "forward"]
+
+FROM runtime AS historian
+COPY --from=historian-env /opt/redshank /opt/redshank
+CMD ["historian"]
 
 FROM runtime AS console
 COPY --from=console-env /opt/redshank /opt/redshank

@@ -104,6 +104,15 @@ services:
       REDSHANK_FORWARD__TO__EVE__FORMAT: eve
     volumes: ["alerts:/var/log/redshank", "forwarder:/var/lib/redshank"]
 
+  historian:
+    <<: *service
+    build: {<<: *build, target: historian}
+    environment:
+      <<: *settings
+      REDSHANK_HISTORY__DIR: /var/lib/redshank/history
+      REDSHANK_HISTORY__MAX_GIGABYTES: 10
+    volumes: ["historian:/var/lib/redshank"]
+
   console:
     <<: *service
     build: {<<: *build, target: console}
@@ -121,6 +130,7 @@ volumes:
   example:
   extractor:
   forwarder:
+  historian:
   kafka:
   retrainer:
   trust:

@@ -10,6 +10,7 @@ resources:
   - detector.yaml
   - retrainer.yaml
   - forwarder.yaml
+  - historian.yaml
   - console.yaml
 
 # Its name carries a hash, so a change of settings rolls the pods.
@@ -29,4 +30,5 @@ images:
   - {name: redshank-detector, newName: registry.example.net/redshank-detector, newTag: "0.1.0"}
   - {name: redshank-trainer, newName: registry.example.net/redshank-trainer, newTag: "0.1.0"}
   - {name: redshank-forwarder, newName: registry.example.net/redshank-forwarder, newTag: "0.1.0"}
+  - {name: redshank-historian, newName: registry.example.net/redshank-historian, newTag: "0.1.0"}
   - {name: redshank-console, newName: registry.example.net/redshank-console, newTag: "0.1.0"}

@@ -15,3 +15,4 @@ scrape_configs:
       - {targets: ["127.0.0.1:19400"], labels: {role: retrainer}}
       - {targets: ["127.0.0.1:19500"], labels: {role: forwarder}}
       - {targets: ["127.0.0.1:19600"], labels: {role: console}}
+      - {targets: ["127.0.0.1:19800"], labels: {role: historian}}

@@ -1,7 +1,7 @@
 """`redshank scan`: captures to incidents, in one process."""
 
-from collections.abc import Iterable
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +13,7 @@ from detector.baselines_file import load_baselines, save_baselines
 from redshank.commands.options import (
     Config,
     Files,
+    History,
     HomeNet,
     Intel,
     Model,
@@ -32,7 +33,7 @@ from redshank.output.formats import LINE_FORMATS, IncidentFormat
 from redshank.output.incident_table import print_incident_table
 from redshank.output.terminal import say
 from redshank.scanning import Scan
-from redshank.settings import load_settings
+from redshank.settings import Settings, load_settings
 from redshank_core.errors import InputError
 from redshank_core.features import FeatureBatch
 from redshank_core.feedback.file import read_feedback_file
@@ -79,6 +80,7 @@ def scan(
         typer.Option("--feedback", metavar="FILE.jsonl", help="Apply these marks and suppressions."),
     ] = None,
     show_suppressed: Annotated[bool, typer.Option("--show-suppressed", help="List those too.")] = False,
+    history: History = None,
     config: Config = None,
 ) -> None:
     """Find incidents in captures. Several files are one segment, merged by time."""
@@ -86,6 +88,7 @@ def scan(
         config,
         sensor={"home_net": home_net, "segment": segment},
         detector={"model": model, "inventory": inventory},
+        history={"dir": history},
     )
     settings = with_patterns(settings, patterns)
     settings = with_operator_files(settings, intel=intel, policy=policy, mud=mud)
@@ -121,7 +124,8 @@ def scan(
     with ExitStack() as last, ExitStack() as outputs:
         # Opened first, so that a bad path does not cost a whole scan.
         page = outputs.enter_context(write_whole(report)) if report else None
-        _consume(progress.with_progress(run.batches(), run.replay), verdicts)
+        with _batches(run, settings) as batches:
+            _consume(progress.with_progress(batches, run.replay), verdicts)
         found = len(run.incidents)
         hidden = _suppress(run.incidents, feedback, show_suppressed) if feedback_file else 0
         last.callback(_print, run.incidents, form)
@@ -137,6 +141,16 @@ def scan(
         say(f"{note}.")
     suppressed = [f"{hidden:,} suppressed"] if hidden else []
     progress.close(run.replay, count(found - hidden, "incident"), *suppressed)
+
+
+def _batches(
+    run: Scan, settings: Settings
+) -> AbstractContextManager[Iterator[tuple[FeatureBatch, Verdicts]]]:
+    if not settings.history.dir:
+        return nullcontext(run.batches())
+    from redshank.history.scanning import stored_batches
+
+    return stored_batches(run, settings)
 
 
 def _suppress(incidents: IncidentList, feedback: Suppressor, keep: bool) -> int:

@@ -10,6 +10,7 @@ LOSSES = {
     "rejected": "{:,} messages rejected; see `redshank rejects list`",
     "expired": "{:,} messages expired; they were never read",
     "skipped": "{:,} messages could not be read, and were not forwarded",
+    "unstored": "{:,} messages could not be read, and are not in the history",
     "topic_replaced": "found a topic made anew {:,} times; what the old one held unread is lost",
     "state_lost": "went on without its saved state {:,} times",
 }

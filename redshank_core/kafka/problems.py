@@ -26,6 +26,8 @@ SKEW_FROM_SECONDS = 10
 BEHIND_FROM_SECONDS = 60
 # The subject of a detector's note on lists and policies that it could not reload.
 FILES_REFUSED = "files_refused"
+# And of a note on why flows cannot be stored.
+HISTORY_FAILING = "history_failing"
 NO_KAFKA = "no_kafka"
 _BLINDING = (NO_KAFKA, "silent", "stopped", "not_capturing", "no_packets", "no_worker", "stalled")
 
@@ -50,7 +52,8 @@ class Lag(BaseModel):
 
 def is_blinding(problem: Problem) -> bool:
     """While it lasts, an attack would go unseen."""
-    return problem.current and problem.kind in _BLINDING and not problem.subject.startswith("retrainer ")
+    is_needed = not problem.subject.startswith(("retrainer ", "historian "))
+    return problem.current and problem.kind in _BLINDING and is_needed
 
 
 def is_silent(status: SensorStatus | WorkerStatus, now: float) -> bool:
@@ -114,6 +117,8 @@ def worker_problems(worker: WorkerStatus, now: float) -> Iterator[Problem]:
     notes = {} if worker.ended or is_silent(worker, now) else worker.notes
     if refusal := notes.get(FILES_REFUSED):
         yield Problem(kind="file_refused", subject=subject, text=refusal)
+    if reason := notes.get(HISTORY_FAILING):
+        yield Problem(kind=HISTORY_FAILING, subject=subject, text=reason)
     if refusal := notes.get(MODEL_REFUSED):
         yield Problem(kind="model_refused", subject=subject, text=f"refused {refusal}")
     yield from _losses(subject, None, worker.losses)

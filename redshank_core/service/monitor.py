@@ -23,6 +23,7 @@ FIRST_PORTS = {
     "forwarder": 19500,
     "console": 19600,
     "watch": 19700,
+    "historian": 19800,
 }
 _PORTS_PER_ROLE = 100
 _HEALTHY = prometheus_client.Gauge("redshank_healthy", "1 while Kafka answers and all parts make progress.")

@@ -42,7 +42,7 @@ def libraries(extra):
 
 
 def test_each_image_has_a_real_command_no_root_and_only_the_trainers_has_torch():
-    assert set(COMMANDS) == {"sensor", "extractor", "detector", "forwarder", "console", "trainer"}
+    assert set(COMMANDS) == {"sensor", "extractor", "detector", "forwarder", "historian", "console", "trainer"}
     for target, command in COMMANDS.items():
         parse_command(command)
         assert re.findall(r"USER (\S+)", STAGES["runtime"] + STAGES[target])[-1] == "10001:10001"
@@ -92,7 +92,7 @@ def test_kubernetes_takes_every_resource(resources):
 
 
 def test_pods_have_probes_limits_and_least_privilege(pods):
-    assert set(pods) == {"sensor", "extractor", "detector", "forwarder", "console", "retrainer"}
+    assert set(pods) == {"sensor", "extractor", "detector", "forwarder", "historian", "console", "retrainer"}
     for name, pod in pods.items():
         (container,) = pod["containers"]
         assert pod["securityContext"]["runAsNonRoot"]
