@@ -48,7 +48,8 @@ def envelope(draw: Draw, space: str, action: str) -> tuple[str, bytes]:
     text = (
         '<?xml version="1.0" encoding="utf-8"?>\n<s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/"'
         ' s:encodingStyle="http://schemas.xmlsoap.org/soap/encoding/">'
-        + f"<s:Header><Security>{login}</Security></s:Header>" * ("onvif" in space)
+        + f"<s:Header><Security>{login}</Security></s:Header>"
+        * ("onvif" in space)
         + f'<s:Body><u:{action} xmlns:u="{space}">{documents.elements(draw, 12) * draw.maybe(0.7)}'
         f"</u:{action}></s:Body></s:Envelope>"
     )

@@ -74,7 +74,11 @@ class _Crowd:
         if real_server:
             self._clients, self._inside, self._outside = [lab.laptop], real_server, real_server
         else:
-            self._clients, self._inside, self._outside = [lab.laptop, lab.device], lab.inside("nas"), lab.cloud
+            self._clients, self._inside, self._outside = (
+                [lab.laptop, lab.device],
+                lab.inside("nas"),
+                lab.cloud,
+            )
             if lab.chance.random() < _IPV6_SHARE:
                 use_ipv6(lab, *self._clients, self._inside, self._outside)
         self._deadline = time.monotonic() + seconds
@@ -101,7 +105,9 @@ class _Crowd:
     def _connect(self, service: Service, draw: Draw) -> Link:
         host = self._outside if draw.maybe(service.outside) else self._inside
         port = draw.choice(service.ports) or draw.randrange(1025, 32000)
-        client = socket_in(draw.choice(self._clients), socket.SOCK_DGRAM if service.udp else socket.SOCK_STREAM)
+        client = socket_in(
+            draw.choice(self._clients), socket.SOCK_DGRAM if service.udp else socket.SOCK_STREAM
+        )
         server = None
         if self._real_server:
             client.connect((host.ip, port))

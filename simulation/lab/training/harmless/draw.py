@@ -6,15 +6,16 @@ import random
 import struct
 import uuid
 
-WORDS = """
+from simulation.lab.training import names
+
+_WORDS = """
     status device config user system time value name type data event sensor power level mode state network
     update version channel stream image video audio alarm zone room light switch meter energy report history
     account session token profile settings media search news shop cart item order price weather home office
     print scan backup sync cloud push log metrics health info list group schedule timer temperature humidity
     battery signal door motion pump valve speed pressure flow tank line the of and to in for with is on a
 """
-_WORDS = WORDS.split()
-_SUFFIXES = "com com com net net org io de co.uk cn com.au tv jp"
+_VOCABULARY = _WORDS.split()
 
 
 class Draw(random.Random):
@@ -32,10 +33,10 @@ class Draw(random.Random):
         return int(self.spread(low, high + 1))
 
     def word(self) -> str:
-        return self.choice(_WORDS)
+        return self.choice(_VOCABULARY)
 
     def words(self, low: int, high: int, separator: str = " ") -> str:
-        return separator.join(self.choices(_WORDS, k=self.size(low, high)))
+        return separator.join(self.choices(_VOCABULARY, k=self.size(low, high)))
 
     def key(self) -> str:
         camel = self.word() + self.word().title()
@@ -84,8 +85,10 @@ class Draw(random.Random):
         return self.choice(options)
 
     def domain(self) -> str:
-        """With usual endings, as `.example` would make every name's last label long."""
-        return f"{self.brand()}{self.word() if self.maybe(0.4) else ''}.{self.pick(_SUFFIXES)}"
+        """Half are spelt as the attacks' are, so that spelling does not give the label away."""
+        if self.maybe():
+            return names.domain(self)
+        return f"{self.brand()}{self.word() * self.maybe(0.4)}.{self.choice(names.TOP_LEVEL_DOMAINS)}"
 
     def name(self) -> str:
         label = self.pick("www www api cdn static m mail time ntp1 update a1 ocsp login img2 mqtt eu.api")

@@ -7,7 +7,15 @@ from functools import partial
 from simulation.lab.host import Host
 from simulation.lab.network import Lab
 from simulation.lab.recipe import ordinary
-from simulation.lab.training.harmless.crowd import ANY_PORT, Script, Service, converse, drawn, run_all, service
+from simulation.lab.training.harmless.crowd import (
+    ANY_PORT,
+    Script,
+    Service,
+    converse,
+    drawn,
+    run_all,
+    service,
+)
 from simulation.lab.training.harmless.link import Link
 
 _KEYS = ("rsa:2048", "ec -pkeyopt ec_paramgen_curve:P-256")
@@ -21,8 +29,7 @@ def _certify(lab: Lab, host: Host, number: int) -> str:
     names = ",".join(f"DNS:{draw.name()}" for _ in range(draw.randint(1, (3, 60, 160)[number])))
     request = f"-newkey {_KEYS[number > 0 and draw.maybe(0.7)]} -subj /O={draw.brand()}/CN={draw.name()}"
     extension = f"-config /dev/null -addext subjectAltName={names}"
-    host.run(f"openssl req -x509 -nodes {request} {extension} -keyout {file} -out - >> {file}.crt")
-    host.run(f"cat {file}.crt >> {file}")
+    host.run(f"openssl req -x509 -nodes {request} {extension} -keyout {file} -out {file}")
     return file
 
 
@@ -45,8 +52,7 @@ def _secured(script: Script, certificates: list[str], named: float, link: Link) 
 
 def _over_tls(lab: Lab, script: Script, ports: tuple[int, ...], named: float) -> Service:
     certificates = [f"{lab.router.root}{_certify(lab, lab.router, number)}" for number in range(3)]
-    secured = partial(_secured, script, certificates, named)
-    return service(*ports, outside=0.8)(lambda link: secured(link))
+    return service(*ports, outside=0.8)(lambda link: _secured(script, certificates, named, link))
 
 
 def _requests(link: Link) -> None:

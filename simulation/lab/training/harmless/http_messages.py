@@ -56,7 +56,9 @@ def path(draw: Draw, endings: str = "", query: int = 0) -> str:
 
 
 def head(first_line: str, headers: Headers) -> bytes:
-    return "\r\n".join([first_line, *(f"{name}: {value}" for name, value in headers.items()), "\r\n"]).encode()
+    return "\r\n".join(
+        [first_line, *(f"{name}: {value}" for name, value in headers.items()), "\r\n"]
+    ).encode()
 
 
 class Session:

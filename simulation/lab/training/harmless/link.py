@@ -18,12 +18,12 @@ _CLONE_NEWNET = 0x40000000
 _QUIET_SECONDS = 0.3
 
 
-def socket_in(host: Host, kind: socket.SocketKind) -> socket.socket:
+def socket_in(host: Host, kind: socket.SocketKind, protocol: int = 0) -> socket.socket:
     """Moves the calling thread into the host's network, so it must not be the main thread."""
     with Path(f"/proc/{host.pid}/ns/net").open("rb") as namespace:
         if ctypes.CDLL(None).setns(namespace.fileno(), _CLONE_NEWNET):
             raise LabError(f"cannot enter the network of {host.name}")
-    end = socket.socket(socket.AF_INET6 if ":" in host.ip else socket.AF_INET, kind)
+    end = socket.socket(socket.AF_INET6 if ":" in host.ip else socket.AF_INET, kind, protocol)
     end.settimeout(PATIENCE_SECONDS)
     return end
 

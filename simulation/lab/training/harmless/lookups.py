@@ -44,7 +44,9 @@ def _unusual(draw: Draw) -> tuple[str, int]:
 def _answers(draw: Draw, name: str, kind: int) -> list[bytes]:
     if kind in (A, AAAA):
         aliases = [record(CNAME, labels(draw.cloud_name())) for _ in range(draw.choice([0, 0, 1, 1, 2, 3]))]
-        return aliases + [record(kind, draw.randbytes(4 if kind == A else 16)) for _ in range(draw.size(1, 8))]
+        return aliases + [
+            record(kind, draw.randbytes(4 if kind == A else 16)) for _ in range(draw.size(1, 8))
+        ]
     if kind == TXT:
         texts = [f"v=spf1 include:{draw.name()} ~all", f"{draw.brand()}-verification={draw.base64(24, 32)}"]
         texts = [f"v=DKIM1; k=rsa; p={draw.base64(162, 162)}"] if "_domainkey" in name else texts

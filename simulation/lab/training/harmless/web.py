@@ -12,6 +12,7 @@ from simulation.lab.training.harmless.draw import Draw
 from simulation.lab.training.harmless.http_messages import Session, path
 from simulation.lab.training.harmless.link import Link
 
+PACKAGES = "chromium nginx-light"
 _STATUSES = (*[200] * 10, 304, 304, 302, 301, 404)
 _NGINX = """user root; daemon off; master_process off; pid /tmp/nginx.pid; events {}
 http { access_log off; gzip on; types { text/html html; text/css css; image/jpeg jpg; text/javascript js; }
@@ -121,7 +122,9 @@ def headless_browser(lab: Lab) -> None:
             site = draw.choice([f"{draw.pick('www cdn img api')}.site.example", lab.cloud.ip])
             url = f"http://{site if host is lab.cloud else host.ip}{each}?{documents.form(draw, 5)}"
             parts.append(tags.get(each.rpartition(".")[2], '<link rel="stylesheet" href="{}">').format(url))
-    lab.cloud.write("/www/index.html", f"<script>document.cookie='id={draw.token()}'</script>{''.join(parts)}")
+    lab.cloud.write(
+        "/www/index.html", f"<script>document.cookie='id={draw.token()}'</script>{''.join(parts)}"
+    )
     nginx(lab.cloud)
     web_server(lab.device)
     options = "--headless --no-sandbox --disable-gpu --disable-dev-shm-usage --disable-background-networking"
@@ -144,6 +147,8 @@ def command_line_clients(lab: Lab) -> None:
         url = draw.choice([device + draw.choice(local), f"http://{name}{draw.choice(remote)}"])
         fetch = draw.choice(["curl -sf", "curl -sI", "wget -qO-", "busybox wget -qO-", BROWSER])
         lab.laptop.write(f"/tmp/{number}", documents.document(draw, "json form xml")[1])
-        post = draw.choice(["curl -sf --json @", "curl -sf -d @", "curl -sf -F f=@", "wget -qO- --post-file="])
+        post = draw.choice(
+            ["curl -sf --json @", "curl -sf -d @", "curl -sf -F f=@", "wget -qO- --post-file="]
+        )
         commands.append(f"{fetch} {url}" if draw.maybe(0.7) else f"{post}/tmp/{number} {device}/cgi-bin/api")
     run_all(lab, lab.laptop, commands)
