@@ -84,7 +84,6 @@ class _Crowd:
         self._deadline = time.monotonic() + seconds
         self._lock = threading.Lock()
         self._listeners: dict[tuple[str, int], _Listener] = {}
-        self._held: list[Link] = []
 
     def play(self, service: Service, draw: Draw) -> str:
         """Returns what went wrong, if anything did."""
@@ -95,7 +94,7 @@ class _Crowd:
         except OSError as error:
             return f"{service.script.__name__}: {error!r}"
         if service.udp or draw.maybe(0.15):
-            self._held.append(link)
+            link.leave_open()
         else:
             if draw.maybe(0.25):
                 link.pause(0.5, 15)
@@ -141,8 +140,8 @@ def converse(
 def run_all(lab: Lab, host: Host, commands: Iterable[str], seconds: float = 8) -> None:
     """Starts each command at some time within `seconds`, and waits for all."""
     lines = [
-        f"(sleep {lab.chance.uniform(0, seconds):.2f}; ({command}) >/dev/null 2>/tmp/error{number}"
-        f' || echo "failed: {number} $(tail -n 1 /tmp/error{number})") &\n'
+        f"(sleep {lab.chance.uniform(0, seconds):.2f}; ({command}) &>/tmp/output{number}"
+        f' || echo "failed: {number} $(tail -n 2 /tmp/output{number} | tr -cd [:print:])") &\n'
         for number, command in enumerate(commands)
     ]
     host.write("/tmp/commands", "".join(lines) + "wait\n")

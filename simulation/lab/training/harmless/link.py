@@ -13,9 +13,11 @@ from pathlib import Path
 from simulation.lab.host import Host, LabError
 from simulation.lab.training.harmless.draw import Draw
 
-PATIENCE_SECONDS = 20
+_PATIENCE_SECONDS = 20
 _CLONE_NEWNET = 0x40000000
 _QUIET_SECONDS = 0.3
+# A socket that nothing refers to is closed, and the recording would show it.
+_LEFT_OPEN: list["Link"] = []
 
 
 def socket_in(host: Host, kind: socket.SocketKind, protocol: int = 0) -> socket.socket:
@@ -24,7 +26,7 @@ def socket_in(host: Host, kind: socket.SocketKind, protocol: int = 0) -> socket.
         if ctypes.CDLL(None).setns(namespace.fileno(), _CLONE_NEWNET):
             raise LabError(f"cannot enter the network of {host.name}")
     end = socket.socket(socket.AF_INET6 if ":" in host.ip else socket.AF_INET, kind, protocol)
-    end.settimeout(PATIENCE_SECONDS)
+    end.settimeout(_PATIENCE_SECONDS)
     return end
 
 
@@ -92,6 +94,9 @@ class Link:
                 ends[1 - side][1].write(flight)
         self._tls = ends
 
+    def leave_open(self) -> None:
+        _LEFT_OPEN.append(self)
+
     def close(self) -> None:
         """Either end may close first, and some reset."""
         ends = [self.client, self.server] if self.server else [self.client]
@@ -110,6 +115,12 @@ class Link:
         tls, _, outgoing = self._tls[side]
         tls.write(plain)
         return outgoing.read()
+
+
+def tls_record(draw: Draw, low: int, high: int) -> bytes:
+    """For a connection whose handshake is not in the recording."""
+    content = draw.blob(low, high)
+    return b"\x17\3\3" + len(content).to_bytes(2) + content
 
 
 def _readable(end: socket.socket, seconds: float) -> bool:

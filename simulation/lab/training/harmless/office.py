@@ -25,6 +25,7 @@ read only = no
 _SAMBA_FOLDERS = "/run/samba /var/lib/samba/private /var/cache/samba /var/log/samba"
 _VSFTPD = """listen=YES
 run_as_launching_user=YES
+anonymous_enable=YES
 anon_root=/srv
 write_enable=YES
 anon_upload_enable=YES
@@ -144,6 +145,8 @@ def windows_shares(lab: Lab) -> None:
     draw = drawn(lab)
     files = _files(lab, draw)
     lab.device.write("/etc/samba/smb.conf", _SAMBA)
+    # Samba looks up its own name for each client.
+    lab.device.write("/etc/hosts", f"{lab.device.ip} {lab.device.name}\n")
     lab.device.serve(f"mkdir -p {_SAMBA_FOLDERS}; sleep infinity | smbd --foreground --no-process-group", 445)
     lab.laptop.write("/etc/samba/smb.conf", "[global]\nclient min protocol = NT1\n")
     commands = (
@@ -166,12 +169,12 @@ def file_transfers(lab: Lab) -> None:
     lab.device.serve("vsftpd /etc/vsftpd.conf", 21)
     lab.device.serve("rsync --daemon --no-detach < /dev/null", 873)
     uses = [
-        "curl -sS ftp://{server}/",
-        "curl -sS -P - ftp://{server}/{file}",
-        "curl -sS -T /srv/{file} ftp://{server}/copy-{file}",
-        "wget -qO- ftp://{server}/{file}",
-        "rsync -z /srv/{file} {server}::files/",
-        "rsync {server}::files/{file} /tmp/",
+        "curl -sS -m 20 ftp://{server}/",
+        "curl -sS -m 20 -P - ftp://{server}/{file}",
+        "curl -sS -m 20 -T /srv/{file} ftp://{server}/copy-{file}",
+        "wget -T 20 -t 1 -O- ftp://{server}/{file}",
+        "rsync --timeout 20 -z /srv/{file} {server}::files/",
+        "rsync --timeout 20 {server}::files/{file} /tmp/",
     ]
     run_all(lab, lab.laptop, (draw.choice(uses).format(server=server, file=file) for file in files * 2))
 

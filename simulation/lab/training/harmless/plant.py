@@ -15,7 +15,7 @@ def _registers(draw: Draw, count: int) -> bytes:
 
 
 @service(502, outside=0)
-def _modbus(link: Link) -> None:
+def modbus(link: Link) -> None:
     draw = link.draw
     blocks = [(draw.choice([1, 3, 3, 4, 6]), draw.size(1, 40_000), draw.size(1, 120)) for _ in range(3)]
     for turn in link.turns(100, 0.02, 4):
@@ -101,4 +101,4 @@ def _bacnet(link: Link) -> None:
 @ordinary
 def controller_polling(lab: Lab) -> None:
     """Panels poll by Modbus, S7, EtherNet/IP, IEC 104, DNP3, OPC UA and BACnet."""
-    converse(lab, _modbus, _modbus, _s7, _ethernet_ip, _iec104, _dnp3, _opc_ua, _bacnet, flows=96)
+    converse(lab, modbus, modbus, _s7, _ethernet_ip, _iec104, _dnp3, _opc_ua, _bacnet, flows=96)

@@ -73,7 +73,7 @@ def pings(lab: Lab) -> None:
 @ordinary
 def traces(lab: Lab) -> None:
     """traceroute by UDP and ICMP, and then pings and a trace by IPv6."""
-    tools = ("traceroute -n -N 1", "traceroute -n -I", "busybox traceroute -n")
+    tools = ("traceroute.db -n -N 1", "traceroute.db -n -I", "busybox traceroute -n")
     targets = _aliases(lab, lab.cloud, 6)
     run_all(lab, lab.laptop, (f"{lab.chance.choice(tools)} -m 4 -w 1 {target}" for target in targets), 3)
     use_ipv6(lab, lab.laptop, lab.device, lab.cloud)

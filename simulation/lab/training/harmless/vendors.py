@@ -38,7 +38,7 @@ def _framing(draw: Draw) -> Callable[[int, int], bytes]:
     return message
 
 
-def _heartbeats(link: Link, low: float = 0.3, high: float = 8) -> None:
+def heartbeats(link: Link, low: float = 0.3, high: float = 8) -> None:
     draw, message = link.draw, _framing(link.draw)
     if draw.maybe(0.7):
         link.ask(message(0, draw.size(16, 500)), message(0, draw.size(4, 300)))
@@ -53,7 +53,7 @@ def _heartbeats(link: Link, low: float = 0.3, high: float = 8) -> None:
 
 
 def _slow_heartbeats(link: Link) -> None:
-    _heartbeats(link, 10, 55)
+    heartbeats(link, 10, 55)
 
 
 @service(ANY_PORT, 9999, 6668, 8000, 37777, outside=0.3)
@@ -109,13 +109,13 @@ def _xmpp(link: Link) -> None:
 @ordinary
 def vendor_streams(lab: Lab) -> None:
     """Devices send binary heartbeats and calls by TCP, each in a made-up protocol of its own."""
-    converse(lab, service(ANY_PORT, ANY_PORT, 443, 80, outside=0.8)(_heartbeats), _binary_calls, flows=110)
+    converse(lab, service(ANY_PORT, ANY_PORT, 443, 80, outside=0.8)(heartbeats), _binary_calls, flows=110)
 
 
 @ordinary
 def vendor_datagrams(lab: Lab) -> None:
     """Devices send plain and encrypted datagrams to their clouds and hubs, not all of them answered."""
-    converse(lab, service(ANY_PORT, ANY_PORT, 32100, 10001, udp=True, outside=0.7)(_heartbeats), flows=110)
+    converse(lab, service(ANY_PORT, ANY_PORT, 32100, 10001, udp=True, outside=0.7)(heartbeats), flows=110)
 
 
 @ordinary
