@@ -26,6 +26,7 @@ _SAMBA_FOLDERS = "/run/samba /var/lib/samba/private /var/cache/samba /var/log/sa
 _VSFTPD = """listen=YES
 run_as_launching_user=YES
 anonymous_enable=YES
+ftp_username=root
 anon_root=/srv
 write_enable=YES
 anon_upload_enable=YES
