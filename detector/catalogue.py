@@ -52,9 +52,7 @@ class Catalogue:
                 for name, each in self.detections.items()
                 if (
                     readers := [
-                        (path, read)
-                        for key, read in each.readers.items()
-                        for path in getattr(detector, key, ())
+                        each.file_of(key, path) for key in each.readers for path in getattr(detector, key, ())
                     ]
                 )
             }

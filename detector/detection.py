@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property, wraps
+from pathlib import Path
 from typing import Any, ClassVar, TypeVar, overload
 
 import numpy as np
@@ -138,6 +139,11 @@ class Detection:
         self.settings = settings
 
     @classmethod
+    def file_of(cls, key: str, setting: Path) -> tuple[Path, Reader]:
+        """The file that one value of a setting in `readers` names, and what reads it."""
+        return setting, cls.readers[key]
+
+    @classmethod
     def combine(cls, contents: list[Any]) -> Any:
         """Makes `files.current` of what its readers returned, in the order of `readers` and the settings."""
         return tuple(contents)
@@ -148,6 +154,10 @@ class Detection:
 
     def describe(self, case: Case, who: Who) -> Description:
         raise NotImplementedError
+
+    def warnings(self) -> Iterable[str]:
+        """What it could not judge, for the end of a scan."""
+        return ()
 
     def group(self, flow: Flow) -> Grouping:
         """Called with the first flow of a case, which has the notes of its findings too."""

@@ -81,6 +81,10 @@ class Roster:
         found = f"The detection {name} found {count(case.flows, 'flow')} from {who.sender} to {who.receiver}"
         return description or Description(f"{found}, and no longer runs: look at them.", Severity.MEDIUM)
 
+    def warnings(self) -> Iterator[str]:
+        for name in sorted(self._running):
+            yield from self._guard(name, lambda each: list(each.warnings()), self.detections[name]) or ()
+
     def counters(self) -> Iterator[Counter]:
         return (counter for each in self.detections.values() for _, counter in counters_of(each))
 

@@ -24,7 +24,9 @@ class DetectorSettings(Section):
     plugins: tuple[Path, ...] = Field((), description="Python files with detections of your own.")
     intel: tuple[Path, ...] = Field((), description="Lists of hostile addresses, ranges and domains.")
     policy: tuple[Path, ...] = Field((), description="TOML files with rules of who may reach whom.")
-    mud: tuple[Path, ...] = Field((), description="Makers' MUD profiles (RFC 8520).")
+    mud: tuple[Path, ...] = Field(
+        (), description="Makers' MUD profiles (RFC 8520), each as `FILE` or `FILE=DEVICE,DEVICE`."
+    )
     learning_hours: float = Field(
         24, gt=0, le=24 * 30, description="How long a device is watched before its baseline judges it."
     )

@@ -91,6 +91,10 @@ class Detector:
         """Why each plug-in that has failed on the segment was switched off."""
         return list(self._segments[segment].roster.failures.values()) if segment in self._segments else []
 
+    def warnings(self, segment: str) -> list[str]:
+        """What the segment's detections could not judge."""
+        return list(self._segments[segment].roster.warnings()) if segment in self._segments else []
+
     def crowding(self, segment: str) -> str | None:
         """A warning, if the segment's limit has cost any device its baseline since this was last asked."""
         table = self._segments[segment].site.tables["profiles"]

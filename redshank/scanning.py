@@ -47,6 +47,7 @@ class Scan:
         warnings = (
             home_check.warning(),
             self.detector.crowding(self.segment),
+            *self.detector.warnings(self.segment),
             *self.detector.failures(self.segment),
         )
         self.replay.problems.warnings += filter(None, warnings)

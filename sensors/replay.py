@@ -30,7 +30,7 @@ _REASONS_SHOWN = 5
 
 
 class Replay:
-    """Every file is checked when this is made, before any is read."""
+    """Every file is checked when this is made, before any is read. Reading takes copies out of `captures`."""
 
     def __init__(
         self,
@@ -51,8 +51,8 @@ class Replay:
         self._matcher = Matcher(settings.patterns)
         listing = Listing(paths, self.problems, pipes)
         self.files = listing.files
-        self._captures, self._logs, self._fact_logs = listing.captures, listing.logs, listing.fact_logs
-        self._inputs = self._captures + self._logs + self._fact_logs
+        self.captures, self._logs, self._fact_logs = listing.captures, listing.logs, listing.fact_logs
+        self._inputs = self.captures + self._logs + self._fact_logs
         if not self._inputs:
             self._refuse_empty_success()
 
@@ -67,7 +67,7 @@ class Replay:
 
     def batches(self) -> Iterator[FlowBatch]:
         """The last batch has the watermark END_OF_INPUT. Damage part-way is left in `problems`."""
-        kinds = ((self._captures, self._metered), (self._logs, self._logged))
+        kinds = ((self.captures, self._metered), (self._logs, self._logged))
         streams = [read() for sources, read in kinds if sources]
         for batch in streams[0] if len(streams) == 1 else _interleave(streams):
             if batch.watermark == END_OF_INPUT:
@@ -91,7 +91,8 @@ class Replay:
         meter = self._meter = FlowMeter(
             self._settings.max_flows, self.tally, self._vlan_segments, self._batch_rows
         )
-        distinct = self._distinct(self._captures, capture_opening, capture_content)
+        distinct = self._distinct(self.captures, capture_opening, capture_content)
+        self.captures = list(distinct)
         inspector = Inspector(self._matcher, self.tally)
         with closing(Payloads()) as payloads:
             packets_of = partial(self._packets, payloads=payloads, alone=len(distinct) == 1)
@@ -156,7 +157,7 @@ class Replay:
             rest = len(reasons) - _REASONS_SHOWN
             raise InputError("; ".join(reasons[:_REASONS_SHOWN] + [f"and {rest:,} more"] * (rest > 0)))
         if self.tally.flows == 0 and (unknown := unknown_links(self.tally)):
-            raise InputError(f"{', '.join(source.name for source in self._captures)}: {unknown}")
+            raise InputError(f"{', '.join(source.name for source in self.captures)}: {unknown}")
 
 
 def _interleave(streams: list[Iterator[FlowBatch]]) -> Iterator[FlowBatch]:

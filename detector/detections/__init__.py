@@ -31,6 +31,7 @@ BUILT_IN = (
     "identity_sweep",
     "malformed_messages",
     "wildcard_subscriber",
+    "policy",
     "new_service",
     "new_name",
     "new_neighbour",

@@ -6,6 +6,7 @@ COMMANDS = {
     "flows": "Show the flows in captures or a history, with their names and other facts.",
     "features": "Write the 42 UNSW-NB15 features of every flow in captures.",
     "detections": "List the detections with their settings and exceptions.",
+    "policy": "Draft a policy from captures or the history.",
     "example": "Write a small example capture.",
     "sensor": "Capture on a segment and publish its flows to Kafka.",
     "extractor": "Turn the flows topic into features.",

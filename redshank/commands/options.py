@@ -46,7 +46,10 @@ Policy = Annotated[
     list[Path] | None, typer.Option(metavar="FILE.toml", help="Rules of who may reach whom; repeatable.")
 ]
 Mud = Annotated[
-    list[Path] | None, typer.Option(metavar="FILE.json", help="A maker's MUD profile; repeatable.")
+    list[Path] | None,
+    typer.Option(
+        metavar="FILE.json[=IP,...]", help="A maker's MUD profile, and its devices if you wish; repeatable."
+    ),
 ]
 History = Annotated[
     Path | None,

@@ -10,6 +10,7 @@ import numba  # noqa: F401
 import typer
 
 from detector.baselines_file import load_baselines, save_baselines
+from detector.policy.mud import split_devices
 from redshank.commands.options import (
     Config,
     Files,
@@ -66,6 +67,9 @@ def scan(
     verdicts: Annotated[
         Path | None, typer.Option(metavar="FILE.csv", help="Also write each flow's features and verdict.")
     ] = None,
+    packets: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write each incident's packets, as ID.pcapng.")
+    ] = None,
     inventory: Annotated[
         Path | None, typer.Option(metavar="FILE.csv", help="Your devices' names, owners and criticality.")
     ] = None,
@@ -102,7 +106,7 @@ def scan(
                 *(plugin or ()),
                 *settings.detector.intel,
                 *settings.detector.policy,
-                *settings.detector.mud,
+                *(split_devices(each)[0] for each in settings.detector.mud),
                 *settings.sensor.patterns,
                 feedback_file,
                 config,
@@ -117,6 +121,10 @@ def scan(
     run = Scan(files, settings, plugin or ())
     for remark in run.catalogue.operator_files.notes:
         say(remark)
+    if packets:
+        from redshank.packets.export import PacketExport
+
+        export = PacketExport(packets, files, run.replay, settings.sensor)
     if baselines_in:
         load_baselines(run.detector, run.segment, baselines_in)
     clean_up_on_signals()
@@ -137,6 +145,8 @@ def scan(
             from redshank.console.report import write_report
 
             write_report(page, run, files, feedback)
+        if packets:
+            say(export.write(run.incidents))
     if note := run.detector.learning(run.segment):
         say(f"{note}.")
     suppressed = [f"{hidden:,} suppressed"] if hidden else []

@@ -45,6 +45,7 @@ from sensors.records.strays import without_strays
 from sensors.tally import Tally
 from tests.fuzz.content import CONTENT_TARGETS
 from tests.fuzz.mutate import mutate
+from tests.fuzz.policy import mud_profiles, policies
 from tests.sensors import (
     test_decode,
     test_logged_facts,
@@ -302,5 +303,7 @@ TARGETS = {
         flow_exports,
         messages,
         bundles,
+        policies,
+        mud_profiles,
     )
 } | CONTENT_TARGETS
