@@ -22,8 +22,8 @@ SECONDS = 5
 RATES = (50_000, 100_000, 200_000, 400_000, 600_000, 800_000, 1_200_000)
 # The kernel cuts each write into this many packets, or the sender would be the slowest part.
 _BURST = 50
-_SENDER, _RECEIVER = (f"redshank-{role}-{os.getpid()}" for role in ("sender", "receiver"))
-_ADDRESSES = {_SENDER: "10.78.0.1", _RECEIVER: "10.78.0.2"}
+SENDER, RECEIVER = (f"redshank-{role}-{os.getpid()}" for role in ("sender", "receiver"))
+ADDRESSES = {SENDER: "10.78.0.1", RECEIVER: "10.78.0.2"}
 # Prints the rate that it reached. The serial number keeps packets from looking like mirrored copies.
 _SEND = """
 import numpy, socket, sys, time
@@ -46,11 +46,11 @@ print(count / (time.perf_counter() - began))
 @contextmanager
 def two_hosts() -> Iterator[None]:
     with ExitStack() as undo:
-        for host in _ADDRESSES:
+        for host in ADDRESSES:
             subprocess.run(["ip", "netns", "add", host], check=True)
             undo.callback(subprocess.run, ["ip", "netns", "delete", host])
-        _ip(_SENDER, f"link add eth0 type veth peer name eth0 netns {_RECEIVER}")
-        for host, address in _ADDRESSES.items():
+        _ip(SENDER, f"link add eth0 type veth peer name eth0 netns {RECEIVER}")
+        for host, address in ADDRESSES.items():
             _ip(host, f"address add {address}/24 dev eth0")
             _ip(host, "link set eth0 gso_max_segs 1 up")
         yield
@@ -62,7 +62,7 @@ def _ip(host: str, command: str) -> None:
 
 def send(rate: int, ports: int = 10, burst: int = _BURST) -> float:
     numbers = map(str, (rate, rate * SECONDS, ports, burst))
-    command = ["ip", "netns", "exec", _SENDER, sys.executable, "-c", _SEND, _ADDRESSES[_RECEIVER], *numbers]
+    command = ["ip", "netns", "exec", SENDER, sys.executable, "-c", _SEND, ADDRESSES[RECEIVER], *numbers]
     reached = float(subprocess.check_output(command))
     time.sleep(2)
     return reached
@@ -71,7 +71,7 @@ def send(rate: int, ports: int = 10, burst: int = _BURST) -> float:
 def dumpcap_alone(rate: int) -> tuple[float, int]:
     """The rate reached, and the packets that were sent but not captured."""
     buffer = str(SensorSettings().capture_buffer_mib)
-    command = ["ip", "netns", "exec", _RECEIVER, "dumpcap", "-q", "-i", "eth0", "-B", buffer, "-w", "-"]
+    command = ["ip", "netns", "exec", RECEIVER, "dumpcap", "-q", "-i", "eth0", "-B", buffer, "-w", "-"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as dumpcap:
         time.sleep(2)
         reached = send(rate)
@@ -85,7 +85,7 @@ def sensor(system: Deployment, rate: int, ports: int = 10, burst: int = _BURST) 
     segment = f"run-{len(system.processes)}"
     # The sensor stays where the broker is, and its dumpcap runs on the receiving host.
     shim = system.folder / "dumpcap"
-    shim.write_text(f'#!/bin/sh\nexec ip netns exec {_RECEIVER} {shutil.which("dumpcap")} "$@"\n')
+    shim.write_text(f'#!/bin/sh\nexec ip netns exec {RECEIVER} {shutil.which("dumpcap")} "$@"\n')
     shim.chmod(0o755)
     environment = system.environment() | {"PATH": f"{system.folder}:{os.environ['PATH']}"}
     process = system.start("sensor", "--interface", "eth0", "--segment", segment, env=environment)

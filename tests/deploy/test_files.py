@@ -42,7 +42,15 @@ def libraries(extra):
 
 
 def test_each_image_has_a_real_command_no_root_and_only_the_trainers_has_torch():
-    assert set(COMMANDS) == {"sensor", "extractor", "detector", "forwarder", "historian", "console", "trainer"}
+    assert set(COMMANDS) == {
+        "sensor",
+        "extractor",
+        "detector",
+        "forwarder",
+        "historian",
+        "console",
+        "trainer",
+    }
     for target, command in COMMANDS.items():
         parse_command(command)
         assert re.findall(r"USER (\S+)", STAGES["runtime"] + STAGES[target])[-1] == "10001:10001"
@@ -132,15 +140,16 @@ def test_what_a_role_keeps_on_disk_outlasts_its_pod(resources, pods):
         assert "hostPath" in state or state["persistentVolumeClaim"]["claimName"] in claims
 
 
-def test_the_systemd_unit(tmp_path):
-    text = (DEPLOY / "systemd" / "redshank-sensor.service").read_text()
-    unit = tmp_path / "redshank-sensor.service"
+@pytest.mark.parametrize("role", ["sensor", "watch"])
+def test_the_systemd_unit(role, tmp_path):
+    text = (DEPLOY / "systemd" / f"redshank-{role}.service").read_text()
+    unit = tmp_path / f"redshank-{role}.service"
     unit.write_text(text.replace("/opt/redshank/bin/redshank", sys.executable))
     assert unit.name not in output_of("systemd-analyze", "verify", unit)
     output_of("systemd-analyze", "security", "--offline=true", "--threshold=30", unit)
     parse_command(shlex.split(re.search("ExecStart=(.*)", text)[1])[1:])
     variables = dict(re.findall(r"Environment=(\w+)=(.*)", text))
-    assert settings_with(variables, DEPLOY / "systemd" / "sensor.toml").sensor.interface
+    assert settings_with(variables, DEPLOY / "systemd" / f"{role}.toml").sensor.interface
 
 
 def test_each_prometheus_rule_fires_when_it_should():
