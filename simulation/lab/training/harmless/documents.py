@@ -88,7 +88,7 @@ def certificate_like(draw: Draw, parts: int) -> bytes:
 
 
 def package(draw: Draw, most: int = 200_000) -> bytes:
-    """An archive, a firmware image, an installer or a signature file."""
+    """An archive, a firmware image or a signature file."""
     headers = [
         b"!<arch>\ndebian-binary   %d  0     0     100644  4         `\n2.0\n\xfd7zXZ\0" % draw.epoch(),
         b"PK\3\4\x14\0\0\0\x08\0" + draw.fields(20, 90),
@@ -96,7 +96,6 @@ def package(draw: Draw, most: int = 200_000) -> bytes:
         b"hsqs" + draw.fields(92, 92),
         b"MSCF\0\0\0\0" + draw.fields(60, 200),
         b"\x1f\x8b\x08\0",
-        b"MZ\x90\0" + bytes(56) + b"\x80\0\0\0" + draw.fields(64, 64) + b"PE\0\0" + draw.fields(900, 900),
         draw.fields(64, 1024) + b"\xff" * draw.size(1, 500),
         b"",
     ]

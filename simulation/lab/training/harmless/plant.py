@@ -1,6 +1,7 @@
 """The polling of controllers. The headers follow each protocol, and the values are made up."""
 
 import struct
+from functools import reduce
 
 from simulation.lab.network import Lab
 from simulation.lab.recipe import ordinary
@@ -50,12 +51,11 @@ def _ethernet_ip(link: Link) -> None:
 
     ask(0x65, b"\1\0\0\0", b"\1\0\0\0")
     for _ in link.turns(80, 0.02, 2):
-        tag, items = draw.key().encode(), bytes(6) + b"\2\0\0\0\0\0\xb2\0"
-        ask(
-            0x6F,
-            items + b"L\5\x91%c%s" % (len(tag), tag),
-            items + b"\xcc\0" + _registers(draw, draw.size(2, 99)),
-        )
+        tag = draw.key().encode()
+        path = b"\x91%c%s" % (len(tag), tag) + bytes(len(tag) % 2)
+        read = b"L%c%s\1\0" % (len(path) // 2, path)
+        values = b"\xcc\0\0\0\xc3\0" + _registers(draw, draw.size(1, 99))
+        ask(0x6F, *(struct.pack("<6xH4xHH", 2, 0xB2, len(each)) + each for each in (read, values)))
 
 
 @service(2404, outside=0)
@@ -68,13 +68,26 @@ def _iec104(link: Link) -> None:
         link.send(draw.choice([b"", b"h\4\1\0" + struct.pack("<H", 2 * turn + 2)]))
 
 
+def _dnp3_frame(control: int, application: bytes) -> bytes:
+    def checked(block: bytes) -> bytes:
+        crc = reduce(lambda crc, bit: crc >> 1 ^ 0xA6BC * ((crc ^ bit) & 1), _bits(block), 0)
+        return block + struct.pack("<H", crc ^ 0xFFFF)
+
+    body = b"\xc0\xc1" + application
+    header = struct.pack("<2sBBHH", b"\5d", 5 + len(body), control, 10, 1)
+    return checked(header) + b"".join(checked(body[at : at + 16]) for at in range(0, len(body), 16))
+
+
+def _bits(data: bytes) -> list[int]:
+    return [byte >> shift & 1 for byte in data for shift in range(8)]
+
+
 @service(20000, outside=0)
 def _dnp3(link: Link) -> None:
-    draw = link.draw
     for _ in link.turns(20, 0.5, 5):
-        poll = b"\5d\x14\xc4\n\0\1\0" + draw.randbytes(2) + b"\xc0\xc1\1<\2\6<\3\6<\4\6" + draw.randbytes(2)
-        blocks = b"".join(_registers(draw, 8) + draw.randbytes(2) for _ in range(draw.size(1, 14)))
-        link.ask(poll, b"\5d%cD\1\0\n\0" % (len(blocks) // 18 * 16 + 5) + draw.randbytes(2) + blocks)
+        count = link.draw.size(1, 110)
+        inputs = b"\x81\0\0\x1e\4\0\0%c" % (count - 1) + _registers(link.draw, count)
+        link.ask(_dnp3_frame(0xC4, b"\1<\2\6<\3\6<\4\6<\1\6"), _dnp3_frame(0x44, inputs))
 
 
 @service(4840, outside=0.1)

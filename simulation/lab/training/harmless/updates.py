@@ -61,6 +61,18 @@ def _packages(link: Link) -> None:
                 del session.headers["Range"]
 
 
+@service(80, outside=1)
+def _installers(link: Link) -> None:
+    """Only by name, and by a browser or the system's updater, as other fetches of programs are suspect."""
+    session, draw = Session(link, browser=True, bare=0), link.draw
+    if draw.maybe():
+        session.headers = {"Host": session.headers["Host"], "User-Agent": f"Microsoft BITS/{draw.version()}"}
+    header = b"MZ\x90\0" + bytes(56) + b"\x80\0\0\0" + draw.fields(64, 64) + b"PE\0\0" + draw.fields(900, 900)
+    session.exchange(
+        f"GET {path(draw, 'exe')}", ("application/octet-stream", header + draw.blob(50_000, 200_000))
+    )
+
+
 @ordinary
 def background_checks(lab: Lab) -> None:
     """Systems check that they are on line, and whether certificates are revoked."""
@@ -69,8 +81,8 @@ def background_checks(lab: Lab) -> None:
 
 @ordinary
 def package_updates(lab: Lab) -> None:
-    """Updaters fetch indexes, archives and firmware, whole and in ranges."""
-    converse(lab, _packages, flows=60, seconds=10)
+    """Updaters fetch indexes, archives, firmware and installers, whole and in ranges."""
+    converse(lab, *[_packages] * 9, _installers, flows=60, seconds=10)
 
 
 @ordinary
