@@ -30,7 +30,9 @@ def save_labels(capture: Path, recipe: Recipe, attack_flows: Sequence[Mapping[st
         "terms": "Apache-2.0",
         "labelled_by": "model-labelled",
     }
-    rules = [{"label": CLASSES[recipe.family], **conditions} for conditions in attack_flows]
+    rules = [
+        {"label": CLASSES[recipe.family], **conditions} for conditions in attack_flows if recipe.attacker
+    ]
     tables = [_table("capture", entry), *(_table("capture.rule", rule) for rule in rules)]
     _replace(_entry_of(capture), "".join(tables))
 
