@@ -55,7 +55,7 @@ def kills(folder: Path) -> None:
         repeats = Counter((each["id"], each["revision"]) for each in box.revisions())
         same = sum(box.incidents().get(name) == incident for name, incident in expected.items())
         print(
-            f"{KILLS} kills, {early} of them before the end: {same} of the {len(expected)} incidents of `scan`, "
+            f"{KILLS} kills, {early} of them before the end: {same} of {len(expected)} incidents of `scan`, "
             f"{len(box.incidents()) - same} others, {repeats.total() - len(repeats)} revisions printed twice."
         )
 
