@@ -10,7 +10,8 @@ from redshank_core.feedback.actions import MAX_EXAMPLES
 from redshank_core.feedback.involvement import flows_of
 from redshank_core.flows import END_OF_INPUT
 from redshank_core.incident import Incident, Status
-from redshank_core.kafka.batches import MAX_FEATURE_ROWS, FeatureHeader, encode_batch
+from redshank_core.kafka.batches import MAX_FEATURE_ROWS, Batch, FeatureHeader
+from redshank_core.kafka.local import features_message
 from redshank_core.kafka.records import Outgoing
 from redshank_core.kafka.topics import Topic
 
@@ -35,8 +36,7 @@ class Examples:
             share = max(min(MAX_EXAMPLES, MAX_FEATURE_ROWS // len(opened)), 1)
             own = [np.flatnonzero(flows_of(each, recent.flows))[:share] for each in opened[:MAX_FEATURE_ROWS]]
             if len(rows := np.unique(np.concatenate(own))):
-                value = encode_batch(header, recent.flows[rows], recent.values[rows])
-                yield Outgoing(Topic.FEATURES, header.segment, value)
+                yield features_message(Batch(header, recent.flows[rows], recent.values[rows]))
         self._remember(batch)
 
     def _remember(self, batch: FeatureBatch) -> None:

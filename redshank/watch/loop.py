@@ -19,7 +19,7 @@ from redshank.watch.reporting import Reporting
 from redshank_core.addresses import Networks
 from redshank_core.flows import END_OF_INPUT, FlowBatch
 from redshank_core.kafka.local import LocalTopics, StorageError
-from redshank_core.kafka.problems import FILES_REFUSED
+from redshank_core.kafka.problems import FILES_REFUSED, HISTORY_FAILING
 from redshank_core.service.logs import log
 from redshank_core.service.running import Service
 from sensors.service.counters import Counters
@@ -107,12 +107,9 @@ class Loop:
         self._cost = self._saved_at - began
 
     def report(self, *, ended: bool = False) -> None:
-        faults = {
-            "state_unsaved": self.journal.problem,
-            "history": self.history.problem if self.history else "",
-        }
+        self.notes[HISTORY_FAILING] = self.history.problem if self.history else ""
         overview = self.reporting.report(
-            self.notes, faults, input_ended=ended or self.reading.ended, ended=ended
+            self.notes, self.journal.problem, input_ended=ended or self.reading.ended, ended=ended
         )
         if not ended:
             self.companions.tell(overview, self.reporting.statuses)

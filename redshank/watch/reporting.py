@@ -57,10 +57,8 @@ class Reporting:
     def statuses(self) -> list[Status]:
         return sorted(self._statuses.values(), key=lambda status: status.key)
 
-    def report(
-        self, notes: Mapping[str, str], faults: Mapping[str, str], *, input_ended: bool, ended: bool
-    ) -> Overview:
-        """`faults` has the text of each kind of problem that only `watch` has, or none."""
+    def report(self, notes: Mapping[str, str], unsaved: str, *, input_ended: bool, ended: bool) -> Overview:
+        """`unsaved` is why the state cannot be saved, if it cannot. No status can be stored to say that."""
         now, interval = time.time(), self._service.settings.status_seconds
         worker = WorkerStatus(
             role="detector",
@@ -70,7 +68,7 @@ class Reporting:
             ended=ended,
             stalled=tuple(self._service.health.stalled()),
             model_version=self._stage.model_version,
-            notes=dict(notes),
+            notes={subject: text for subject, text in notes.items() if text},
         )
         own = [worker, *self._of_segments(now, interval, input_ended)]
         with suppress(StorageError):
@@ -78,9 +76,8 @@ class Reporting:
         self._read_news()
         self._statuses |= {each.key.encode(): each for each in own}
         overview = overview_of(self._topics, self.statuses)
-        overview.problems[:0] = [
-            Problem(kind=kind, subject=worker.subject, text=text) for kind, text in faults.items() if text
-        ]
+        if unsaved:
+            overview.problems.insert(0, Problem(kind="state_unsaved", subject=worker.subject, text=unsaved))
         return overview
 
     def _read_news(self) -> None:

@@ -98,8 +98,12 @@ def _open_source(
     if read:
         return PipeSource(read, sensor, service.stop, reading.put)
     assert sensor.interface
-    kind = Sniffer if is_pipe(sensor.interface) else LiveCapture
-    source: LiveCapture | Sniffer = kind(sensor.interface, sensor, service.stop)
+    source: LiveCapture | Sniffer
+    if is_pipe(sensor.interface):
+        source = Sniffer(sensor.interface, sensor, service.stop)
+    else:
+        # A tick comes after a silence longer than dumpcap holds a packet, and no other sensor is waited for.
+        source = LiveCapture(sensor.interface, sensor, service.stop, tick_delay=0)
     stack.callback(source.close)
     source.hold_input()
     return source

@@ -21,7 +21,9 @@ from sensors.settings import SensorSettings
 # Packets that were stamped this near to their arrival are being captured as they come.
 _FRESH = 5 * SECOND
 # Any other writer may merely have paused in a stored capture, and its packets are to keep their own time.
-_PATIENCE = 5 * SECOND
+_PATIENCE = 3 * SECOND
+# A packet that comes later than this is merely out of order, up to the meter's tolerance.
+_IN_FLIGHT = SECOND // 4
 _DRAIN_SECONDS = 3
 
 
@@ -67,7 +69,7 @@ class PipeSource:
             return
         silence = time.time_ns() - heard
         if silence > (TICK_DELAY if abs(heard - latest) < _FRESH else _PATIENCE):
-            for batch in self.replay.tick(latest + silence - TICK_DELAY):
+            for batch in self.replay.tick(latest + silence - _IN_FLIGHT):
                 self._deliver(batch)
 
 

@@ -13,7 +13,6 @@ from redshank_core.feedback.involvement import flows_of
 from redshank_core.feedback.topic import read_feedback
 from redshank_core.incident import Incident, Kind, Status
 from redshank_core.kafka.alerts import Cause, cause_of, read_incident
-from redshank_core.kafka.batches import decode_features
 from redshank_core.kafka.records import Record, UnreadableError
 from redshank_core.kafka.topics import Topic
 from redshank_core.kafka.transport import RangeReader, Transport
@@ -54,7 +53,7 @@ def mark_incident(
         for cause in dict.fromkeys(causes):
             # One past the end is of a topic that has been made anew.
             if cause.offset < ends.get(cause.partition, 0):
-                found += _search_back(reader, incident, cause)
+                found += _search_back(cluster, reader, incident, cause)
     # This mark replaces any earlier one, whose flows Kafka may have dropped since.
     log = read_feedback(cluster) if maybe_marked else []
     earlier = [each.values for each in log if isinstance(each, Mark) and each.incident == incident.id]
@@ -96,7 +95,9 @@ def look_up(cluster: Transport, name: str) -> tuple[Incident, list[Cause]]:
     return incident, [cause for record in (first, last) if (cause := cause_of(record))]
 
 
-def _search_back(reader: RangeReader, incident: Incident, cause: Cause) -> Iterator[np.ndarray]:
+def _search_back(
+    cluster: Transport, reader: RangeReader, incident: Incident, cause: Cause
+) -> Iterator[np.ndarray]:
     """From the message that gave this revision, until the incident's start or enough rows."""
     deadline, end, rows, reached = time.monotonic() + _SEARCH_SECONDS, cause.offset + 1, 0, False
     while end > 0 and rows < MAX_EXAMPLES and not reached and time.monotonic() < deadline:
@@ -105,7 +106,7 @@ def _search_back(reader: RangeReader, incident: Incident, cause: Cause) -> Itera
         for record in reader.read(cause.partition, start, end):
             read = True
             with suppress(UnreadableError):
-                batch = decode_features(record.value)
+                batch = cluster.decode_features(record.value)
                 if batch.header.segment == incident.segment and len(batch.flows):
                     reached |= batch.flows["end"].max() / 1e9 < incident.first_seen.timestamp() - 120
                     own = np.flatnonzero(flows_of(incident, batch.flows))[:MAX_EXAMPLES]

@@ -1,14 +1,20 @@
-"""Columns as an Arrow IPC stream of one record batch, with a header in the schema's metadata."""
+"""Columns as an Arrow IPC stream of one record batch, with a header in the schema's metadata.
+
+Arrow takes 20 MB, and `watch` needs only the headers of batches. So it is imported where it is used.
+"""
 
 import functools
 import math
 import struct
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow as pa
 
 from redshank_core.kafka.records import UnreadableError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 MAX_UNPACKED_BYTES = 4 * 2**20
 _HEADER_KEY, _LAYOUT_KEY = b"redshank", b"redshank.added"
@@ -17,8 +23,10 @@ _MESSAGE_HEADER, _BATCH_BUFFERS, _BATCH_COMPRESSION = 2, 2, 3
 
 
 @functools.cache
-def _arrow_type(dtype: np.dtype) -> pa.DataType:
+def _arrow_type(dtype: np.dtype) -> "pa.DataType":
     """A field that is an array is a list of a fixed size, and flat however many dimensions it has."""
+    import pyarrow as pa
+
     if dtype.shape:
         return pa.list_(_arrow_type(dtype.base), math.prod(dtype.shape))
     # Arrow packs its own booleans into bits.
@@ -26,7 +34,9 @@ def _arrow_type(dtype: np.dtype) -> pa.DataType:
     return pa.binary(dtype.itemsize) if dtype.kind == "S" else pa.from_numpy_dtype(plain)
 
 
-def _arrow_array(column: np.ndarray) -> pa.Array:
+def _arrow_array(column: np.ndarray) -> "pa.Array":
+    import pyarrow as pa
+
     buffers = [None, pa.py_buffer(np.ascontiguousarray(column))]
     values = pa.Array.from_buffers(_arrow_type(column.dtype), column.size, buffers)
     if column.ndim == 1:
@@ -36,6 +46,8 @@ def _arrow_array(column: np.ndarray) -> pa.Array:
 
 def write_columns(header: bytes, columns: Mapping[str, np.ndarray], layout: bytes = b"") -> bytes:
     """`layout` describes rows that lie whole in one column."""
+    import pyarrow as pa
+
     metadata = {_HEADER_KEY: header} | ({_LAYOUT_KEY: layout} if layout else {})
     arrays = list(map(_arrow_array, columns.values()))
     batch = pa.RecordBatch.from_arrays(arrays, names=list(columns), metadata=metadata)
@@ -50,6 +62,8 @@ class Columns:
     """A message from outside. Nothing in it is unpacked before its size has been checked."""
 
     def __init__(self, value: bytes) -> None:
+        import pyarrow as pa
+
         try:
             messages = pa.ipc.MessageReader.open_stream(pa.py_buffer(value))
             messages.read_next_message()
@@ -87,7 +101,7 @@ class Columns:
         return found
 
 
-def _unpacked_size(message: pa.ipc.Message) -> int:
+def _unpacked_size(message: "pa.ipc.Message") -> int:
     """What Arrow would allocate. It trusts the size written before each buffer, and offers no limit."""
     table, body = message.metadata.to_pybytes(), message.body
     batch = _follow(table, _field(table, _follow(table, 0), _MESSAGE_HEADER))

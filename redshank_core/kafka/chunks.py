@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterable
 
-import pyarrow as pa
 from pydantic import BaseModel, ConfigDict, Field
 
 from redshank_core.kafka.records import UnreadableError
@@ -22,12 +21,16 @@ class Chunked(BaseModel):
 
 
 def split(data: bytes) -> tuple[Chunked, list[bytes]]:
+    import pyarrow as pa
+
     packed = pa.Codec("zstd", 1).compress(data, asbytes=True)
     chunks = [packed[at : at + CHUNK_BYTES] for at in range(0, len(packed), CHUNK_BYTES)]
     return Chunked(chunks=len(chunks), size=len(data), sha256=hashlib.sha256(packed).hexdigest()), chunks
 
 
 def join(described: Chunked, chunks: Iterable[bytes], max_bytes: int) -> bytes:
+    import pyarrow as pa
+
     if described.size > max_bytes:
         raise UnreadableError(f"{described.size:,} bytes are more than the limit of {max_bytes:,}")
     packed = b"".join(chunks)

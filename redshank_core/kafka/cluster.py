@@ -16,6 +16,7 @@ from confluent_kafka import (
 )
 from confluent_kafka.admin import AdminClient, ConfigResource, OffsetSpec, ResourceType
 
+from redshank_core.kafka.batches import Batch, FeatureHeader, decode_features
 from redshank_core.kafka.connection import Connection
 from redshank_core.kafka.reader import Reader
 from redshank_core.kafka.records import Outgoing, Record
@@ -54,6 +55,9 @@ class Cluster:
     def read_all(self, topic: Topic) -> Generator[Record]:
         with closing(self.reader(topic)) as reader:
             yield from reader.read_all(self)
+
+    def decode_features(self, value: bytes | None) -> Batch[FeatureHeader]:
+        return decode_features(value)
 
     def subscribe(
         self,

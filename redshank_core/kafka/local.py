@@ -13,10 +13,12 @@ from pathlib import Path
 from typing import Any
 
 from redshank_core.errors import InputError
-from redshank_core.kafka.records import Outgoing, Record
+from redshank_core.kafka.batches import Batch, FeatureHeader
+from redshank_core.kafka.records import Outgoing, Record, UnreadableError
 from redshank_core.kafka.replacement import is_replaced, report_replaced
 from redshank_core.kafka.topics import DEFAULTS, REQUIRED, Topic
 from redshank_core.kafka.transport import TopicIdentity
+from redshank_core.state import decode_state, encode_state
 from redshank_core.versions import version_problem
 
 FORMAT_VERSION = 1
@@ -24,7 +26,7 @@ FILE_NAME = "topics.sqlite"
 _BUSY_SECONDS = 30
 _PAGE_ROWS = 100
 # Whatever their age, so that an attack cannot fill the disk.
-_MOST_MESSAGES = {Topic.ALERTS: 100_000, Topic.SUPPRESSED: 100_000, Topic.FEATURES: 1000}
+_MOST_MESSAGES = {Topic.ALERTS: 100_000, Topic.SUPPRESSED: 100_000, Topic.FEATURES: 500}
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS topics (topic TEXT PRIMARY KEY, id TEXT, next INTEGER);
@@ -39,6 +41,12 @@ COMMIT;
 
 class StorageError(InputError):
     """The file cannot be read or written now, as on a full disk."""
+
+
+def features_message(batch: Batch[FeatureHeader]) -> Outgoing:
+    """As a saved state, which needs no Arrow."""
+    saved = {"header": batch.header.model_dump(), "flows": batch.flows, "values": batch.values}
+    return Outgoing(Topic.FEATURES, batch.header.segment, encode_state(saved))
 
 
 class LocalTopics:
@@ -82,6 +90,13 @@ class LocalTopics:
 
     def read_all(self, topic: Topic) -> Generator[Record]:
         return self.reader(topic).read(0, 0, self.end(topic))
+
+    def decode_features(self, value: bytes | None) -> Batch[FeatureHeader]:
+        try:
+            saved = decode_state(value or b"")
+        except InputError as error:
+            raise UnreadableError(str(error)) from error
+        return Batch(FeatureHeader.model_validate(saved["header"]), saved["flows"], saved["values"])
 
     def page(self, topic: Topic, start: int, rows: int) -> list[Record]:
         found = self._select(

@@ -10,6 +10,7 @@ from redshank_core.kafka.records import Outgoing, Record
 from redshank_core.kafka.topics import Topic
 
 if TYPE_CHECKING:
+    from redshank_core.kafka.batches import Batch, FeatureHeader
     from redshank_core.kafka.problems import Lag
     from redshank_core.kafka.status import WorkerStatus
 
@@ -66,6 +67,9 @@ class Transport(Protocol):
     def reader(self, topic: Topic) -> RangeReader: ...
 
     def read_all(self, topic: Topic) -> Generator[Record]: ...
+
+    def decode_features(self, value: bytes | None) -> "Batch[FeatureHeader]":
+        """A message of the features topic. Raises UnreadableError."""
 
     def subscribe(
         self,

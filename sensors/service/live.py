@@ -26,11 +26,14 @@ class LiveCapture:
     live = True
     fingerprint: str | None = None
 
-    def __init__(self, interface: str, settings: SensorSettings, stop: Stop) -> None:
+    def __init__(
+        self, interface: str, settings: SensorSettings, stop: Stop, tick_delay: int = TICK_DELAY
+    ) -> None:
         self.name = interface
         self.condition = Condition()
         self._settings = settings
         self._stop = stop
+        self._tick_delay = tick_delay
         self._dumpcap: Dumpcap | None = Dumpcap(interface, settings)
         self._started = time.monotonic()
         self._fell_behind = False
@@ -70,7 +73,7 @@ class LiveCapture:
         arrived = dumpcap.read(QUIET_SECONDS)
         if arrived is None:
             # Only a pipe with nothing behind it lets the wall clock expire flows.
-            yield from self._meter.tick(before - TICK_DELAY) if dumpcap.idle else self._meter.wait()
+            yield from self._meter.tick(before - self._tick_delay) if dumpcap.idle else self._meter.wait()
             return
         for frames in arrived:
             self._fell_behind |= time.time_ns() - int(frames.rows["time"][0]) > SECOND

@@ -166,7 +166,9 @@ def test_a_full_disk_is_a_health_event_and_detection_goes_on(box, packets):
             stream.write(bytes(4096))
     feed(watch, pcap([]) + between(packets, 0, SECONDS))
     watch.popen.stdin.close()
-    box.until(lambda: {each.get("problem") for each in lines_of(sent)} >= {"history", "state_unsaved"})
+    box.until(
+        lambda: {each.get("problem") for each in lines_of(sent)} >= {"history_failing", "state_unsaved"}
+    )
     assert {each["kind"] for each in box.revisions()} == {"scan", "flood"}
     os.unlink(filler)  # noqa: PTH108
     assert watch.stop() == 0
