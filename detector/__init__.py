@@ -6,5 +6,7 @@
     detections    one file each, written over columns with the counters of `engine`
     incidents     what they find, grouped into cases, which are told, revised and closed
 
+`operator_files` gives detections the lists of `intel` and the operator's other files.
+
 Reviews are due at seconds of packet time, so nothing depends on where batches are cut.
 """

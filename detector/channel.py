@@ -7,7 +7,7 @@ import numpy as np
 
 from detector.context import ports
 from detector.context.flows import Column, Flow, Flows
-from detector.detection import Change, Description, Findings, Grouping, exception
+from detector.detection import Change, Description, Findings, Grouping, Party, exception
 from detector.engine.history import History
 from detector.engine.rhythm import Beat
 from detector.engine.trail import earlier_in_rhythm
@@ -57,6 +57,7 @@ class Channel(Change):
     ) -> Description:
         period = {"period_seconds": case.most("period")} if case.most("period") else {}
         more.setdefault("technique", Technique(id="T1071", name="Application Layer Protocol"))
+        more = {"culprit": Party.RECEIVER, "sure": False} | more
         return self.change(case, event, advice, measures={"flows": case.flows, **period}, **more)
 
 

@@ -4,6 +4,7 @@ import inspect
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from functools import cache, cached_property, wraps
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar, overload
@@ -56,13 +57,49 @@ class Grouping:
             raise ValueError("hold and idle are whole seconds")
 
 
+class Party(Enum):
+    SENDER = auto()
+    RECEIVER = auto()
+
+
+class Restraint(Enum):
+    """Why an address must not be blocked."""
+
+    INSIDE = auto()
+    FORGED = auto()
+    SHARED = auto()
+
+
+# Each address on a side of a case, the busiest first, with what speaks against blocking it.
+Restraints = Callable[[Party], list[tuple[str, Restraint | None]]]
+
+
 @dataclass(frozen=True)
 class Who:
-    """The two sides as phrases for a sentence. `ours` says that a device of ours is surely the sender."""
+    """The two sides as phrases for a sentence. `ours` says that the sender is a device of ours.
+
+    Advice to act on a party goes through `contain` or `block`, so that it agrees with the blocklist.
+    """
 
     sender: str
     receiver: str
     ours: bool
+    # The sender is who it seems to be.
+    verified: bool
+    restraints: Restraints
+
+    def contain(self, advice: str) -> str:
+        """`advice` is to act on the sender, such as "isolate it"."""
+        return advice if self.verified else "trace the sender to its switch port (its address may be forged)"
+
+    def block(self, party: Party, otherwise: str) -> str:
+        """The advice to block its address, if the blocklist may hold that."""
+        restraints = [restraint for _, restraint in self.restraints(party)]
+        if set(restraints) == {Restraint.SHARED}:
+            return f"{otherwise} (your devices rely on that address for other things)"
+        if any(restraints) or not restraints:
+            return otherwise
+        return "block that address" if len(restraints) == 1 else "block those addresses"
 
     @property
     def attack_severity(self) -> Severity:
@@ -82,6 +119,10 @@ class Description:
     # False where the case's services are its senders' ports.
     names_port: bool = True
     outcome: Outcome | None = None
+    # The hostile side, for the blocklist: by default the sender of a scan, a flood, guessing or an exploit.
+    # Unless it is `sure`, and more than low, an operator must confirm the incident first.
+    culprit: Party | None = None
+    sure: bool = True
 
     def __post_init__(self) -> None:
         """A plug-in's mistake shows here, where it costs nothing but that plug-in."""
@@ -89,6 +130,7 @@ class Description:
             isinstance(self.summary, str)
             and bool(self.summary.encode())
             and isinstance(self.severity, Severity)
+            and isinstance(self.culprit, Party | None)
             and 0 <= (self.confidence or 0) <= 1
         )
         numbers = [number or 0 for each in self.observations for number in (each.observed, each.usual)]

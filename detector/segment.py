@@ -9,6 +9,7 @@ from detector.engine.counter import Counter, counters_of
 from detector.flow_layout import HOUR
 from detector.incidents.intake import Found
 from detector.incidents.ledger import Ledger, Revision
+from detector.incidents.response import Addresses
 from detector.incidents.sequels import Sequels
 from detector.migration import restore_version_1
 from detector.roster import Roster
@@ -32,6 +33,9 @@ class Segment:
         self.roster = Roster(catalogue, name, settings.layers)
         self.ledger = Ledger(self.site.exclusions, self.roster.group, self.roster.is_running)
         self._sequels = Sequels()
+        self.addresses = Addresses()
+        # What has counters beside the detections, by its name in a snapshot.
+        self._counting = {"sequels": self._sequels, "addresses": self.addresses}
         self._tidied = 0
 
     def process(self, home: Networks, batch: FeatureBatch, verdicts: Verdicts) -> Iterator[Revision]:
@@ -49,10 +53,14 @@ class Segment:
             "version": FORMAT_VERSION,
             "site": self.site.snapshot(ended=learnt_only),
             "detections": self.roster.snapshot(self.site.clock.now, learnt_only=learnt_only),
-            "sequels": {
-                name: saved
-                for name, counter in counters_of(self._sequels)
-                if not learnt_only and (saved := counter.table.snapshot(self.site.clock.now))
+            **{
+                part: {
+                    name: saved
+                    for name, counter in counters_of(owner)
+                    if (counter.lasting or not learnt_only)
+                    and (saved := counter.table.snapshot(self.site.clock.now))
+                }
+                for part, owner in self._counting.items()
             },
             "ledger": self.ledger.snapshot(learnt_only=learnt_only),
         }
@@ -65,12 +73,14 @@ class Segment:
             return
         self.site.restore(state["site"])
         self.roster.restore(state["detections"])
-        for name, counter in counters_of(self._sequels):
-            counter.table.restore(state.get("sequels", {}).get(name, {}))
+        for part, owner in self._counting.items():
+            for name, counter in counters_of(owner):
+                counter.table.restore(state.get(part, {}).get(name, {}))
         self.ledger.restore(state["ledger"])
 
     def _process(self, home: Networks, batch: FeatureBatch, verdicts: Verdicts) -> Iterator[Revision]:
         for part, flows in self.site.read(home, batch.flows, verdicts) if len(batch) else ():
+            self.addresses.observe(flows)
             findings = enumerate(self.roster.observe(flows))
             found = [
                 Found(*each, order, flows, batch.flows[part], batch.values[part]) for order, each in findings
@@ -101,4 +111,5 @@ class Segment:
                 counter.table.clear()
 
     def _counters(self) -> list[Counter]:
-        return [*self.roster.counters(), *(counter for _, counter in counters_of(self._sequels))]
+        own = (counter for owner in self._counting.values() for _, counter in counters_of(owner))
+        return [*self.roster.counters(), *own]

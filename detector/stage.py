@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from detector.catalogue import Catalogue
 from detector.context.directory import Profile
 from detector.context.inventory import Inventory, read_inventory
@@ -19,7 +17,6 @@ from redshank_core.model.scoring import Scorer
 from redshank_core.model.verdicts import Verdicts
 from redshank_core.phrases import count
 from redshank_core.state import State
-from redshank_core.vocabulary import CATEGORIES, NORMAL
 
 
 @dataclass(frozen=True)
@@ -60,8 +57,9 @@ class Detector:
         own, detected = self._segments[segment], Detected([], verdicts, [])
         for revision in own.process(home, batch, verdicts):
             detection, describe = own.roster.type_of(revision.case), own.roster.describe
+            restraints = own.addresses.restraints(revision.case, revision.second)
             detected.incidents.append(
-                self._reporter.report(segment, own.site.directory, revision, detection, describe)
+                self._reporter.report(segment, own.site.directory, revision, detection, describe, restraints)
             )
             detected.told_at.append(revision.second)
         return detected
@@ -141,13 +139,7 @@ class Detector:
         if len(batch) and over_ip.all():
             return self.scorer.score(batch.values, batch.flows)
         # The model was never trained on radio frames, so it is not asked.
-        probabilities = np.zeros((len(batch), len(CATEGORIES)), np.float32)
-        probabilities[:, NORMAL] = 1
-        verdicts = Verdicts(
-            category=np.full(len(batch), NORMAL, np.uint8),
-            attack_probability=np.zeros(len(batch), np.float32),
-            probabilities=probabilities,
-        )
+        verdicts = Verdicts.normal(len(batch))
         if over_ip.any():
             verdicts[over_ip] = self.scorer.score(batch.values[over_ip], batch.flows[over_ip])
         return verdicts

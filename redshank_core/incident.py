@@ -172,6 +172,14 @@ class Evidence(_Part):
     technique: Technique | None = None
 
 
+class Response(_Part):
+    """The hostile side's outside addresses, up to 32. One that may be forged is in none of these."""
+
+    block: tuple[str, ...] = Field((), description="Those that a firewall may block.")
+    block_if_confirmed: tuple[str, ...] = Field((), description="The same, once a person has confirmed it.")
+    shared: tuple[str, ...] = Field((), description="Those that our devices rely on too: do not block them.")
+
+
 class Incident(_Part):
     schema_version: Literal[1] = 1
     id: str = Field(description="Derived from segment, kind, endpoints and start: a replay gives the same.")
@@ -197,6 +205,7 @@ class Incident(_Part):
     summary: str
     outcome: Outcome | None = Field(None, description="Null where the traffic does not show it.")
     related: tuple[str, ...] = Field((), description="The ids of the other incidents in its story: up to 32.")
+    response: Response | None = Field(None, description="What may be blocked; null from release 0.1.0.")
     evidence: Evidence
     model_version: str
     suppressed_by: str | None = Field(None, description="The feedback action that hides it.")

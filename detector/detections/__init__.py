@@ -32,6 +32,7 @@ BUILT_IN = (
     "malformed_messages",
     "wildcard_subscriber",
     "policy",
+    "intel",
     "new_service",
     "new_name",
     "new_neighbour",

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from detector.context.flows import Column, Flow, Flows
-from detector.detection import Description, Detection, Findings, Grouping, Who, exception
+from detector.detection import Description, Detection, Findings, Grouping, Party, Who, exception
 from detector.flow_layout import DAY
 from detector.incidents.case import Case
 from detector.incidents.phrases import on_service
@@ -58,9 +58,11 @@ class Bot(Detection):
     def describe(self, case: Case, who: Who) -> Description:
         ordered = case.share("ordered") > 0
         deed = "takes a bot's orders from" if ordered else "checks in as a bot with"
+        advice = f"{who.contain('isolate it')} and {who.block(Party.RECEIVER, 'check that server')}"
         return Description(
-            f"{who.sender} {deed} {who.receiver} {on_service(case)}: isolate it and block that address.",
+            f"{who.sender} {deed} {who.receiver} {on_service(case)}: {advice}.",
             Severity.CRITICAL if ordered and who.ours else Severity.HIGH,
             technique=Technique(id="T1071", name="Application Layer Protocol"),
             outcome=Outcome.SUCCEEDED if ordered else None,
+            culprit=Party.RECEIVER,
         )

@@ -69,7 +69,8 @@ class BroadcastFlood(Detection):
 
     def describe(self, case: Case, who: Who) -> Description:
         sent = f"{who.sender} sent {count(case.packets, 'packet')} to everyone at {who.receiver}"
-        severity, advice = who.attack_severity, "look for a loop between switches, or else isolate the sender"
+        severity = who.attack_severity
+        advice = f"look for a loop between switches, or else {who.contain('isolate the sender')}"
         if other := self.lookalike_of(case):
             severity, advice = Severity.LOW, f"it may be {other}, so check that first"
         summary = f"{sent} in {duration(case.seconds)}: {advice}."

@@ -260,7 +260,7 @@ class BruteForce(Detection):
             f"{who.sender} made {sessions} to {who.receiver} {on_service(case)} in {duration(case.seconds)}"
         )
         advice = "check whether one succeeded, and "
-        advice += "isolate the sender" if who.ours else "change default passwords"
+        advice += who.contain("isolate the sender") if who.ours else "change default passwords"
         severity = who.attack_severity
         if other := self.lookalike_of(case):
             severity, advice = Severity.LOW, f"it may be {other}, so look at the server's log"

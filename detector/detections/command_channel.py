@@ -6,7 +6,7 @@ from pydantic import Field
 from detector.channel import PortChannel
 from detector.context import ports
 from detector.context.flows import Column, Flows
-from detector.detection import Description, Findings, Who, exception
+from detector.detection import Description, Findings, Party, Who, exception
 from detector.engine.rhythm import Rhythm
 from detector.flow_layout import MINUTE
 from detector.incidents.case import Case
@@ -54,6 +54,5 @@ class CommandChannel(PortChannel):
     def describe(self, case: Case, who: Who) -> Description:
         kept = f"{on_service(case)} for {duration(case.seconds)}"
         event = f"{who.sender} kept an IRC or telnet channel to {who.receiver} {kept}, as bots do"
-        return self.describe_channel(
-            case, event, "isolate it and block that address", severity=Severity.HIGH, confidence=0.8
-        )
+        advice = f"{who.contain('isolate it')} and {who.block(Party.RECEIVER, 'check that server')}"
+        return self.describe_channel(case, event, advice, severity=Severity.HIGH, confidence=0.8, sure=True)

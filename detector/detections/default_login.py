@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from detector.context.flows import Column, Flow, Flows
-from detector.detection import Description, Detection, Findings, Grouping, Who, exception
+from detector.detection import Description, Detection, Findings, Grouping, Party, Who, exception
 from detector.flow_layout import DAY
 from detector.incidents.case import Case
 from detector.incidents.phrases import on_service
@@ -41,7 +41,7 @@ class DefaultLogin(Detection):
 
     def describe(self, case: Case, who: Who) -> Description:
         event = f"{who.sender} logged in to {who.receiver} {on_service(case)} with a factory password"
-        advice = "isolate the sender, as bots spread this way"
+        advice = who.contain("isolate the sender, as bots spread this way")
         if not case.senders.home:
             advice = "reset the device, change its password and close that port to the outside"
         return Description(
@@ -49,4 +49,5 @@ class DefaultLogin(Detection):
             Severity.CRITICAL if case.share("terminal") else Severity.HIGH,
             technique=Technique(id="T1078.001", name="Default Accounts"),
             outcome=Outcome.SUCCEEDED,
+            culprit=Party.SENDER,
         )

@@ -5,7 +5,7 @@ from pydantic import Field
 
 from detector.context import ports
 from detector.context.flows import Column, Flow, Flows
-from detector.detection import Description, Detection, Findings, Grouping, Who, exception
+from detector.detection import Description, Detection, Findings, Grouping, Party, Who, exception
 from detector.engine.history import History
 from detector.flow_layout import HOUR, MINUTE
 from detector.incidents.case import Case
@@ -191,16 +191,17 @@ class Download(Detection):
         return Grouping(self.hold, self.idle, series=flow.receiver if flow.pushed else flow.sender)
 
     def describe(self, case: Case, who: Who) -> Description:
-        device, source = (
-            (who.receiver, who.sender) if case.share("pushed") > 0.5 else (who.sender, who.receiver)
-        )
+        device, source, culprit = who.sender, who.receiver, Party.RECEIVER
+        isolate = who.contain("isolate the device")
+        if case.share("pushed") > 0.5:
+            device, source, culprit, isolate = source, device, Party.SENDER, "isolate the device"
         event = f"{device} " + _STORIES[case.rule].format(f"{source} {on_service(case)}")
-        severity, advice = Severity.HIGH, "isolate the device, and block that source"
+        severity, advice = Severity.HIGH, f"{isolate}, and {who.block(culprit, 'check that source')}"
         commanded, fetched = case.rule == "dropper", case.share("fetched") > 0
         if commanded and fetched:
             event, severity = f"{event}, and then fetched a program from there", Severity.CRITICAL
         elif case.rule not in _SURE:
-            advice = "find out whether somebody meant to install it, and else isolate the device"
+            advice = f"find out whether somebody meant to install it, and else {isolate}"
             severity = (
                 Severity.MEDIUM if case.share("local") == 1 or case.rule == "scripted" else Severity.HIGH
             )
@@ -211,4 +212,6 @@ class Download(Detection):
             severity,
             technique=Technique(id="T1105", name="Ingress Tool Transfer"),
             outcome=None if commanded and not fetched else Outcome.SUCCEEDED,
+            culprit=culprit,
+            sure=case.rule in _SURE,
         )

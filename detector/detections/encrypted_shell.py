@@ -3,7 +3,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from detector.context.flows import Column, Flows
-from detector.detection import Description, Detection, Findings, Who, exception
+from detector.detection import Description, Detection, Findings, Party, Who, exception
 from detector.flow_layout import HOUR
 from detector.incidents.case import Case
 from detector.incidents.phrases import on_service
@@ -58,6 +58,8 @@ class EncryptedShell(Detection):
             "by TLS and then only answered short messages: find out who owns that address.",
             Severity.MEDIUM,
             technique=Technique(id="T1573", name="Encrypted Channel"),
+            culprit=Party.RECEIVER,
+            sure=False,
         )
 
 

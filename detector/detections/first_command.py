@@ -5,7 +5,7 @@ from pydantic import Field
 
 from detector.context.flows import Column, Flow, Flows
 from detector.control import CHANGES, CONTROL_PROTOCOLS, protocol_name, total
-from detector.detection import Description, Detection, Findings, Grouping, Who, exception
+from detector.detection import Description, Detection, Findings, Grouping, Party, Who, exception
 from detector.engine.counter import key
 from detector.engine.history import History
 from detector.engine.trail import Trail
@@ -188,7 +188,8 @@ class FirstCommand(Detection):
         severity = Severity.MEDIUM if sort == _WRITE else Severity.HIGH
         advice = "check that an engineer meant it"
         if case.rule == "outside_command":
-            event, advice = f"{event} from outside", "block it at the firewall, and check the process"
+            event += " from outside"
+            advice = f"{who.block(Party.SENDER, 'close that port')} at the firewall, and check the process"
             severity = Severity.CRITICAL if case.share("obeyed") and sort != _WRITE else Severity.HIGH
         elif case.rule == "newcomer_command":
             event += ", though another host has been the master"
@@ -200,4 +201,7 @@ class FirstCommand(Detection):
                 severity = Severity.MEDIUM if sort == _PROGRAM else Severity.LOW
         outcome = Outcome.SUCCEEDED if case.share("obeyed") else Outcome.ATTEMPTED
         measures = {"controllers": case.receivers.count}
-        return Description(f"{event}: {advice}.", severity, measures, technique, outcome=outcome)
+        culprit = Party.SENDER if case.rule == "outside_command" else None
+        return Description(
+            f"{event}: {advice}.", severity, measures, technique, outcome=outcome, culprit=culprit
+        )

@@ -422,7 +422,7 @@ class Flood(Detection):
             receiver += f" and {count(case.receivers.count - 1, 'other host')}"
         severity, advice = (
             who.attack_severity,
-            "isolate the sender" if who.ours else "filter or rate-limit this upstream",
+            who.contain("isolate the sender") if who.ours else "filter or rate-limit this upstream",
         )
         technique = Technique(id="T1498.001", name="Direct Network Flood")
         if case.rule == "reflection":

@@ -118,7 +118,7 @@ class IcmpTunnel(Detection):
         )
         return Description(
             f"{event}, {count(case.packets, 'packet')} in {duration(case.seconds)}: "
-            "block ICMP between them and find the program that sends it.",
+            f"{who.contain('block ICMP between them')} and find the program that sends it.",
             Severity.HIGH,
             {"packets": case.packets},
             Technique(id="T1095", name="Non-Application Layer Protocol"),

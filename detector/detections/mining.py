@@ -77,7 +77,7 @@ class Mining(Detection):
         else:
             event = f"{who.sender} {'worked for' if works else 'spoke as a miner to'} {pools} at {pool}"
         return Description(
-            f"{event}: unless it is meant to mine, isolate it and look for the program.",
+            f"{event}: unless it is meant to mine, {who.contain('isolate it')} and look for the program.",
             Severity.HIGH if case.rule == "stratum" else Severity.MEDIUM,
             technique=Technique(id="T1496", name="Resource Hijacking"),
             outcome=Outcome.SUCCEEDED if works else None,

@@ -126,7 +126,8 @@ class NamePoisoning(Detection):
         names = ", ".join(f'"{each}"' for each in case.texts.get("claimed", ()))
         event = f"{who.sender} answered local name lookups for {names}"
         event += ", which makes it the askers' proxy" if case.share("proxy") else ""
-        severity, advice = Severity.HIGH, "disconnect it, and change the passwords of the hosts that asked"
+        severity = Severity.HIGH
+        advice = f"{who.contain('disconnect it')}, and change the passwords of the hosts that asked"
         if other := self.lookalike_of(case):
             severity, advice = Severity.LOW, f"that may be {other}, so check what it is called"
         technique = Technique(id="T1557.001", name="LLMNR/NBT-NS Poisoning and SMB Relay")

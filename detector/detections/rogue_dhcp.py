@@ -146,7 +146,7 @@ class RogueDhcp(Detection):
             event = (
                 f"{who.sender} set up as a {protocol} server and offered {' and '.join(terms) or 'a proxy'}"
             )
-            advice = "disconnect it unless it is yours, as it can divert devices' traffic"
+            advice = f"{who.contain('disconnect it')} unless it is yours, as it can divert devices' traffic"
         severity = Severity.HIGH
         if other := self.lookalike_of(case):
             severity, advice = Severity.MEDIUM, f"{advice}; it may be {other}"

@@ -138,7 +138,8 @@ class RogueRouter(Detection):
             advice = "find its switch port and disconnect it, as that is done to get past RA Guard"
         elif case.senders.named:
             event = f"{who.sender} advertised itself as a new IPv6 router"
-            advice = "disconnect it unless it is yours, as it can read and change devices' traffic"
+            advice = who.contain("disconnect it")
+            advice += " unless it is yours, as it can read and change devices' traffic"
         else:
             event = f"{who.sender} advertised themselves as IPv6 routers with different prefixes or resolvers"
             advice = "disconnect any that is not yours"

@@ -374,7 +374,7 @@ class Scan(Detection):
         else:
             what = f"{about(hosts, 'host')} {on_service(case)}"
         usual = f"; it usually talks to {peers:,}" if peers and not case.receivers.named else ""
-        severity, advice = who.attack_severity, "isolate it unless it is your scanner"
+        severity, advice = who.attack_severity, f"{who.contain('isolate it')} unless it is your scanner"
         technique = Technique(id="T1046", name="Network Service Discovery")
         if not who.ours:
             advice, technique = "check what it can reach", Technique(id="T1595", name="Active Scanning")

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from detector.context.flows import Column, Flow, Flows
-from detector.detection import Description, Detection, Findings, Grouping, Who, exception
+from detector.detection import Description, Detection, Findings, Grouping, Party, Who, exception
 from detector.engine.history import History
 from detector.flow_layout import HOUR, MINUTE
 from detector.incidents.case import Case
@@ -156,11 +156,14 @@ class Shell(Detection):
             technique = Technique(id="T1505.003", name="Web Shell")
         # A console server's raw port looks the same.
         may_be_console = case.rule == "bind_shell" and case.share("local") == 1
+        calls_out = case.rule in ("reverse_shell", "polling_shell")
+        advice = who.contain("isolate the device") if calls_out else "isolate the device"
         return Description(
-            f"{event}: isolate the device, and find out how the shell was started.",
+            f"{event}: {advice}, and find out how the shell was started.",
             Severity.HIGH if may_be_console else Severity.CRITICAL,
             technique=technique,
             outcome=Outcome.SUCCEEDED,
+            culprit=Party.RECEIVER if calls_out else Party.SENDER,
         )
 
 

@@ -98,7 +98,7 @@ class WebGuessing(Detection):
             f"in {duration(case.seconds)}"
         )
         severity, advice = who.attack_severity, "check whether one succeeded, and "
-        advice += "isolate the sender" if who.ours else "change default passwords"
+        advice += who.contain("isolate the sender") if who.ours else "change default passwords"
         if other := self.lookalike_of(case):
             severity, advice = Severity.LOW, f"it may be {other}, so look at the server's log"
         technique = Technique(id="T1110.001", name="Password Guessing")

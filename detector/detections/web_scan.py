@@ -98,6 +98,7 @@ class WebScan(Detection):
         if case.share("stranger") and case.most("level") < _DETERMINED * self.settings.paths:
             severity, advice = Severity.LOW, "every open port gets this, so close it if it need not be open"
         elif who.ours:
-            severity, advice = Severity.HIGH, "isolate the sender, unless it is your own scanner"
+            severity = Severity.HIGH
+            advice = f"{who.contain('isolate the sender')}, unless it is your own scanner"
         technique = Technique(id="T1595.003", name="Wordlist Scanning")
         return Description(f"{event}: {advice}.", severity, {"connections": case.conversations}, technique)

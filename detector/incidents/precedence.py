@@ -142,6 +142,8 @@ def _explanations(detection: str, rule: str) -> tuple[str, ...]:
         return _LASTING_CONTENT
     if rule == "reflection":
         return _ATTACKS
+    if rule == "listed_lookup":
+        return ("intel",)
     if rule == "dropper":
         return (Kind.EXPLOIT,)
     if detection == "exploit":
@@ -156,6 +158,8 @@ def may_outgrow(case: Case) -> bool:
 
 def explains(attack: Case, other: Case) -> bool:
     """Is `other` only a side of this attack?"""
+    if other.rule == "listed_lookup":
+        return attack.rule == "listed_server" and _led_to(other, attack)
     if other.detection in ("download", "exploit"):
         return _is_same_request(attack, other)
     if attack.detection not in _ATTACKS:
@@ -214,6 +218,12 @@ def _is_same_request(attack: Case, other: Case) -> bool:
     return (
         alike and other.senders.count == other.receivers.count == 1 and _is_same_conversation(attack, other)
     )
+
+
+def _led_to(lookup: Case, call: Case) -> bool:
+    """The device went on to call what it had looked up."""
+    same_entry = set(lookup.texts["listing"]) <= set(call.texts.get("listing", ()))
+    return same_entry and lookup.senders.count == 1 and call.senders.includes(lookup.senders)
 
 
 def _is_lasting(attack: Case) -> bool:

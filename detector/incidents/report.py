@@ -10,12 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from detector.context.directory import Address, Directory
-from detector.detection import Description, Detection, Who
+from detector.detection import Description, Detection, Restraints, Who
 from detector.engine.tally import EXACT_COUNT
 from detector.incidents.case import Case, Side, address_of
 from detector.incidents.evidence import wireshark_filter
 from detector.incidents.ledger import Revision
 from detector.incidents.oddities import oddities
+from detector.incidents.response import response_to
 from detector.incidents.severity import weigh
 from redshank_core.addresses import format_address
 from redshank_core.incident import (
@@ -62,9 +63,10 @@ class Reporter:
         revision: Revision,
         detection: type[Detection],
         describe: Callable[[Case, Who], Description],
+        restraints: Restraints,
     ) -> Incident:
         case = revision.case
-        parties = (_parties_by_mac if detection.by_mac else _parties)(case, directory)
+        parties = (_parties_by_mac if detection.by_mac else _parties)(case, directory, restraints)
         description = describe(case, parties.who)
         if not case.id:
             seed = json.dumps([segment, case.kind, parties.src_ip, parties.dest_ip, case.port, case.first_ns])
@@ -105,7 +107,7 @@ class Reporter:
             more_sources=parties.more_sources,
             targets=tuple(targets),
             more_targets=case.receivers.count - len(targets),
-            src_verified=bool(parties.src_ip and case.senders.proven),
+            src_verified=bool(parties.src_ip and parties.who.verified),
             device=parties.device,
             first_seen=packet_time(case.first_ns),
             last_seen=packet_time(case.last_ns),
@@ -113,6 +115,7 @@ class Reporter:
             summary=summary,
             outcome=description.outcome,
             related=tuple(case.related),
+            response=response_to(case, description, restraints),
             evidence=Evidence(
                 layers=tuple(layer for layer in Layer if layer in layers),
                 detection=case.detection,
@@ -153,7 +156,7 @@ def _verdict(case: Case) -> tuple[str | None, float]:
     return CATEGORIES[1 + int(votes[1:].argmax())], case.total("millionths") / 1e6 / int(votes.sum())
 
 
-def _parties(case: Case, directory: Directory) -> _Parties:
+def _parties(case: Case, directory: Directory, restraints: Restraints) -> _Parties:
     senders, receivers = case.senders, case.receivers
     attacker, victim = (_device(side, directory, case.vlan) for side in (senders, receivers))
     sender = _phrase(senders, attacker, "devices" if case.is_change else "addresses", case.total("crowd"))
@@ -169,19 +172,22 @@ def _parties(case: Case, directory: Directory) -> _Parties:
         sender, receiver = (
             (f"{name} ({sender})", receiver) if server is senders else (sender, f"{name} ({receiver})")
         )
-    who = Who(sender, receiver, bool(attacker or (senders.home and senders.proven)))
+    # A device that forges a crowd's addresses is known by its MAC.
+    verified = senders.proven if senders.named else bool(attacker or senders.busiest["proven"].all())
+    who = Who(sender, receiver, bool(attacker or (senders.home and senders.proven)), verified, restraints)
     sources = _listed(senders)
     ends = _ip(senders.address), _ip(receivers.address)
     return _Parties(who, *ends, attacker or victim, sources, senders.count - len(sources))
 
 
-def _parties_by_mac(case: Case, directory: Directory) -> _Parties:
+def _parties_by_mac(case: Case, directory: Directory, restraints: Restraints) -> _Parties:
     """Of the addresses that it claims, the busiest stands for all. None of them is its own."""
     mac, claimed = int(case.senders.main["mac"]), [address_of(each) for each in case.receivers.busiest]
     own = directory.address_of(mac)
     attacker = directory.device(mac, None if own in claimed else own, case.vlan)
     first, others = format_address(*claimed[0]), case.receivers.count - 1
-    who = Who(_name(attacker), f"{first} and {count(others, 'other host')}" if others else first, True)
+    receiver = f"{first} and {count(others, 'other host')}" if others else first
+    who = Who(_name(attacker), receiver, True, case.senders.proven, restraints)
     return _Parties(who, attacker.ip, first, attacker, [attacker.ip] if attacker.ip else [], 0)
 
 

@@ -7,6 +7,7 @@ COMMANDS = {
     "features": "Write the 42 UNSW-NB15 features of every flow in captures.",
     "detections": "List the detections with their settings and exceptions.",
     "policy": "Draft a policy from captures or the history.",
+    "intel": "Run a list of hostile addresses and domains over the history.",
     "example": "Write a small example capture.",
     "sensor": "Capture on a segment and publish its flows to Kafka.",
     "extractor": "Turn the flows topic into features.",

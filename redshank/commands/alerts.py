@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from redshank.commands import feedback
+from redshank.commands import blocklist, feedback
 from redshank.commands.options import Brokers, Config, new_app
 from redshank.commands.service_options import StateDir, open_topics
 from redshank.forward.command import forward
@@ -55,3 +55,4 @@ def tail(
 
 app.command()(forward)
 app.add_typer(feedback.app)
+app.add_typer(blocklist.app)

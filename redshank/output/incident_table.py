@@ -52,7 +52,7 @@ def _sentence(incident: Incident) -> str:
     notes += _others("from", incident.sources, incident.more_sources)
     notes += _others("to", incident.targets, incident.more_targets)
     if incident.src_ip and not incident.src_verified:
-        notes.append("nothing proves the source address, so check before you block it")
+        notes.append("nothing proves the source address, so do not block it")
     if incident.suppressed_by:
         notes.append("suppressed")
     return f"{incident.summary} ({'; '.join(notes)})"

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from redshank_core.vocabulary import NORMAL
+from redshank_core.vocabulary import CATEGORIES, NORMAL
 
 ATTACK_THRESHOLD = 0.5
 
@@ -29,6 +29,13 @@ class Verdicts:
         self.category[rows] = other.category
         self.attack_probability[rows] = other.attack_probability
         self.probabilities[rows] = other.probabilities
+
+    @staticmethod
+    def normal(size: int) -> "Verdicts":
+        """For flows that no model is asked about."""
+        probabilities = np.zeros((size, len(CATEGORIES)), np.float32)
+        probabilities[:, NORMAL] = 1
+        return Verdicts(np.full(size, NORMAL, np.uint8), np.zeros(size, np.float32), probabilities)
 
     @staticmethod
     def join(parts: Sequence["Verdicts"]) -> "Verdicts":

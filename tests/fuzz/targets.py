@@ -44,6 +44,7 @@ from sensors.records.reorder import Reorder
 from sensors.records.strays import without_strays
 from sensors.tally import Tally
 from tests.fuzz.content import CONTENT_TARGETS
+from tests.fuzz.lists import indicator_lists
 from tests.fuzz.mutate import mutate
 from tests.fuzz.policy import mud_profiles, policies
 from tests.sensors import (
@@ -303,6 +304,7 @@ TARGETS = {
         flow_exports,
         messages,
         bundles,
+        indicator_lists,
         policies,
         mud_profiles,
     )

@@ -13,11 +13,15 @@ function foundBy({ detection, rule, layers }) {
 function incidentFacts(incident) {
   const { device, evidence, src_ip: from, dest_ip: to } = incident;
   const address = (ip) => (ip ? el("a.mono", { href: href("incidents", { q: ip, show: REPORT ? null : "all" }), title: "All incidents with this address" }, ip) : "Many");
+  const addresses = (listed) => listed?.length > 0 && mono(listed.join(", "));
   return facts({
-    Source: [address(from), !incident.src_verified && el("div.detail", "May be forged: do not block it")],
+    Source: [address(from), from && !incident.src_verified && el("div.detail", "May be forged: do not block this address")],
     Target: [address(to), evidence?.proto && el("div.detail", [evidence.proto.toUpperCase(), evidence.dest_port && `port ${evidence.dest_port}`].filter(Boolean).join(" "))],
     "Server name": incident.dest_name && mono(incident.dest_name),
     Outcome: incident.outcome && capital(incident.outcome),
+    "May be blocked": addresses(incident.response?.block),
+    "May be blocked once confirmed": addresses(incident.response?.block_if_confirmed),
+    "Do not block": incident.response?.shared.length > 0 && [addresses(incident.response.shared), el("div.detail", "Your devices rely on it for other things")],
     "Our device": device && stacked(el("a", { href: deviceLink(deviceKey(incident.segment, device)) }, deviceName(device)), device.owner ?? device.mac),
     Segment: incident.segment,
     Began: `${stamp(incident.first_seen)} UTC`,

@@ -1,0 +1,97 @@
+"""How long a million indicators take to load, and what they cost a scan, in CPU seconds.
+
+Usage: python -m benchmarks.lists [--indicators N] [--packets N] [--rounds N]
+"""
+
+import argparse
+import ipaddress
+import json
+import random
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from benchmarks import workloads
+from detector.intel.index import Index
+from detector.intel.reading import read_list
+from redshank.scanning import Scan
+from redshank.settings import Settings, load_settings
+
+
+def _indicators(count: int) -> Iterator[str]:
+    """Half are domains, and of the addresses one in ten is a range and one in ten IPv6."""
+    chance = random.Random(0)
+    for number in range(count):
+        address = chance.randrange(11 << 24, 100 << 24)
+        if number % 2:
+            ending = chance.choice(["com", "net", "ru"])
+            yield f"{'cdn.' * (number % 3 == 0)}{chance.getrandbits(48):x}.{ending}"
+        elif number % 20 == 0:
+            yield f"{ipaddress.IPv4Address(address & ~15)}/28"
+        else:
+            yield str(ipaddress.ip_address(address if number % 20 > 2 else 0x2A01 << 112 | address << 64 | 1))
+
+
+def _as_stix(values: list[str]) -> str:
+    def pattern(value: str) -> str:
+        kind = "ipv6-addr" if ":" in value else "domain-name" if value[-1].isalpha() else "ipv4-addr"
+        return f"[{kind}:value = '{value}']"
+
+    shared = {"type": "indicator", "modified": "2027-01-01T00:00:00.000Z", "pattern_type": "stix"}
+    objects = [shared | {"id": f"indicator--{n}", "pattern": pattern(each)} for n, each in enumerate(values)]
+    return json.dumps({"type": "bundle", "objects": objects})
+
+
+_FORMATS: dict[str, Callable[[list[str]], str]] = {
+    "plain": "\n".join,
+    "CSV": lambda values: "\n".join(["seen,indicator", *(f"2027-01-01,{each}" for each in values)]),
+    "STIX": _as_stix,
+}
+
+
+def _load_seconds(path: Path) -> float:
+    began = time.process_time()
+    Index([read_list(path)])
+    return time.process_time() - began
+
+
+def _scan_seconds(capture: Path, settings: Settings) -> float:
+    """From the first packet to the last incident."""
+    run = Scan([str(capture)], settings)
+    began = time.process_time()
+    for _ in run.batches():
+        pass
+    return time.process_time() - began
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--indicators", type=int, default=1_000_000)
+    parser.add_argument("--packets", type=int, default=500_000)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--folder", type=Path, default=Path(tempfile.gettempdir()) / "redshank-lists")
+    options = parser.parse_args()
+    folder, values = options.folder, list(_indicators(options.indicators))
+    folder.mkdir(exist_ok=True)
+    (folder / "first").write_text("first.example")
+    # The first loads the compiled code.
+    _load_seconds(folder / "first")
+    print("| List | Loads in |\n|---|---|")
+    for name, write in _FORMATS.items():
+        (folder / name).write_text(write(values))
+        print(f"| {name} | {_load_seconds(folder / name):.1f} s |", flush=True)
+    both = load_settings(), load_settings(detector={"intel": [folder / "plain"]})
+    captures = {
+        "Ordinary traffic": workloads.ordinary(folder, options.packets, 1000),
+        "A flood of new flows": workloads.flood(folder, options.packets // 2),
+    }
+    print("\n| Traffic | Without | With | Speed lost |\n|---|---|---|---|")
+    for name, capture in captures.items():
+        rounds = [[_scan_seconds(capture, settings) for settings in both] for _ in range(options.rounds)]
+        bare, listed = map(min, zip(*rounds, strict=True))
+        print(f"| {name} | {bare:.2f} s | {listed:.2f} s | {1 - bare / listed:.0%} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
