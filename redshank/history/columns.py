@@ -25,7 +25,9 @@ PLAIN: dict[str, tuple[str, int]] = {
     "dest_payload": ("dst_payload", Missing.PAYLOAD),
     "src_tcp_flags": ("src_flags", Missing.TCP_FLAGS),
     "dest_tcp_flags": ("dst_flags", Missing.TCP_FLAGS),
-    **{name: (name, 0) for name in ("sampling", "traits", "family", "released", "clock_shift")},
+    # Several protocols share a name.
+    "proto_number": ("proto", 0),
+    **{name: (name, 0) for name in ("sampling", "traits", "released", "clock_shift")},
 }
 # The blob `byte_counts`. As four lists, these would double the cost of storing a flow.
 BYTE_COUNTS = np.dtype(

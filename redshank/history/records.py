@@ -17,7 +17,7 @@ from redshank_core.fact_codes import IdentitySource, Protocol
 from redshank_core.facts import COUNTS, SEPARATOR, NameSource
 from redshank_core.flows import FLOW, Family, Missing
 from redshank_core.signs import Sign
-from redshank_core.vocabulary import PROTO_NAMES, SERVICE_NAMES, STATE_NAMES
+from redshank_core.vocabulary import SERVICE_NAMES, STATE_NAMES, Proto
 
 _SEPARATOR = SEPARATOR.decode()
 _UNREADABLE = "\N{REPLACEMENT CHARACTER}".encode()
@@ -36,7 +36,7 @@ def records_of(table: pa.Table) -> np.ndarray:
     flows = np.zeros(len(table), FLOW)
     for name, column in columns.items():
         field = _FIELDS.get(name, name.replace("dest_", "dst_"))
-        if name == "questions" or column.null_count == len(column):
+        if name in ("proto", "questions") or column.null_count == len(column):
             continue
         if field in _READERS:
             flows[field] = _READERS[field](column)
@@ -56,6 +56,8 @@ def records_of(table: pa.Table) -> np.ndarray:
 
 
 def _fill_ends(flows: np.ndarray, columns: dict[str, pa.Array]) -> None:
+    for family in set(Family) - {Family.IP}:
+        flows["family"][flows["proto"] == Proto[family.name]] = family
     # A radio's long address can look like an IPv6 address.
     is_radio = flows["family"] != Family.IP
     for side, name in (("src", "src_ip"), ("dst", "dest_ip")):
@@ -163,7 +165,7 @@ _READERS: dict[str, Callable[[pa.Array], np.ndarray]] = {
     **{name: _bits(codes) for name, codes in FLAG_CODES.items()},
     **{
         field: _codes({name: code for code, name in enumerate(names)})
-        for field, names in (("proto", PROTO_NAMES), ("service", SERVICE_NAMES), ("state", STATE_NAMES))
+        for field, names in (("service", SERVICE_NAMES), ("state", STATE_NAMES))
     },
     "protocol": _codes(_words(Protocol)),
     "name_source": _codes(_words(NameSource)),

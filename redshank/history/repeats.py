@@ -22,7 +22,7 @@ _FIELDS = (
     *("spkts", "dpkts", "sbytes", "dbytes"),
 )
 _COLUMNS = (
-    *("start", "end", "family", "src_ip", "dest_ip", "src_port", "dest_port", "icmp_ports", "proto", "vlan"),
+    *("start", "end", "src_ip", "dest_ip", "src_port", "dest_port", "icmp_ports", "proto_number", "vlan"),
     *("src_packets", "dest_packets", "src_bytes", "dest_bytes"),
 )
 _ODD = np.uint64(0x9E3779B97F4A7C15)

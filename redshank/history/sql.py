@@ -14,7 +14,7 @@ from redshank.history.records import records_of
 from redshank.output.flow_facts import community_id_texts
 from redshank_core.errors import InputError
 
-_ENDS = ("family", "proto", "src_ip", "src_port", "dest_ip", "dest_port", "icmp_ports")
+_ENDS = ("proto_number", "src_ip", "src_port", "dest_ip", "dest_port", "icmp_ports")
 
 
 @contextmanager

@@ -1,0 +1,59 @@
+import pytest
+
+from redshank.history import part
+from redshank.output.flow_filter import FlowFilter
+from redshank_core.facts import NameSource
+from redshank_core.flows import SECOND, concat
+from redshank_core.vocabulary import Proto
+from tests.redshank.history.builders import found, lines, series, store
+from tests.redshank.output.test_flows import T0, asking, flow, named
+
+FLOWS = concat(
+    [
+        named(b"api.vendor.example"),
+        named(b"notvendor.example", second=1),
+        named(b"o'brien.example", second=90_000),
+        asking(b"other.example", b"vendor.example"),
+        flow(second=2, names=b"cam.local", name_source=NameSource.CLAIMS),
+        flow("10.1.2.3", "192.168.1.40", second=3, dport=502),
+        flow("10.1.200.3", "10.9.9.9", second=4, proto=Proto.ICMP, sport=8, dport=0),
+        flow("fe80::1", "2001:db8::5", second=5),
+        flow(second=6, end=(T0 + 400_000) * SECOND),
+        series(300, 600, first=1),
+    ]
+)
+FLOWS["src_lo"][-300:] += FLOWS["start"][-300:].astype("u8") // (600 * SECOND) % 1000
+
+
+@pytest.fixture(scope="module", params=[4, 32_768], ids=["large parts", "small parts"])
+def folder(request, tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(part, "_GROUP_ROWS", request.param)
+        store(folder := tmp_path_factory.mktemp("it's [a] day=1*"), FLOWS)
+    return folder
+
+
+@pytest.mark.parametrize(
+    "filters",
+    [
+        {"hosts": ["192.168.1.40"]},
+        {"hosts": ["10.1.0.0/17", "2001:DB8:0::5"]},
+        {"hosts": ["fe80::/10"]},
+        {"hosts": ["0.0.0.0/0"], "ports": [502, 8]},
+        {"names": ["Vendor.Example."]},
+        {"names": ["o'brien.example", "local"]},
+        {"since": str(T0 + 605), "until": str(T0 + 1200)},
+        {"until": str(T0 + 6)},
+    ],
+    ids=str,
+)
+def test_a_filter_finds_what_it_finds_in_a_capture(folder, filters):
+    expected = lines(FlowFilter(**filters).apply(FLOWS))
+    assert 0 < len(expected) < len(FLOWS)
+    assert lines(found(folder, **filters)) == expected
+
+
+def test_no_filter_finds_all_and_a_strange_one_nothing(folder):
+    assert lines(found(folder)) == lines(FLOWS)
+    assert not len(found(folder, names=["') OR true --", "a\0b"]))
+    assert not len(found(folder, since="now"))
