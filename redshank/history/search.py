@@ -22,6 +22,7 @@ from redshank_core.addresses import format_address, parse_address
 from redshank_core.flows import no_flows
 
 _FEW_SOURCES = 200
+_ORDER = 'start, released, "end", src_ip, src_port'
 
 
 def search(folder: Path, wanted: FlowFilter) -> Generator[np.ndarray]:
@@ -32,7 +33,7 @@ def search(folder: Path, wanted: FlowFilter) -> Generator[np.ndarray]:
         ]
         with database(parts, spill_folder) as connection:
             for _, of_day in groupby(parts, lambda each: each.day):
-                yield from _search(connection, table_of(of_day), wanted)
+                yield from _search(connection, list(of_day), wanted)
     yield no_flows()
 
 
@@ -44,18 +45,22 @@ def _has_name(each: Part, wanted: FlowFilter) -> bool:
     return names is None or wanted.has_name([names])[0]
 
 
-def _search(connection: DuckDBPyConnection, table: str, wanted: FlowFilter) -> Iterator[np.ndarray]:
+def _search(connection: DuckDBPyConnection, parts: list[Part], wanted: FlowFilter) -> Iterator[np.ndarray]:
     condition = " AND ".join(f"({each})" for each in _conditions(wanted)) or "true"
     if wanted.hosts.ranges or wanted.domains or wanted.ports:
-        # With an OR, DuckDB reads every column of every row. Finding the sources first takes few columns,
-        # and as parts are sorted by source, the rest then takes few rows.
-        query = f"SELECT DISTINCT src_ip FROM {table} WHERE {condition} LIMIT {_FEW_SOURCES + 1}"
-        sources = [source for (source,) in connection.sql(query).fetchall()]
-        if not sources:
+        # With an OR, DuckDB reads every column of every row. Finding the parts and the sources first takes
+        # few columns, and as parts are sorted by source, the rest then takes few rows.
+        found = connection.sql(
+            f"SELECT file_index, list(DISTINCT src_ip)[:{_FEW_SOURCES + 1}] FROM {table_of(parts)} "
+            f"WHERE {condition} GROUP BY 1 ORDER BY 1"
+        ).fetchall()
+        if not found:
             return
+        parts = [parts[index] for index, _ in found]
+        sources = {source for _, sources in found for source in sources}
         if len(sources) <= _FEW_SOURCES:
             condition += f" AND src_ip IN ({literals(sources)})"
-    query = f'SELECT * FROM {table} WHERE {condition} ORDER BY start, released, "end", src_ip, src_port'
+    query = f"SELECT * FROM {table_of(parts)} WHERE {condition} ORDER BY {_ORDER}"
     for block in tables_of(connection.sql(query)):
         yield wanted.apply(records_of(block.select(schema().names)))
 
