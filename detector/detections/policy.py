@@ -1,4 +1,5 @@
 import hashlib
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,7 @@ from detector.context.flows import Flow, Flows
 from detector.detection import Description, Detection, Findings, Grouping, Who
 from detector.engine.distinct import DistinctCount
 from detector.engine.history import History
-from detector.flow_layout import HOUR
+from detector.flow_layout import DAY, HOUR
 from detector.incidents.case import Case
 from detector.operator_files import Reader
 from detector.policy.calls import as_begun, calls_of
@@ -28,6 +29,8 @@ from redshank_core.phrases import count
 
 # The bitmaps grow with these times the rules.
 MAX_RANGES = 50_000
+# Of outsiders whose addresses may be forged, so many get an incident each.
+_SEPARATE_UNPROVEN = 2
 
 
 class Rulebook:
@@ -78,8 +81,8 @@ class Policy(Detection):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self.ties = Ties()
-        self.senders, self.separate = DistinctCount(self.idle), History(self.idle)
-        self._lacking = dict.fromkeys((Missing.NAMES, Missing.OPERATIONS), 0)
+        self.senders, self.separate = DistinctCount(self.idle), History(30 * DAY)
+        self._lacking = Counter[Missing]()
 
     @classmethod
     def file_of(cls, key: str, setting: Path) -> tuple[Path, Reader]:
@@ -95,11 +98,9 @@ class Policy(Detection):
         book: Rulebook = self.files.current
         if not (flows := as_begun(flows)):
             return
-        for group, asked in zip(
-            self._lacking, (book.matcher.has_names, book.matcher.has_operations), strict=True
-        ):
-            self._lacking[group] += np.count_nonzero(flows.lacks(group)) if asked else 0
-        calls = calls_of(flows, with_names=book.matcher.has_names)
+        for group in book.matcher.facts:
+            self._lacking[group] += int(np.count_nonzero(flows.lacks(group)))
+        calls = calls_of(flows, with_names=Missing.NAMES in book.matcher.facts)
         if book.index.profiles:
             calls = self.ties.tie(book.index, calls, flows, self.settings.spare_domains)
         if len((found := book.matcher.breaches(calls)).call):
@@ -111,9 +112,10 @@ class Policy(Detection):
     def _found(self, flows: Flows, found: Breaches, book: Rulebook) -> Iterator[Findings]:
         rule = book.keys[found.rule]
         # The internet's noise, or a mistaken rule, must not bury a neighbour's breach or open hundreds.
-        level = self.senders.add(flows, by=(rule, flows.sender_home), item=flows.sender).level
-        among_first = level <= self.settings.separate_senders
-        separate = self.separate.add(flows, by=(rule, flows.sender), value=among_first).first_value
+        crowd = np.where(flows.sender_home, 2, flows.proven)
+        level = self.senders.add(flows, by=(rule, crowd), item=flows.sender).level
+        among_first = level <= np.where(crowd, self.settings.separate_senders, _SEPARATE_UNPROVEN)
+        separate = among_first | self.separate.add(flows, by=(rule, flows.sender), where=among_first).seen
         notes = {
             "broken": book.names[found.rule],
             "broken_key": rule >> 16,
@@ -122,10 +124,9 @@ class Policy(Detection):
             "reached": flows.talk | (flows.icmp & flows.answered),
             **{f"did_{name}": found.operations & bit != 0 for name, bit in OPERATIONS.items()},
         }
-        party = np.where(separate, flows.sender, flows.sender_home)
-        for name, chosen in zip(
-            self.rules, np.equal.outer([0, 1], book.matcher.is_profile[found.rule]), strict=True
-        ):
+        party = np.where(separate, flows.sender, crowd)
+        of_profile = book.matcher.is_profile[found.rule]
+        for name, chosen in zip(self.rules, (~of_profile, of_profile), strict=True):
             own = {note: values[chosen] for note, values in notes.items()}
             yield self.found(flows.where(chosen), by=(rule[chosen], party[chosen]), rule=name, **own)
 
@@ -155,13 +156,14 @@ class Policy(Detection):
         )
 
     def warnings(self) -> Iterator[str]:
-        for group, number in self._lacking.items():
-            if number:
-                what = str(group.name).lower()
-                yield f"the source of {count(number, 'flow')} gives no {what}, so any were taken as allowed"
+        for group, number in (+self._lacking).items():
+            what = str(group.name).lower()
+            yield f"the source of {count(number, 'flow')} gives no {what}, so any were taken as allowed"
         for number, profile in enumerate(self.files.current.index.profiles if self.files else ()):
             if not self.ties.used >> number & 1:
-                yield f"{profile.path} applied to no device; {HOW_TO_STATE.format(profile.path)}"
+                stated = profile.hosts or profile.macs
+                advice = "none that you stated has a flow" if stated else HOW_TO_STATE.format(profile.path)
+                yield f"{profile.path} applied to no device; {advice}"
 
 
 def _service(case: Case) -> str:

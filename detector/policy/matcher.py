@@ -15,9 +15,9 @@ from detector.context.flows import Column
 from detector.engine.counter import key
 from detector.policy.calls import CHANGES, Calls
 from detector.policy.range_sets import HostSets, NameSets, RangeSets, set_bits
-from detector.policy.rules import Operation, Profile, Rule
+from detector.policy.rules import EVERY_OPERATION, Entry, Profile, Rule
 from redshank_core.feedback.weekly import WEEK_MINUTES
-from redshank_core.flows import SECOND
+from redshank_core.flows import SECOND, Missing
 
 # Of the rules that one flow breaks, so many are told, the gravest first.
 MAX_BREACHES = 4
@@ -67,9 +67,9 @@ class Matcher:
         self._firsts = self._counts.cumsum() - self._counts
 
         entries = [entry for rule in self.rules for entry in rule.entries]
-        both = [*self.rules, *entries]
-        self._senders = HostSets([each.senders for each in both], len(self.rules))  # type: ignore[attr-defined]
-        self._receivers = HostSets([each.receivers for each in both], len(self.rules))  # type: ignore[attr-defined]
+        both: list[Rule | Entry] = [*self.rules, *entries]
+        self._senders = HostSets([each.senders for each in both], len(self.rules))
+        self._receivers = HostSets([each.receivers for each in both], len(self.rules))
         self._services = RangeSets([each.services for each in entries])
         self._sender_ports = RangeSets([each.sender_ports for each in entries])
         self._names = NameSets([each.names or None for each in entries])
@@ -83,8 +83,12 @@ class Matcher:
         self._zone_of = np.array([self._zones.index(e.hours[0].zone) if e.hours else 0 for e in entries], int)
         self._operations = np.array([each.operations for each in entries], np.int64)
         self._allows = np.array([each.allows for each in entries], bool)
-        self.has_names = any(each.names for each in entries)
-        self.has_operations = any(~Operation(each.operations) for each in entries)
+        asked = {
+            Missing.NAMES: any(each.names for each in entries),
+            Missing.OPERATIONS: (self._operations != EVERY_OPERATION).any(),
+        }
+        # The groups of facts that any entry asks about.
+        self.facts = [group for group, is_asked in asked.items() if is_asked]
 
     def breaches(self, calls: Calls) -> Breaches:
         """A call whose direction is a guess must break a rule whichever side began it."""

@@ -175,8 +175,8 @@ def crowd():
 
 def test_a_crowd_shares_an_incident_and_buries_no_neighbour(judge):
     found = judge(crowd())
-    assert len(found) == 13
-    assert [len(each.sources) + each.more_sources for each in found if not each.src_ip] == [49]
+    assert len(found) == 5
+    assert [len(each.sources) + each.more_sources for each in found if not each.src_ip] == [57]
     assert LAPTOP.ip in [each.src_ip for each in found]
 
 
