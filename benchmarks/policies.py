@@ -13,16 +13,16 @@ allow = [
 """
 _BROKER = """\
 [[rule]]
-name = "Only the fleet reaches the broker"
+name = "The broker serves MQTT alone"
 to = ["10.0.0.2"]
-allow = [{ from = ["10.0.0.0/16"], ports = [1883] }]
+allow = [{{ from = ["{clients}"], ports = [1883] }}]
 """
 
 
-def fleet_policy(rules: int) -> str:
-    """A rule for each device, which ordinary traffic keeps, and one that every flow of the flood breaks."""
+def fleet_policy(rules: int, broker_clients: str) -> str:
+    """A rule for each device, which ordinary traffic keeps, and one for the broker that the flood is aimed at."""
     devices = (
         _DEVICE.format(number=number, subnet=1 + number // 250, host=1 + number % 250, minute=number % 60)
         for number in range(rules - 1)
     )
-    return "\n".join(['timezone = "Europe/Oslo"', _BROKER, *devices])
+    return "\n".join(['timezone = "Europe/Oslo"', _BROKER.format(clients=broker_clients), *devices])
