@@ -1,6 +1,6 @@
-"""How long a million indicators take to load, and what they cost a scan, in CPU seconds.
+"""How long a million indicators take to load, and what they and 1,000 rules cost a scan, in CPU seconds.
 
-Usage: python -m benchmarks.lists [--indicators N] [--packets N] [--rounds N]
+Usage: python -m benchmarks.lists [--indicators N] [--rules N] [--packets N] [--rounds N]
 """
 
 import argparse
@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks import workloads
+from benchmarks.policies import fleet_policy
 from detector.intel.index import Index
 from detector.intel.reading import read_list
 from redshank.scanning import Scan
@@ -68,6 +69,7 @@ def _scan_seconds(capture: Path, settings: Settings) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--indicators", type=int, default=1_000_000)
+    parser.add_argument("--rules", type=int, default=1000)
     parser.add_argument("--packets", type=int, default=500_000)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--folder", type=Path, default=Path(tempfile.gettempdir()) / "redshank-lists")
@@ -81,16 +83,22 @@ def main() -> None:
     for name, write in _FORMATS.items():
         (folder / name).write_text(write(values))
         print(f"| {name} | {_load_seconds(folder / name):.1f} s |", flush=True)
-    both = load_settings(), load_settings(detector={"intel": [folder / "plain"]})
-    captures = {
-        "Ordinary traffic": workloads.ordinary(folder, options.packets, 1000),
-        "A flood of new flows": workloads.flood(folder, options.packets // 2),
+    flood = workloads.flood(folder, options.packets // 2)
+    cases = {
+        "Ordinary traffic": (workloads.ordinary(folder, options.packets, 1000), "home"),
+        "A flood of new flows": (flood, "any"),
+        "The same, and each breaks a rule": (flood, "home"),
     }
-    print("\n| Traffic | Without | With | Speed lost |\n|---|---|---|---|")
-    for name, capture in captures.items():
-        rounds = [[_scan_seconds(capture, settings) for settings in both] for _ in range(options.rounds)]
-        bare, listed = map(min, zip(*rounds, strict=True))
-        print(f"| {name} | {bare:.2f} s | {listed:.2f} s | {1 - bare / listed:.0%} |", flush=True)
+    listed = {"intel": [folder / "plain"]}
+    both = listed | {"policy": [folder / "policy.toml"]}
+    setups = [load_settings(detector=each) for each in ({}, listed, both)]
+    print("\n| Traffic | Without | Speed lost to the list | To the list and the rules |\n|---|---|---|---|")
+    for name, (capture, clients) in cases.items():
+        (folder / "policy.toml").write_text(fleet_policy(options.rules, clients))
+        rounds = [[_scan_seconds(capture, settings) for settings in setups] for _ in range(options.rounds)]
+        bare, *slower = map(min, zip(*rounds, strict=True))
+        lost = " | ".join(f"{1 - bare / each:.0%}" for each in slower)
+        print(f"| {name} | {bare:.2f} s | {lost} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -150,7 +150,8 @@ def _add_note(case: Case, name: str, values: np.ndarray) -> None:
             before + np.count_nonzero(values) if values.dtype == bool else max(before, values.max().item())
         )
     elif len(texts := case.texts.setdefault(name, [])) < _MAX_TEXTS:
-        entries = (entry for each in dict.fromkeys(values.tolist()) for entry in words_of(each))
+        changes = values[np.append(True, values[1:] != values[:-1])]
+        entries = (entry for each in dict.fromkeys(changes.tolist()) for entry in words_of(each))
         texts[:] = list(dict.fromkeys([*texts, *entries]))[:_MAX_TEXTS]
 
 
