@@ -65,5 +65,5 @@ def _variants(real: np.ndarray, segment: int, chance: np.random.Generator) -> It
 def _shifted(table: pa.Table, seconds: int) -> pa.Table:
     span = pa.scalar(seconds * 10**6, pa.duration("us"))
     for name, step in (("start", span), ("end", span), ("released", seconds)):
-        table = table.set_column(table.column_names.index(name), name, pc.add(table[name], step))
+        table = table.set_column(table.column_names.index(name), table.field(name), pc.add(table[name], step))
     return table

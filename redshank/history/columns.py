@@ -27,7 +27,12 @@ PLAIN: dict[str, tuple[str, int]] = {
     "dest_tcp_flags": ("dst_flags", Missing.TCP_FLAGS),
     # Several protocols share a name.
     "proto_number": ("proto", 0),
-    **{name: (name, 0) for name in ("sampling", "traits", "released", "clock_shift")},
+    **{name: (name, 0) for name in ("sampling", "traits", "family", "released", "clock_shift")},
+}
+_NEVER_NULL = {
+    *("start", "end", "src_ip", "dest_ip", "proto", "state", "vlan", "missing", "byte_counts", "home_net"),
+    *(f"{side}_{count}" for side in ("src", "dest") for count in ("packets", "bytes")),
+    *(name for name, (_, group) in PLAIN.items() if not group),
 }
 # The blob `byte_counts`. As four lists, these would double the cost of storing a flow.
 BYTE_COUNTS = np.dtype(
@@ -48,7 +53,8 @@ def stored_table(flows: np.ndarray, home: Networks) -> pa.Table:
     columns["home_net"] = pa.DictionaryArray.from_arrays(
         np.zeros(len(flows), np.int32), [",".join(home.cidrs)]
     )
-    return pa.table(columns)
+    fields = [pa.field(name, each.type, nullable=name not in _NEVER_NULL) for name, each in columns.items()]
+    return pa.table(columns, pa.schema(fields))
 
 
 def _byte_counts(flows: np.ndarray) -> pa.Array:

@@ -38,7 +38,7 @@ def encode(table: pa.Table) -> pa.Buffer:
         compression_level=9 if is_small else 1,
         use_dictionary=False if is_small else _text_columns(),
         column_encoding=dict.fromkeys(_TIMES, "DELTA_BINARY_PACKED"),
-        write_statistics=[*_TIMES, *(() if is_small else ("src_ip", "dest_ip"))],
+        write_statistics=["end", "released", *(() if is_small else ("start", "src_ip", "dest_ip"))],
         store_schema=False,
     ) as writer:
         writer.write_table(table, _GROUP_ROWS)
@@ -78,7 +78,7 @@ def names(file: pq.ParquetFile) -> bytes | None:
 
 
 def span(file: pq.ParquetFile, column: str) -> tuple[int, int]:
-    """The least and the greatest of one of the times, from the footer."""
+    """The least and the greatest of `end` or `released`, from the footer."""
     footer = file.metadata
     place = file.reader.column_name_idx(column)
     groups = [footer.row_group(number).column(place).statistics for number in range(footer.num_row_groups)]

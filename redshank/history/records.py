@@ -15,7 +15,7 @@ from redshank.output.flow_facts import FLAG_CODES
 from redshank_core.addresses import RADIO_LONG, RADIO_SHORT, parse_address
 from redshank_core.fact_codes import IdentitySource, Protocol
 from redshank_core.facts import COUNTS, SEPARATOR, NameSource
-from redshank_core.flows import FLOW, Family, Missing
+from redshank_core.flows import FLOW, Missing
 from redshank_core.signs import Sign
 from redshank_core.vocabulary import SERVICE_NAMES, STATE_NAMES, Proto
 
@@ -56,10 +56,8 @@ def records_of(table: pa.Table) -> np.ndarray:
 
 
 def _fill_ends(flows: np.ndarray, columns: dict[str, pa.Array]) -> None:
-    for family in set(Family) - {Family.IP}:
-        flows["family"][flows["proto"] == Proto[family.name]] = family
     # A radio's long address can look like an IPv6 address.
-    is_radio = flows["family"] != Family.IP
+    is_radio = flows["proto"] >= Proto.WPAN
     for side, name in (("src", "src_ip"), ("dst", "dest_ip")):
         halves = np.zeros((len(flows), 2), np.uint64)
         for rows, parse in ((~is_radio, parse_address), (is_radio, _radio_address)):
