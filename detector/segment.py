@@ -70,6 +70,7 @@ class Segment:
             raise InputError(f"the detector's state {problem}")
         if state["version"] == 1:
             restore_version_1(state, self.site, self.roster, self.ledger)
+            self.site.begin_census()
             return
         self.site.restore(state["site"])
         self.roster.restore(state["detections"])

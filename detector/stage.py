@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from detector.catalogue import Catalogue
 from detector.context.directory import Profile
 from detector.context.inventory import Inventory, read_inventory
+from detector.devices.listing import Description, describe_devices
 from detector.incidents.report import Reporter
 from detector.segment import Segment
 from detector.settings import DetectorSettings
@@ -84,6 +85,15 @@ class Detector:
 
     def profiles(self, segment: str) -> list[Profile]:
         return self._segments[segment].site.profiles() if segment in self._segments else []
+
+    def devices(self, segment: str) -> list[Description]:
+        """Also those that have no profile."""
+        return describe_devices(self._segments[segment].site) if segment in self._segments else []
+
+    def count_addresses(self, segment: str) -> int:
+        """Cheap, and it changes when a device or its baseline first appears."""
+        own = self._segments.get(segment)
+        return own.site.census.stations.used + own.site.tables["profiles"].used if own else 0
 
     def failures(self, segment: str) -> list[str]:
         """Why each plug-in that has failed on the segment was switched off."""

@@ -20,6 +20,11 @@ class Clock:
         self.second: int | None = None
         self._ended_at: int | None = None
 
+    @property
+    def last_second(self) -> int:
+        """Of packet time, also between two inputs."""
+        return (self._ended_at or 0) if self.second is None else self.second
+
     def advance(self, released: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each flow's second of packet time, which never steps back, and of observed time."""
         if self.second is None:

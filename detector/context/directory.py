@@ -61,11 +61,15 @@ class Directory:
         return None if entry is None else _address(entry)
 
     def device(self, mac: int, address: Address | None, vlan: int) -> Device:
-        return self._describe(mac, address, vlan, self._entry(mac))
+        return self.describe(mac, address, vlan, self._entry(mac))
+
+    def entries(self) -> dict[int, np.void]:
+        """By MAC, for `describe`."""
+        return dict(zip(self.table.rows["key"].tolist(), self.table.rows, strict=True))
 
     def profiles(self, hosts: np.ndarray, profiles: np.ndarray, excluded: np.ndarray) -> list[Profile]:
         by_key = dict(zip(hosts["key"].tolist(), hosts, strict=True))
-        entries = dict(zip(self.table.rows["key"].tolist(), self.table.rows, strict=True))
+        entries = self.entries()
         unlearnt = np.isin(
             key(profiles["key"].repeat(profiles["services"].shape[1]), profiles["services"]["code"].ravel()),
             excluded["key"],
@@ -79,16 +83,16 @@ class Directory:
     def _profile(self, row: np.void, host: np.void, entry: np.void | None, services: np.ndarray) -> Profile:
         codes = sorted(filter(None, services.tolist()))
         return Profile(
-            self._describe(int(host["mac"]), _address(host), int(host["vlan"]), entry),
+            self.describe(int(host["mac"]), _address(host), int(host["vlan"]), entry),
             round(float(row["seen"] - row["born"]) / HOUR, 1),
-            tuple(_service_name(code) for code in codes if not code & LOCAL),
-            tuple(_service_name(code - LOCAL) for code in codes if code & LOCAL),
+            tuple(service_name(code) for code in codes if not code & LOCAL),
+            tuple(service_name(code - LOCAL) for code in codes if code & LOCAL),
             int(row["peer_count"]),
             int(max(row["peak"], row["first_peak"])),
             tuple(hour for hour in range(24) if int(row["hours"] | row["hours_today"]) >> hour & 1),
         )
 
-    def _describe(self, mac: int, address: Address | None, vlan: int, entry: np.void | None) -> Device:
+    def describe(self, mac: int, address: Address | None, vlan: int, entry: np.void | None) -> Device:
         mac %= 2**64  # the tables hold it signed
         listed = self.inventory.find(mac, address)
         return Device(
@@ -136,6 +140,6 @@ def _printable(name: bytes) -> str | None:
     return "".join(letter if letter.isprintable() else "\ufffd" for letter in text) or None
 
 
-def _service_name(code: int) -> str:
+def service_name(code: int) -> str:
     proto, port = PROTO_NAMES[(code >> 16) - 1], code & 0xFFFF
     return proto if not port else f"{proto}/{'dynamic' if port == DYNAMIC_PORT else port}"

@@ -158,7 +158,10 @@ class Flows:
         claims: np.ndarray,
         index: np.ndarray | None = None,
         added: dict[str, Column] | None = None,
+        learning: int = 0,
     ) -> None:
+        # For how many seconds a device is learnt.
+        self.learning = learning
         self.views, self._records, self._claims, self._added = views, records, claims, added or {}
         self._whole = index is None
         self.index = np.arange(len(views)) if index is None else index
@@ -179,9 +182,8 @@ class Flows:
 
     def take(self, rows: np.ndarray) -> "Flows":
         added = {name: values[rows] for name, values in self._added.items()} if self._added else None
-        return Flows(
-            self.views, self._records, self._claims, rows if self._whole else self.index[rows], added
-        )
+        index = rows if self._whole else self.index[rows]
+        return Flows(self.views, self._records, self._claims, index, added, self.learning)
 
     def having(self, **columns: Column) -> "Flows":
         """The same flows with more columns, which follow them through `where`."""
@@ -207,7 +209,7 @@ class Flows:
         views = self.views.take(self.index)
         for name, values in columns.items():
             views[name] = values
-        return Flows(views, self._records, self._claims, None, self._added)
+        return Flows(views, self._records, self._claims, None, self._added, self.learning)
 
     def turned(self, mask: Column) -> "Flows":
         """With the sender and the receiver of these flows swapped."""
@@ -364,6 +366,6 @@ def _add_field(name: str) -> None:
 
 
 _networks = cache(Networks)
-_RESERVED = frozenset({*dir(Flows), "views", "index"})
+_RESERVED = frozenset({*dir(Flows), "views", "index", "learning"})
 for _name in VIEW.names or ():
     _add_field(_name)

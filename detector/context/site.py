@@ -8,6 +8,7 @@ import numpy as np
 
 from detector.context import exclusions
 from detector.context.baselines import recall_and_learn
+from detector.context.census import Census
 from detector.context.clock import Clock
 from detector.context.devices import BINDING, HOST, identify
 from detector.context.directory import Directory, Profile
@@ -37,9 +38,10 @@ _ANSWER_PACKETS, _ANSWER_SECONDS = 16, 2 * MINUTE
 
 class Site:
     def __init__(self, inventory: Inventory, learning_hours: float) -> None:
-        self._learning = round(learning_hours * HOUR)
+        self.learning = round(learning_hours * HOUR)
         self.clock = Clock()
         self.directory = Directory(inventory)
+        self.census = Census()
         self.exclusions = exclusions.Exclusions()
         self._questions = History(_ANSWER_SECONDS)
         # The earliest start of a flow in this input.
@@ -51,6 +53,8 @@ class Site:
             "profiles": Table(PROFILE, MAX_DEVICES),
             "names": Table(KNOWN_NAME, MAX_NAMES),
             "directory": self.directory.table,
+            "stations": self.census.stations,
+            "clues": self.census.clues,
             "exclusions": self.exclusions.table,
             "questions": self._questions.table,
         }
@@ -101,10 +105,17 @@ class Site:
         self._began = math.inf if state["began"] is None else float(state["began"])
         for name, table in state["tables"].items():
             self.tables[name].restore(table)
+        if "stations" not in state["tables"]:
+            self.begin_census()
+
+    def begin_census(self) -> None:
+        """From the hosts of a state that was saved without one."""
+        now = self.clock.now
+        self.census.adopt(self.tables["hosts"].live_rows(now), now, self.clock.last_second)
 
     def _read(self, prefixes: np.ndarray, records: np.ndarray, *columns: Any) -> Flows:
         views, claims = np.zeros(len(records), VIEW), np.zeros((len(records), 2), CLAIM)
-        flows, tables = Flows(views, records, claims), self.tables
+        flows, tables = Flows(views, records, claims, learning=self.learning), self.tables
         self._began = read_flows(views, records, prefixes, self._began, *columns)
         identities = [tables["hosts"], tables["bindings"], tables["leases"]]
         run(identify, identities, views, flows.index, records, claims)
@@ -114,10 +125,11 @@ class Site:
             views,
             flows.index,
             self.exclusions.table.slots,
-            self._learning,
+            self.learning,
         )
         self._recall_names(views, records)
         self._match_answers(flows)
+        self.census.add(views, flows.index, records, claims, prefixes)
         self.directory.expect(views, records)
         return flows
 
@@ -129,7 +141,7 @@ class Site:
             views["domain"][named] = _domains(records["names"][named])
         if len(named) or len(self.tables["names"].rows):
             rulings = self.exclusions.table.slots
-            run(recall_and_learn_names, [self.tables["names"]], views, outbound, rulings, self._learning)
+            run(recall_and_learn_names, [self.tables["names"]], views, outbound, rulings, self.learning)
 
     def _match_answers(self, flows: Flows) -> None:
         """A broadcast and its answers are different flows. They meet at the asker's address and port."""

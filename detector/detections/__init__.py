@@ -36,6 +36,7 @@ BUILT_IN = (
     "new_service",
     "new_name",
     "new_neighbour",
+    "new_device",
     "beacon",
     "ping_beacon",
     "held_channel",

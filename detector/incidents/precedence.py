@@ -46,7 +46,8 @@ GIVES_WAY: dict[str, tuple[str, ...]] = {
     "odd_channel": (*_BETTER, "upload", *_CHANNELS[:3]),
     "new_service": (*_BETTER, "upload", *_CHANNELS),
     "new_name": (*_BETTER, "upload", *_CHANNELS),
-    "new_neighbour": _BETTER,
+    "new_neighbour": (*_BETTER, "upload"),
+    "new_device": ("arp_spoof", "flood", "broadcast_flood", "dhcp_starvation", "mac_flood"),
 }
 
 _NEWS = ("new_service", "new_name")
@@ -55,7 +56,7 @@ _SYMPTOMS = (*_NEWS, "new_neighbour", "upload", "classifier")
 # Content shows in a few of a conversation's records. These account for all the rest, however many or large.
 _LASTING_CONTENT = (Kind.SHELL, Kind.MINING, Kind.TUNNEL, "bot")
 # An open case of one of these may turn out to be the detection's, and keeps its id.
-GROWS_FROM = {"flood": ("scan",), "upload": _NEWS} | {
+GROWS_FROM = {"flood": ("scan",), "upload": (*_NEWS, "new_neighbour")} | {
     name: (*_CHANNELS[place + 1 :], *_NEWS) for place, name in enumerate(_CHANNELS)
 }
 # A scanner tries each target once or twice. So many probes, so fast and more often than that, are a flood.

@@ -4,6 +4,7 @@ COMMANDS = {
     "scan": "Find incidents in captures.",
     "watch": "Watch a network in one process, with no broker.",
     "flows": "Show the flows in captures or a history, with their names and other facts.",
+    "devices": "List the devices, with their makers, names and likely types.",
     "features": "Write the 42 UNSW-NB15 features of every flow in captures.",
     "detections": "List the detections with their settings and exceptions.",
     "policy": "Draft a policy from captures or the history.",

@@ -1,4 +1,4 @@
-"""The device list: what the baselines know of each, joined with its incidents. No I/O."""
+"""The device list: what the detectors know of each, joined with its incidents. No I/O."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -6,6 +6,8 @@ from typing import Any
 from redshank_core.incident import Device
 
 Json = dict[str, Any]
+# These fields of a profile stand beside the device's own.
+SEARCHED = ("vendor", "brand", "type")
 
 
 def device_key(segment: str, device: Device | None) -> str | None:
@@ -24,10 +26,11 @@ def list_devices(
     def entry(segment: str, device: Device) -> Json:
         key = device_key(segment, device)
         blank = {"key": key, "segment": segment, "profile": None, "incidents": [0, 0, 0, 0]}
-        return devices.setdefault(key, blank | device.model_dump())
+        return devices.setdefault(key, blank | dict.fromkeys(SEARCHED) | device.model_dump())
 
     for segment, profile in profiles:
-        entry(segment, Device.model_validate(profile["device"]))["profile"] = profile
+        searched = {name: profile.get(name) for name in SEARCHED}
+        entry(segment, Device.model_validate(profile["device"])).update(searched, profile=profile)
     for segment, device, rank, count in involved:
         entry(segment, device)["incidents"][rank] += count
     by_name = sorted(devices.values(), key=lambda each: (each["segment"], each["name"] or "~", each["key"]))

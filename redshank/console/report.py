@@ -4,12 +4,11 @@ Every incident and device has a short row. Evidence and habits fill the room tha
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from redshank.console.devices import Json, device_key, list_devices
+from redshank.console.devices import SEARCHED, Json, device_key, list_devices
 from redshank.console.page import embed, report_frame
 from redshank.console.rows import PAGE_SIZE, TIMELINE_BARS, TIMELINE_STEPS, review_of, search_words
 from redshank.incident_list import IncidentList
@@ -19,7 +18,7 @@ from redshank_core.incident import Device, Incident, Severity, Status
 
 # Small enough to mail. Only the rows of very many incidents take a report past it.
 MAX_BYTES = 14_000_000
-_DEVICE_COLUMNS = (*Device.model_fields, "incidents")
+_DEVICE_COLUMNS = (*Device.model_fields, *SEARCHED, "incidents")
 
 
 def write_report(stream: BinaryIO, scan: Scan, files: Sequence[str], feedback: Suppressor) -> None:
@@ -31,9 +30,7 @@ def write_report(stream: BinaryIO, scan: Scan, files: Sequence[str], feedback: S
         "segment": scan.segment,
         "warnings": [_without_folders(text, files) for text in (*problems.errors, *problems.warnings)],
     }
-    profiles = (
-        asdict(each) | {"device": each.device.model_dump()} for each in scan.detector.profiles(scan.segment)
-    )
+    profiles = (each.as_json() for each in scan.detector.devices(scan.segment))
     stream.writelines(report_parts(facts, scan.incidents, profiles, feedback))
 
 

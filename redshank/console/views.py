@@ -8,9 +8,9 @@ from redshank.console.queries import Filter, devices_involved, find_incident, fi
 from redshank.console.rows import review_of
 from redshank_core.kafka.overview import Overview
 from redshank_core.kafka.problems import Problem, is_blinding, is_silent
-from redshank_core.kafka.status import DevicesStatus, Status
+from redshank_core.kafka.status import Status, reported_devices
 
-_DEVICE_WORDS = ("name", "ip", "mac", "owner", "segment")
+_DEVICE_WORDS = ("name", "ip", "mac", "owner", "segment", "vendor", "brand", "type")
 
 
 class Views:
@@ -61,12 +61,8 @@ class Views:
         }
 
     def devices(self, wanted: Filter) -> Json:
-        pages = [status for status in self._statuses if isinstance(status, DevicesStatus)]
-        counts = {page.name: page.pages for page in pages if page.page == 0}
-        current = (page for page in pages if page.page < counts.get(page.name, 0))
-        profiles = ((page.name, profile) for page in current for profile in page.profiles)
         with self._database.reading() as db:
-            devices = list_devices(profiles, devices_involved(db))
+            devices = list_devices(reported_devices(self._statuses), devices_involved(db))
         found = [
             each for each in devices if wanted.device in (None, each["key"]) and _mentions(each, wanted.q)
         ]

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from redshank_core.phrases import printable
 
@@ -14,11 +15,16 @@ def warn(line: str) -> None:
     say(f"warning: {line}")
 
 
-def print_columns(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+def print_columns(
+    headings: Sequence[str], rows: Sequence[Sequence[object]], notes: Sequence[Sequence[str]] = ()
+) -> None:
+    """`notes` has the lines to put under each row."""
     lines = [list(headings), *([_cell(value) for value in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
+    for line, under in zip_longest(lines, [(), *notes], fillvalue=()):
         print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+        for note in under:
+            print(printable(note))
 
 
 def _cell(value: object) -> str:

@@ -110,7 +110,7 @@ class FallbackStatus(_Report):
 
 
 class DevicesStatus(_Report):
-    """One page of a segment's device baselines. Pages from page 0's `pages` on are left over from before."""
+    """One page of a segment's devices. Pages from page 0's `pages` on are left over from before."""
 
     kind: Literal["devices"] = "devices"
     page: int
@@ -243,6 +243,15 @@ def latest_statuses(records: Iterable[Record]) -> list[Status]:
         for record in recent[key]:
             note_status(statuses, record)
     return list(statuses.values())
+
+
+def reported_devices(statuses: Iterable[Status]) -> list[tuple[str, dict[str, Any]]]:
+    """Each with its segment."""
+    pages = [status for status in statuses if isinstance(status, DevicesStatus)]
+    counts = {page.name: page.pages for page in pages if page.page == 0}
+    pages.sort(key=lambda page: (page.name, page.page))
+    current = (page for page in pages if page.page < counts.get(page.name, 0))
+    return [(page.name, profile) for page in current for profile in page.profiles]
 
 
 def _is_stale(status: Status, before: Status | None) -> bool:

@@ -1,4 +1,4 @@
-// The devices, and what each normally does.
+// The devices, what each is, and what it normally does.
 
 const deviceLink = (key) => href("device", { device: key });
 const deviceSignal = () => [pulse.changes, Math.floor(Date.now() / 15000)];
@@ -13,9 +13,24 @@ function incidentCounts(counts) {
   return badges.length ? el("span.tags", badges) : muted("None");
 }
 
+// The detectors of earlier releases report only devices with a baseline, and do not say so.
+const baselineOf = ({ profile }) => (profile?.has_baseline === false ? null : profile);
+
+function identity({ vendor, brand, type, profile }) {
+  if (!profile?.type) return { Brand: brand, Maker: vendor, "Likely type": type };
+  return {
+    Brand: brand,
+    Maker: vendor,
+    "Likely type": stacked(type, profile.type_reason),
+    Serves: serviceTags(profile.serves),
+    "Calls by name": serviceTags(profile.calls),
+    State: profile.learning ? "Still being learnt" : "Learnt",
+  };
+}
+
 function habits({ profile, leftOut }) {
   if (leftOut) return note("Its habits are left out, to keep this report small.");
-  if (!profile) return note("It has no baseline: it has not been seen to open a connection of its own.");
+  if (!baselineOf({ profile })) return note("It has no baseline: it has not been seen to open a connection of its own.");
   return facts({
     "On the internet": serviceTags(profile.services),
     "On its neighbours": serviceTags(profile.local_services),
@@ -28,20 +43,21 @@ function habits({ profile, leftOut }) {
 
 const devicesView = {
   title: "Devices",
-  search: "Search by name, address or owner",
+  search: "Search by name, address, maker, type or owner",
   signal: deviceSignal,
   load: (params) => source.get("devices", params),
 
   render(found, params) {
     if (!found.total) {
-      const why = "A device appears once it has talked on a watched segment, from an address in the home networks.";
+      const why = "A device appears once it has sent or answered anything on a watched segment, from an address in the home networks.";
       return card(null, params.q ? emptyState("No device matches", "Try part of a name, an address or a MAC.") : emptyState("No devices yet", why));
     }
     const columns = {
       Device: (each) => stacked(el("a.row", { href: deviceLink(each.key) }, deviceName(each)), [each.segment, each.owner].filter(Boolean).join(" · ")),
       Address: (each) => stacked(mono(each.ip), each.mac && mono(each.mac)),
-      "Normally uses": ({ profile, leftOut }) => (profile ? serviceTags([...new Set([...profile.services, ...profile.local_services])], 4) : muted(leftOut ? "Left out" : "No baseline")),
-      "Active hours": ({ profile }) => (profile ? hoursChart(profile.active_hours_utc) : NONE),
+      "Likely type": ({ type, vendor, brand }) => (type ? stacked(type === "unknown" ? muted(type) : type, brand ?? vendor) : NONE),
+      "Normally uses": ({ profile, leftOut }) => (baselineOf({ profile }) ? serviceTags([...new Set([...profile.services, ...profile.local_services])], 4) : muted(leftOut ? "Left out" : "No baseline")),
+      "Active hours": (each) => (baselineOf(each) ? hoursChart(each.profile.active_hours_utc) : NONE),
       Incidents: (each) => incidentCounts(each.incidents),
     };
     return card(null, table(columns, found.items, { link: (each) => deviceLink(each.key) }), pager(found));
@@ -58,7 +74,7 @@ const deviceView = {
   },
 
   render({ device, incidents }) {
-    if (!device) return [backLink("devices"), card(null, emptyState("No such device", "It has neither a baseline nor an incident here."))];
+    if (!device) return [backLink("devices"), card(null, emptyState("No such device", "No detector knows it, and it has no incident here."))];
     const { segment, vlan, owner, criticality } = device;
     return [
       backLink("devices"),
@@ -66,7 +82,7 @@ const deviceView = {
       el(
         "div.columns",
         card("What it normally does", habits(device)),
-        card("Facts", facts({ Address: mono(device.ip), MAC: mono(device.mac), Segment: segment, VLAN: vlan, Owner: owner, Criticality: criticality })),
+        card("Facts", facts({ Address: mono(device.ip), MAC: mono(device.mac), ...identity(device), Segment: segment, VLAN: vlan, Owner: owner, Criticality: criticality })),
       ),
       card("Its incidents", incidents.total ? incidentTable(incidents) : note("None.")),
     ];

@@ -66,7 +66,7 @@ function snapshotSource(report) {
     },
     incident: ({ q }) => incidents.filter(({ row }) => row.id === q).map(reviewed)[0] ?? null,
     devices(wanted) {
-      const words = (device) => [device.name, device.ip, device.mac, device.owner, device.segment].join(" ").toLowerCase();
+      const words = (device) => [device.name, device.ip, device.mac, device.owner, device.segment, device.vendor, device.brand, device.type].join(" ").toLowerCase();
       return paged(devices.filter((each) => (!wanted.device || each.key === wanted.device) && mentions(words(each), wanted.q)), wanted);
     },
   };
