@@ -7,7 +7,7 @@ from urllib.parse import quote, unquote
 import numpy as np
 
 from detector.context.domains import from_askers
-from detector.context.flows import Column, Flow, Flows
+from detector.context.flows import Column, Flow, Flows, has_server_name
 from detector.detection import Description, Detection, Findings, Grouping, Party, Who
 from detector.engine.distinct import DistinctCount
 from detector.flow_layout import DAY, Shape
@@ -131,10 +131,11 @@ def _listed(flows: Flows, index: "Index") -> Flows:
             (flows.sender_hi, flows.sender_lo, flows.sender_home),
         )
     )
-    asks = flows.record("name_source") == NameSource.QUESTIONS
+    source = flows.record("name_source")
+    asks = source == NameSource.QUESTIONS
     # Whoever calls a device of ours can give it any name.
-    named = asks | (flows.has_name & flows.from_src & ~flows.inbound)
-    (places,) = np.nonzero(named & index.has_names)
+    (places,) = np.nonzero(index.has_names & (asks | (has_server_name(source) & ~flows.inbound)))
+    places = places[asks[places] | flows.take(places).from_src]
     names = index.names(flows.take(places).record("names"), flows.second[places])
     # A call counts once: by its name, unless the address is the surer sign.
     by_address, at = (called >= 0) | (calling >= 0), places[names.row]

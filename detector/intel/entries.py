@@ -11,6 +11,13 @@ from socket import AF_INET, AF_INET6, inet_pton
 from redshank_core.addresses import PRIVATE_NETWORKS
 
 _DOMAIN = re.compile(r"(?:[a-z0-9_-]{1,63}+\.)++[a-z][a-z0-9-]{1,62}")
+_OCTET = r"(?:1\d\d|2[0-4]\d|25[0-5]|[1-9]?\d)"
+# An IPv4 address or a domain that none of the checks below would skip.
+_ORDINARY = re.compile(
+    rf"((?!0|127|22[4-9]|2[3-5]\d){_OCTET}(?:\.{_OCTET}){{3}})"
+    r"|(?:(?!local)[a-z0-9_-]{1,48}+\.){1,4}+(?!local)[a-z]{2,48}",
+    re.ASCII,
+)
 _DEFANGED = re.compile(r"[\[({] ?(\.|dot|:|://|/) ?[\])}]|\\(\.)")
 _LOCATION = re.compile(
     r"(?:[a-z][a-z0-9+]*://(?:[^/@]*@)?)?(?:\[(?P<v6>[0-9a-f:.]+)\]|(?:\*?\.)?(?P<host>[^/:?#@]+?)\.?)"
@@ -72,16 +79,29 @@ class Entries:
 
     def add(self, value: str, place: int) -> None:
         """`value` is in lower case."""
+        if self.add_ordinary(value, place):
+            return
         try:
             self.texts.append(self._enter(value))
             self.places.append(place)
         except SkippedError as error:
             self.skip(error.args[0], place)
 
+    def add_ordinary(self, value: str, place: int) -> bool:
+        """The short way for nearly every entry of a long list. False if the value needs a closer look."""
+        if not (found := _ORDINARY.fullmatch(value)):
+            return False
+        numbers = self.domains
+        if found.lastindex:
+            numbers, packed = self.ranges[4]
+            packed += inet_pton(AF_INET, value) * 2
+        numbers.append(len(self.texts))
+        self.texts.append(value)
+        self.places.append(place)
+        return True
+
     def _enter(self, value: str) -> str:
-        """Returns the entry in its plain form. The commonest forms come first, as lists are long."""
-        if _DOMAIN.fullmatch(value):
-            return self._enter_name(value, self.domains)
+        """Returns the entry in its plain form."""
         if bounds := bounds_of(value):
             return self._enter_range(value, *bounds)
         if (plain := refanged(value)) != value and (bounds := bounds_of(plain)):

@@ -12,7 +12,7 @@ from redshank_core.facts import SEPARATOR
 
 # In place of an entry's number.
 UNLISTED = -1
-# A key's highest bits say at one look that it is in no list, where a search takes twenty.
+# The highest bits of a key or an address say at one look that it is in no list, where a search takes twenty.
 _FILTER_BITS = 23
 
 
@@ -37,7 +37,7 @@ class _Sorted:
         rank = np.empty(len(last), np.int64)
         rank[by_end] = np.arange(len(last))
         order = by_end[np.argsort(first[by_end], kind="stable")]
-        self.first, self._last, self._entries = first[order], last[order], entries[order].astype(np.int32)
+        self.first, self.last, self._entries = first[order], last[order], entries[order].astype(np.int32)
         # Of the spans up to each, the one that reaches furthest.
         self._furthest = np.argsort(order)[by_end[np.maximum.accumulate(rank[order])]].astype(np.int32)
         self._expires = expires
@@ -49,12 +49,12 @@ class _Sorted:
         if not len(self.first):
             return found
         nearest = self.first.searchsorted(values, "right") - 1
-        (rows,) = np.nonzero((nearest >= 0) & (values <= self._last[self._furthest[nearest]]))
+        (rows,) = np.nonzero((nearest >= 0) & (values <= self.last[self._furthest[nearest]]))
         # The nearer is the more exact, and so has the last word.
         for spans in (self._furthest[nearest[rows]], nearest[rows]) if len(rows) else ():
-            fits = (values[rows] <= self._last[spans]) & (seconds[rows] < self._expires[self._entries[spans]])
+            fits = (values[rows] <= self.last[spans]) & (seconds[rows] < self._expires[self._entries[spans]])
             if only_single is not None:
-                fits &= ~only_single[rows] | (self.first[spans] == self._last[spans])
+                fits &= ~only_single[rows] | (self.first[spans] == self.last[spans])
             found[rows[fits]] = self._entries[spans[fits]]
         return found
 
@@ -71,13 +71,20 @@ class Index:
             for part in ("ipv4", "ipv6", "names")
         )
         self.has_names = len(self._names.first) > 0
-        self._filter = np.zeros(1 << _FILTER_BITS, bool)
-        self._filter[_filter_places(self._names.first)] = True
+        self._name_filter = np.zeros(1 << _FILTER_BITS, bool)
+        self._name_filter[_filter_places(self._names.first)] = True
+        self._ipv4_filter = np.zeros(1 << _FILTER_BITS, bool)
+        first, last = _filter_places(self._ipv4.first), _filter_places(self._ipv4.last)
+        self._ipv4_filter[first] = True
+        for start, end in zip(first[first < last].tolist(), last[first < last].tolist(), strict=True):
+            self._ipv4_filter[start : end + 1] = True
 
     def addresses(self, hi: np.ndarray, lo: np.ndarray, seconds: np.ndarray, home: np.ndarray) -> np.ndarray:
         """Each one's entry. A range does not count for a `home` address, or it would match all of them."""
         found, short = np.full(len(hi), UNLISTED), is_ipv4(hi, lo)
-        found[short] = self._ipv4.find(lo[short].astype(np.uint32), seconds[short], home[short])
+        numbers = lo.astype(np.uint32)
+        (rows,) = np.nonzero(short & self._ipv4_filter[_filter_places(numbers)])
+        found[rows] = self._ipv4.find(numbers[rows], seconds[rows], home[rows])
         if len(self._ipv6.first) and (long := ~short).any():
             packed = np.column_stack((hi[long], lo[long])).astype(">u8").view("S16").ravel()
             found[long] = self._ipv6.find(packed, seconds[long], home[long])
@@ -86,7 +93,7 @@ class Index:
     def names(self, fields: np.ndarray, seconds: np.ndarray) -> ListedNames:
         """A domain covers all below it, and the longest that fits is given."""
         suffixes = suffixes_of(fields)
-        (places,) = np.nonzero(self._filter[_filter_places(suffixes.keys)])
+        (places,) = np.nonzero(self._name_filter[_filter_places(suffixes.keys)])
         hosts = places[suffixes.is_whole[places]]
         keys = np.append(suffixes.keys[places], suffixes.keys[hosts] + URL_HOST)
         by_url, places = np.arange(len(keys)) >= len(places), np.append(places, hosts)
@@ -109,4 +116,4 @@ class Index:
 
 
 def _filter_places(keys: np.ndarray) -> np.ndarray:
-    return (keys >> np.uint64(64 - _FILTER_BITS)).view(np.int64)
+    return (keys >> (8 * keys.itemsize - _FILTER_BITS)).astype(np.intp)

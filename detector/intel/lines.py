@@ -45,14 +45,14 @@ def read_lines(text: str, entries: Entries) -> None:
     # A row may begin with an empty cell.
     comments = tuple(each for each in _COMMENTS if not table or each != table.separator)
     for number, line in enumerate(islice(lines, start, None), start + 1):
+        if not table and entries.add_ordinary(line, number):
+            continue
         if not (bare := line.strip()) or bare.startswith(comments):
             continue
         if len(line) > _MAX_LINE:
             entries.skip(Skip.UNREADABLE, number)
         elif table:
             _read_row(_cells(line, table.separator), table, entries, number)
-        elif simple := _SIMPLE.fullmatch(bare):
-            entries.add(simple[1], number)
         else:
             for value in _values(bare):
                 entries.add(value, number)
@@ -60,7 +60,7 @@ def read_lines(text: str, entries: Entries) -> None:
 
 def _values(line: str) -> list[str]:
     """A line's first word, as what follows may be a remark that names the list's source."""
-    if found := _AD_FILTER.fullmatch(line):
+    if found := _SIMPLE.fullmatch(line) or _AD_FILTER.fullmatch(line):
         return [found[1]]
     if "##" in line.split()[0] or line.startswith(("||", "@@")):
         return [""]
@@ -91,16 +91,17 @@ def _is_hosts_line(first: str, second: str) -> bool:
 
 
 def _read_row(cells: list[str], table: _Table, entries: Entries, number: int) -> None:
-    values = [value for at in table.columns if at < len(cells) and (value := cells[at].strip())]
-    kind = table.type_column
+    kind, is_empty = table.type_column, True
     if kind is not None and kind < len(cells) and _OTHER_TYPES.search(cells[kind]):
         entries.skip(Skip.OTHER_TYPE, number)
-    elif not values and any(map(str.strip, cells)):
-        entries.skip(Skip.UNREADABLE, number)
-    else:
-        for cell in values:
-            for value in (cell,) if _SIMPLE.fullmatch(cell) and " " not in cell else _values(cell):
+        return
+    for at in table.columns:
+        if at < len(cells) and (cell := cells[at].strip()):
+            is_empty = False
+            for value in () if entries.add_ordinary(cell, number) else _values(cell):
                 entries.add(value, number)
+    if is_empty and any(map(str.strip, cells)):
+        entries.skip(Skip.UNREADABLE, number)
 
 
 def _cells(line: str, separator: str) -> list[str]:

@@ -97,8 +97,10 @@ def _age(indicator: dict[str, Any]) -> tuple[bool, float]:
 
 
 def _time(text: object) -> float | None:
+    if not isinstance(text, str):
+        return None
     try:
-        time = datetime.fromisoformat(text) if isinstance(text, str) else None
-        return time and time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+        time = datetime.fromisoformat(text)
+        return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
     except (ValueError, OverflowError):
         return None
