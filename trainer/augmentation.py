@@ -13,6 +13,12 @@ from redshank_core.model.inputs import CONTENT_NAMES
 from redshank_core.model.preprocessing import ABSENT
 
 _NOT_IN_ZEEK = frozenset(name for names in MISSING_FEATURES.values() for name in names)
+# How busy a flow's hosts are, how fast its path is, and its hosts' TCP stacks.
+_SURROUNDINGS = (
+    "ct_srv_src ct_srv_dst ct_dst_ltm ct_src_ltm ct_src_dport_ltm ct_dst_sport_ltm ct_dst_src_ltm",
+    "dur rate sload dload sinpkt dinpkt sjit djit tcprtt synack ackdat",
+    "swin dwin sloss dloss state",
+)
 _WINDOWS = 8
 
 
@@ -49,6 +55,22 @@ def as_from_logs(
         1 if name in _NOT_IN_ZEEK else (name in CONTENT_NAMES) / 2 for name in features
     ]
     return np.where(random.random((len(scaled), 1)) < chances, np.float32(ABSENT), scaled)
+
+
+def in_other_surroundings(
+    scaled: np.ndarray,
+    features: tuple[str, ...],
+    quiet: np.ndarray,
+    share: float,
+    random: np.random.Generator,
+) -> np.ndarray:
+    """Give a share of the `quiet` rows the network of another, which is easier to learn than the attack."""
+    moved, (rows,) = scaled.copy(), np.nonzero(quiet)
+    for names in _SURROUNDINGS:
+        columns = [column for column, name in enumerate(features) if name in names.split()]
+        chosen = rows[random.random(len(rows)) < share]
+        moved[np.ix_(chosen, columns)] = scaled[np.ix_(random.choice(rows, len(chosen)), columns)]
+    return moved
 
 
 def batch_entropy(features: np.ndarray, bins: int) -> np.ndarray:

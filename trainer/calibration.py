@@ -74,16 +74,40 @@ def calibrate(
     return Calibration(temperature, offsets, restored * known)
 
 
+class Caution:
+    """Real attacks are far rarer than even odds, and an unanswered call is much like a probe.
+
+    A table's rows are left at even odds, as its figures are compared with other people's.
+    """
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe = recipe
+
+    def log_odds(self, scaled: Tensor) -> Tensor:
+        """For each row, what to add to the logit of Normal."""
+        recipe = self._recipe
+        was_read = scaled[:, recipe.inputs.index("recognised")] > 0
+        has_data = scaled[:, len(recipe.inputs) :].amax(dim=1) > 0
+        return was_read * torch.where(has_data, recipe.caution, recipe.caution_without_data)
+
+    def __bool__(self) -> bool:
+        return self._recipe.shape and "recognised" in self._recipe.inputs
+
+
 class Calibrated(nn.Module):
     """The hybrid as it is exported."""
 
-    def __init__(self, network: nn.Module, calibration: Calibration) -> None:
+    def __init__(self, network: nn.Module, calibration: Calibration, caution: Caution) -> None:
         super().__init__()
         self.network = network
-        self.calibration = calibration
+        self.calibration, self.caution = calibration, caution
 
     def forward(self, features: Tensor, entropy: Tensor) -> Tensor:
-        return self.calibration.probabilities(self.network(features, entropy))
+        logits = self.calibration.logits(self.network(features, entropy))
+        if self.caution:
+            is_normal = torch.arange(len(CATEGORIES), device=logits.device) == NORMAL
+            logits = logits + self.caution.log_odds(features).unsqueeze(1) * is_normal
+        return logits.softmax(dim=1)
 
 
 def logits_of(probabilities: np.ndarray) -> Tensor:

@@ -11,7 +11,7 @@ from trainer.recipe import LAB_TRAITS
 _CARD = """# Redshank model, `{profile}` profile
 
 It gives each network flow a probability for Normal and for UNSW-NB15's nine attack classes. The hybrid has
-{parameters:,} parameters and reads {inputs} features.
+{parameters:,} parameters and reads {inputs} features{shape}.
 A small student, distilled from it, settles the easy flows.
 
 ## Training
@@ -43,7 +43,7 @@ _READS_LAB_TRAITS = (
     "- It reads TTLs or sequence numbers, which identify UNSW-NB15's traffic generator. "
     "It is for research only.\n"
 )
-_EVEN_ODDS = "- Its probabilities assume even odds of an attack. Real attacks are far rarer.\n"
+_EVEN_ODDS = "- Its probabilities rank flows. They are not the chance of an attack on your network.\n"
 
 
 def model_card(training: dict[str, Any], validation: dict[str, Any], parent: Bundle | None) -> str:
@@ -52,6 +52,7 @@ def model_card(training: dict[str, Any], validation: dict[str, Any], parent: Bun
         profile=recipe["profile"],
         parameters=training["parameters"],
         inputs=len(recipe["inputs"]),
+        shape=", a byte-class profile and the first packets" if recipe["shape"] else "",
         command=f"    {' '.join(training['command'].splitlines())}\n\n" if training["command"] else "",
         origin=f"Trained from `{parent.version}`" if parent else "Trained from scratch",
         rows=training["training_rows"],

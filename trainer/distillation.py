@@ -29,7 +29,7 @@ def distil(fitted: Fitted, rows: Rows, training: np.ndarray, recipe: Recipe, pro
     steps = recipe.student.steps_per_epoch * recipe.epochs
     progress("Student", 0, steps)
     scaled = _transfer_set(fitted.preprocess(rows.take(training[:_TRANSFER_ROWS])), recipe, random)
-    features, taught = torch.from_numpy(scaled), fitted.calibration.probabilities(fitted.logits([scaled]))
+    features, taught = torch.from_numpy(scaled), torch.from_numpy(fitted.verdicts([scaled]).probabilities)
     student = Student(scaled.shape[1], recipe.student.widths)
     optimizer = torch.optim.Adam(student.parameters(), _LEARNING_RATE, fused=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, steps)

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from redshank_core.errors import InputError
 from redshank_core.model.entropy import EntropyWindow, histogram
 from redshank_core.model.preprocessing import Preprocessor
-from redshank_core.model.verdicts import Verdicts
-from trainer.augmentation import as_from_logs, batch_entropy, varied_entropy
+from redshank_core.model.verdicts import Verdicts, decide
+from trainer.augmentation import as_from_logs, batch_entropy, in_other_surroundings, varied_entropy
 from trainer.balance import draw_shares, epoch_draws
-from trainer.calibration import Calibration, calibrate
+from trainer.calibration import Calibrated, Calibration, Caution, calibrate
 from trainer.checkpoint import Checkpoint, Weights, moments_of, set_moments, set_weights, weights_of
 from trainer.data.rows import Rows, class_counts, natural_counts
 from trainer.data.split import Split
@@ -55,6 +55,7 @@ class Fitted:
     network: Hybrid | ContentHybrid
     preprocess: Preprocessor
     histogram: np.ndarray
+    caution: Caution
     calibration: Calibration = field(init=False)
     history: list[dict[str, Any]] = field(default_factory=list)
 
@@ -64,8 +65,18 @@ class Fitted:
         # Of equal epochs the later has trained more.
         return len(scores) - int(np.argmax(scores[::-1]))
 
+    @property
+    def calibrated(self) -> Calibrated:
+        return Calibrated(self.network, self.calibration, self.caution)
+
     def logits(self, chunks: Iterable[np.ndarray]) -> Tensor:
-        """For scaled rows, seen through an entropy window as in the detector."""
+        return self._run(self.network, chunks)
+
+    def verdicts(self, chunks: Iterable[np.ndarray]) -> Verdicts:
+        return decide(self._run(self.calibrated, chunks).numpy(), self.calibration.category_weights)
+
+    def _run(self, module: nn.Module, chunks: Iterable[np.ndarray]) -> Tensor:
+        """On scaled rows, seen through an entropy window as in the detector."""
         window = EntropyWindow(self.histogram)
         device = next(self.network.parameters()).device
         self.network.eval()
@@ -76,11 +87,8 @@ class Fitted:
                 inputs = (
                     torch.from_numpy(a).to(device).split(_SCORING_ROWS) for a in (scaled, entropies[block])
                 )
-                parts += [self.network(*batch).cpu() for batch in zip(*inputs, strict=True)]
+                parts += [module(*batch).cpu() for batch in zip(*inputs, strict=True)]
         return torch.cat(parts)
-
-    def verdicts(self, chunks: Iterable[np.ndarray]) -> Verdicts:
-        return self.calibration.verdicts(self.logits(chunks))
 
 
 class Fitting:
@@ -109,8 +117,10 @@ class Fitting:
         seen = np.sum(
             [histogram(preprocess(part)[:, :features], bins) for part in rows.chunks(split.training)], axis=0
         )
-        self.fitted = Fitted(network.to(device), preprocess, seen)
-        self.optimizer = torch.optim.Adam(network.parameters(), recipe.learning_rate, fused=True)
+        self.fitted = Fitted(network.to(device), preprocess, seen, Caution(recipe))
+        self.optimizer = torch.optim.AdamW(
+            network.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True
+        )
         self.shares = draw_shares(rows, split.training) if recipe.balanced else None
         self.draws = epoch_draws(rows, split.training) if recipe.balanced else len(split.training)
         self.steps = math.ceil(self.draws / recipe.batch_size)
@@ -145,6 +155,9 @@ class Fitting:
         for step, batch in enumerate(batches, start=epoch * self.steps):
             progress(f"Epoch {epoch + 1} of {recipe.epochs}", step, total_steps)
             scaled = preprocess(self.rows.take(batch))
+            if recipe.moved_share:
+                quiet = self.rows.quiet(batch)
+                scaled = in_other_surroundings(scaled, preprocess.features, quiet, recipe.moved_share, random)
             scaled = as_from_logs(scaled, preprocess.features, recipe.zeek_share, random)
             features = scaled[:, : len(preprocess.features)]
             entropy = (

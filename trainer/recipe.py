@@ -40,12 +40,19 @@ class Recipe(Section):
     # The share of rows shown without what a flow log lacks.
     zeek_share: float = 0.0
     varied_windows: bool = False
+    # The share of quiet captured rows that are shown in the surroundings of another.
+    moved_share: float = 0.0
+    weight_decay: float = 0.0
+    # In log-odds: how much more evidence than even odds it takes to flag a flow whose content was read, and
+    # one among those that carried no data.
+    caution: float = 0.0
+    caution_without_data: float = 0.0
 
 
 _PROFILES: dict[str, dict[str, Any]] = {
     "paper": {},
     "field": {
-        "epochs": 40,
+        "epochs": 25,
         "batch_size": 256,
         "learning_rate": 3e-3,
         "view_share": 0.25,
@@ -58,6 +65,10 @@ _PROFILES: dict[str, dict[str, Any]] = {
         "divide_weights_out": True,
         "zeek_share": 0.15,
         "varied_windows": True,
+        "moved_share": 0.35,
+        "weight_decay": 0.05,
+        "caution": 1.8,
+        "caution_without_data": 4.5,
     },
 }
 # The name of a model whose data is free for any use.

@@ -18,7 +18,6 @@ from redshank_core.model.verdicts import Verdicts, decide
 from redshank_core.state import encode_state
 from redshank_core.vocabulary import CATEGORIES, NORMAL
 from trainer.augmentation import STRONG_VIEW, corrupt
-from trainer.calibration import Calibrated
 from trainer.card import inherited_sources, model_card
 from trainer.checkpoint import weights_of
 from trainer.data.rows import Rows
@@ -104,7 +103,7 @@ def _graphs(fitted: Fitted, student: nn.Module, examples: np.ndarray, recipe: Re
     def inputs(scaled: np.ndarray) -> dict[str, np.ndarray]:
         return {"features": scaled, "entropy": np.tile(entropy(fitted.histogram), (len(scaled), 1))}
 
-    hybrid = Calibrated(fitted.network, fitted.calibration)
+    hybrid = fitted.calibrated
     files = {
         layout.HYBRID: to_onnx(hybrid, inputs(examples)),
         layout.STUDENT: to_onnx(student, {"features": examples}),

@@ -20,7 +20,7 @@ from redshank_core.versions import unknown_part, version_problem
 from redshank_core.vocabulary import CATEGORIES
 
 SHIPPED = Path(__file__).parent.parent / "bundles"
-SHIPPED_NAMES = ("field", "paper")
+SHIPPED_NAMES = ("open", "field", "paper")
 MAX_BUNDLE_BYTES = 32 * 2**20
 VECTOR_TOLERANCE = 1e-3
 

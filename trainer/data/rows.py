@@ -16,6 +16,7 @@ from redshank_core.vocabulary import CATEGORIES
 
 NO_GROUP = -1
 CHUNK_ROWS = 4096
+_LOUD = [CATEGORIES.index(name) for name in ("DoS", "Reconnaissance")]
 _MAPPED_BYTES = 256 * 2**20
 
 
@@ -59,6 +60,11 @@ class Rows:
     def captured(self, index: np.ndarray) -> np.ndarray:
         """Which of these rows come from captures, as against a data set such as UNSW-NB15."""
         return self.group[index] != NO_GROUP
+
+    def quiet(self, index: np.ndarray) -> np.ndarray:
+        """Which of these rows were recorded, and are no scan or flood."""
+        loud = np.isin(self.category[index], _LOUD) | np.isin(self.group[index], self.generated)
+        return self.captured(index) & ~loud
 
     def take(self, index: np.ndarray) -> np.ndarray:
         """`values[index]`. Reading a large spool through its mapping would make all of it resident."""
