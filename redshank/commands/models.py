@@ -22,6 +22,7 @@ from redshank_core.rollout.reports import Stage
 from redshank_core.rollout.signing import generate_key
 from redshank_core.rollout.summary import open_catalogue, read_summary
 from trainer.output import prepare_output, write_bundle
+from trainer.service.delivery import with_own_key
 
 app = new_app()
 Version = Annotated[str, typer.Argument(metavar="VERSION", help="A published version, or its hash's start.")]
@@ -164,8 +165,9 @@ def _publisher(
     by: str | None,
 ) -> closing[Publisher]:
     settings = load_settings(config, models={"signing_key": key, "trusted_keys": trust})
+    models = with_own_key(settings.models, settings.sensor.state_folder)
     return closing(
-        Publisher(open_topics(config, brokers, state_dir), settings.models, settings.detector.model, who(by))
+        Publisher(open_topics(config, brokers, state_dir), models, settings.detector.model, who(by))
     )
 
 

@@ -17,15 +17,10 @@ from redshank_core.kafka.connection import Connection
 from redshank_core.kafka.readiness import run_kafka_service
 from redshank_core.rollout.publisher import Publisher
 from redshank_core.service.logs import log
+from trainer.service.delivery import with_own_key
 from trainer.service.run import Retrainer
 
 app = new_app()
-
-_NO_BASE_DATA = (
-    "attacks are rehearsed from generated traffic, a model of UNSW-NB15 and your marks. To train on that "
-    "data set itself, get UNSW_NB15_training-set.csv from "
-    "https://research.unsw.edu.au/projects/unsw-nb15-dataset and pass it with --base-data"
-)
 
 
 @app.command()
@@ -56,19 +51,20 @@ def retrainer(
     own = settings.retrainer
     with run_kafka_service("retrainer", settings.monitoring, settings.kafka) as service:
         cluster = Cluster(Connection(settings.kafka, service))
-        publisher = Publisher(cluster, settings.models, settings.detector.model, by="retrainer")
+        models = with_own_key(settings.models, settings.sensor.state_folder, make=True)
+        publisher = Publisher(cluster, models, settings.detector.model, by="retrainer")
         # Imported late, so that a mistake in the settings is reported without the wait for torch.
-        from trainer.service.candidate import Candidates
+        from trainer.service.candidate import train_candidate
 
-        folder = own.state_dir or settings.sensor.state_folder / "retrainer"
-        folder /= settings.kafka.topic_prefix
+        folder = own.folder(settings.sensor.state_folder, settings.kafka.topic_prefix)
         folder.mkdir(0o700, parents=True, exist_ok=True)
-        worker = Retrainer(
-            service, publisher, folder, own, Candidates(settings.trainer, own.epochs, folder).train
-        )
+        train = functools.partial(train_candidate, settings.trainer, own.epochs)
+        worker = Retrainer(service, cluster, publisher, folder, own, train)
         announce_compilation(log.info)
-        if not own.base_data:
-            log.warning("no base data", advice=_NO_BASE_DATA)
-        read_base = functools.partial(read_rows, own.base_data, log.info, generated=True)
-        if not worker.run(read_base, once=once) and once:
+        if not settings.models.signing_key:
+            log.info("signing with this machine's own key", detectors_must_trust=f"{models.signing_key}.pub")
+        published = worker.run(
+            lambda: read_rows(own.base_data, log.info) if own.base_data else None, once=once
+        )
+        if once and not published:
             raise typer.Exit(1)

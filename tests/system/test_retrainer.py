@@ -7,6 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import numpy as np
 import pytest
 
 from detector.settings import DetectorSettings
@@ -15,11 +16,12 @@ from redshank.pipeline import read_features
 from redshank.synthetic.example import SECONDS, START
 from redshank_core.addresses import Networks
 from redshank_core.features import FeatureBatch
+from redshank_core.feedback.actions import examples_of
 from redshank_core.feedback.topic import send_action
 from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.connection import Connection
 from redshank_core.kafka.topics import Topic
-from redshank_core.model.bundle import load_bundle
+from redshank_core.model.bundle import Bundle, load_bundle
 from redshank_core.rollout.publisher import Publisher
 from redshank_core.rollout.reports import Stage
 from redshank_core.rollout.retained import shipped_attacks
@@ -30,12 +32,12 @@ from redshank_core.service.settings import MonitoringSettings
 from redshank_core.service.stop import Stop
 from tests.detector.builders import final
 from tests.redshank_core.feedback.builders import incident, mark
-from tests.redshank_core.rollout.builders import twin
+from tests.redshank_core.rollout.builders import field, twin
 from tests.system.operator import Operator
 from tests.system.system import Feed
 from tests.system.test_security import login  # noqa: F401
-from trainer.data.rows import collect
-from trainer.service.rehearsal import rehearsal_part
+from trainer.service import run
+from trainer.service.attempt import Attempt, Outcome
 from trainer.service.run import Retrainer
 from trainer.service.schedule import Schedule
 from trainer.service.settings import RetrainerSettings
@@ -86,9 +88,9 @@ def test_retraining_makes_the_paper_model_quiet_and_keeps_the_attacks(system, we
     feed = first_days(system, week)
     operator.models("retrain")
     killed = system.start("retrainer")
-    system.until(lambda: list(system.folder.glob("state/retrainer/*/checkpoint.npz")))
+    system.until(lambda: killed.events("retraining"))
     killed.kill()
-    assert killed.events("no base data") and not system.records(Topic.MODELS)
+    assert not system.records(Topic.MODELS)
 
     retrainer = system.start("retrainer")
     (result,) = system.until(lambda: retrainer.events("retrained"))
@@ -119,21 +121,25 @@ def test_retraining_makes_the_paper_model_quiet_and_keeps_the_attacks(system, we
 def test_a_model_trained_on_poisoned_feedback_fails_the_gate(system, week, login):  # noqa: F811
     Operator(system)
     first_days(system, week)
-    floods = [*shipped_attacks()["tcp flood"].tolist(), *shipped_attacks()["datagram flood"].tolist()]
+    floods = examples_of(np.concatenate([shipped_attacks()[f"{kind} flood"] for kind in ("tcp", "datagram")]))
     for number in range(40):
-        send_action(system.cluster, mark(incident(id=f"flood{number}"), attack=False, examples=floods))
+        send_action(system.cluster, mark(incident(id=f"flood{number}"), attack=False, **floods))
     retrainer = system.start(
         "retrainer", "--once", env=system.environment(login["retrainer"] | {"RETRAINER__EPOCHS": 1})
     )
     assert retrainer.wait() == 1
     (result,) = retrainer.events("retrained")
-    assert result["outcome"] == "rejected" and "of DoS" in result["detail"]
+    assert result["outcome"] == "rejected" and "flood" in result["detail"]
     assert not system.records(Topic.MODELS)
 
 
-def test_a_scheduled_candidate_goes_through_every_stage_unasked(system, traffic, tmp_path):
+def test_a_scheduled_candidate_goes_through_every_stage_unasked(system, traffic, tmp_path, monkeypatch):
     """The real loop and the real detectors. Only training is left out, for a model that is as good."""
     operator, candidate = Operator(system), twin("scheduled")
+    candidate = Bundle.seal(
+        candidate.manifest.model_copy(update={"lineage": (field().version,)}), candidate.files
+    )
+    monkeypatch.setattr(run, "attempt", lambda *_: Attempt(Outcome.PUBLISHED, ["As good."], candidate))
     system.create_topics()
     system.start_workers()
     feed = Feed(system, "home", traffic.path)
@@ -150,8 +156,8 @@ def test_a_scheduled_candidate_goes_through_every_stage_unasked(system, traffic,
         closing(Publisher(cluster, models, "field", "retrainer")) as publisher,
         ThreadPoolExecutor(1) as pool,
     ):
-        retrainer = Retrainer(service, publisher, tmp_path, settings, lambda *_: candidate)
-        running = pool.submit(retrainer.run, lambda: collect([rehearsal_part()]), once=False)
+        retrainer = Retrainer(service, cluster, publisher, tmp_path, settings, lambda *_: candidate)
+        running = pool.submit(retrainer.run, lambda: None, once=False)
         try:
             for stage, share in (("shadow", 0.6), ("canary", 0.8), ("all", 1)):
                 system.until(lambda: running.done() or stage_of(system, "home") == stage)  # noqa: B023

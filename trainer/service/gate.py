@@ -2,19 +2,36 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from redshank_core.feedback.actions import Action
 from redshank_core.model.bundle import Bundle
 from redshank_core.rollout.retained import flagged, missed_attacks
-from redshank_core.vocabulary import CATEGORIES
-from trainer.service.datasets import Datasets
+from redshank_core.vocabulary import CATEGORIES, NORMAL
+from trainer.service.datasets import Datasets, joined
+
+
+class Change(NamedTuple):
+    """Of so many rows, how many the current model flags, and how many the candidate."""
+
+    rows: int
+    before: int
+    after: int
+
+    @property
+    def points(self) -> float:
+        return 100 * (self.after - self.before) / max(self.rows, 1)
 
 
 @dataclass(frozen=True)
 class Judgement:
-    figures: str
+    later: Change
+    # The corrections: benign rows, and attacks.
+    mistaken: Change
+    missed: Change
+    classes: dict[str, Change]
     # Empty if it has passed.
     faults: list[str]
 
@@ -24,31 +41,53 @@ def judge(
     current: Bundle,
     ancestor: Bundle,
     datasets: Datasets,
+    suspect: np.ndarray,
     feedback: Iterable[Action],
     margin: float,
 ) -> Judgement:
     """A class's recall is the share of its rows that are flagged, under whichever attack's name.
 
     The margin holds against the `ancestor` that the line began with too, or small losses would add up.
+    `suspect` has the inputs of the site's incidents' flows.
     """
-    before, after = (flagged(each, datasets.later_benign).mean() for each in (current, candidate))
-    alarms = f"flags {after:.2%} of {len(datasets.later_benign):,} later benign flows against {before:.2%}"
-    faults = [alarms] if after > before else []
-    found_first, found_before, found_after = (
-        flagged(each, datasets.attacks) for each in (ancestor, current, candidate)
-    )
-    for code in np.unique(datasets.attack_category):
-        own = datasets.attack_category == code
-        first, was, now = found_first[own], found_before[own], found_after[own]
+
+    def change(values: np.ndarray) -> Change:
+        return Change(len(values), *(int(flagged(each, values).sum()) for each in (current, candidate)))
+
+    def lost(change: Change) -> bool:
         # In a class of a few rows, any margin is less than one of them.
-        allowed, finds = max(margin * own.sum(), 1), f"finds {now.mean():.1%} of {CATEGORIES[code]}"
-        if was.sum() - now.sum() > allowed:
-            faults.append(f"{finds} against {was.mean():.1%}")
-        elif now.sum() < min(was.sum(), first.sum() - allowed):
-            faults.append(f"{finds} against {first.mean():.1%} for its ancestor {ancestor.version}")
-    if missed := missed_attacks(candidate, current, feedback):
-        faults.append(missed)
-    recall = (
-        f"{found_after.mean():.1%} of {len(found_after):,} held-out attacks against {found_before.mean():.1%}"
+        return change.before - change.after > max(margin * change.rows, 1)
+
+    corrections, examination = joined(datasets.corrections), datasets.examination
+    later, faults, classes = change(datasets.later), [], {}
+    mistaken, missed = (
+        change(corrections.values[(corrections.category != NORMAL) == each]) for each in (0, 1)
     )
-    return Judgement(f"{alarms}, and {recall}", faults)
+    if later.after > later.before:
+        faults.append(
+            f"flags {later.after:,} of the {later.rows:,} latest benign flows against {later.before:,}"
+        )
+    if mistaken.after >= mistaken.before and missed.after <= missed.before:
+        faults.append("has put right none of the mistakes")
+    found = [flagged(each, examination.values) for each in (ancestor, current, candidate)]
+    for code in np.unique(examination.category):
+        own, name = examination.category == code, CATEGORIES[code]
+        rows, first, was, now = (int(each[own].sum()) for each in (own, *found))
+        classes[name] = Change(rows, was, now)
+        if code == NORMAL:
+            if lost(Change(rows, now, was)):
+                faults.append(f"flags {now / rows:.1%} of other benign traffic against {was / rows:.1%}")
+        elif lost(classes[name]):
+            faults.append(f"finds {now / rows:.1%} of {name} against {was / rows:.1%}")
+        elif now < was and lost(Change(rows, first, now)):
+            faults.append(
+                f"finds {now / rows:.1%} of {name} against {first / rows:.1%} "
+                f"for its ancestor {ancestor.version}"
+            )
+    if lost(incidents := change(suspect)):
+        faults.append(
+            f"flags {incidents.after:,} flows of this site's incidents against {incidents.before:,}"
+        )
+    if reason := missed_attacks(candidate, current, feedback):
+        faults.append(reason.removeprefix(f"{candidate.version} "))
+    return Judgement(later, mistaken, missed, classes, faults)

@@ -12,11 +12,13 @@ from redshank_core.errors import InputError
 from redshank_core.features import FEATURE_NAMES
 from redshank_core.files import write_whole
 from redshank_core.flows import FLOW, SECOND, Family, concat
+from redshank_core.model.inputs import CONTENT_NAMES, SHAPE_WIDTH, model_inputs
 from redshank_core.versions import version_problem
 
 FORMAT_VERSION = 1
+SAMPLES = "samples.parquet"
 _METADATA = b"redshank"
-_OF_FLOW = ("start", "end", "src_hi", "src_lo", "dst_hi", "dst_lo")
+_OF_FLOW = ("start", "end", "src_hi", "src_lo", "dst_hi", "dst_lo", "dport")
 _PLAIN = [
     ("segment", "S64"),
     ("device", "u8"),
@@ -25,20 +27,36 @@ _PLAIN = [
     # The broker's time, which a capture with a wrong date cannot move.
     ("stored", "f8"),
     *((name, FLOW[name].str) for name in _OF_FLOW),
+    # An outsider opened it, or a pattern matched it.
+    ("doubtful", "?"),
 ]
-SAMPLE = np.dtype([*_PLAIN, ("values", "f4", len(FEATURE_NAMES))])
+# The first release did not store these.
+_ADDED = ("dport", "doubtful")
+# A model's inputs, with their columns in the file.
+_INPUTS = {
+    "values": FEATURE_NAMES,
+    "contents": (*CONTENT_NAMES, *(f"shape_{number}" for number in range(SHAPE_WIDTH))),
+}
+SAMPLE = np.dtype(
+    [*_PLAIN, ("values", "f4", len(FEATURE_NAMES)), ("contents", "f2", len(_INPUTS["contents"]))]
+)
+
+
+def inputs_of(samples: np.ndarray) -> np.ndarray:
+    return np.hstack([samples[field] for field in _INPUTS])
 
 
 class Reservoir:
-    def __init__(self, path: Path, max_rows: int, keep_seconds: float) -> None:
+    def __init__(self, path: Path | None, max_rows: int, keep_seconds: float) -> None:
+        """Without a `path` it begins empty, and is not saved."""
         self._path, self._max_rows, self._keep_seconds = path, max_rows, keep_seconds
         self._parts, self._added = [np.zeros(0, SAMPLE)], 0
         self.topic_id: str | None = None
         # By partition, the next message to read; by segment, its packet time in seconds.
         self.offsets: dict[int, int] = {}
         self.clocks: dict[str, float] = {}
-        if path.exists():
-            self._load()
+        if path and path.exists():
+            self._load(path)
 
     def add(self, segment: str, home: Networks, flows: np.ndarray, values: np.ndarray, time: float) -> None:
         over_ip = flows["family"] == Family.IP
@@ -47,11 +65,17 @@ class Reservoir:
             return
         for name in _OF_FLOW:
             rows[name] = flows[name]
-        rows["segment"], rows["stored"], rows["values"] = segment, time, values[over_ip].clip(max=1e30)
-        ours = np.where(home.contains(flows["src_hi"], flows["src_lo"]), flows["src_lo"], flows["dst_lo"])
+        features, contents = np.hsplit(model_inputs(values[over_ip], flows), [len(FEATURE_NAMES)])
+        rows["segment"], rows["stored"], rows["values"] = segment, time, features.clip(max=1e30)
+        rows["contents"] = contents.clip(max=np.finfo(np.float16).max)
+        from_home, to_home = (
+            home.contains(flows[f"{side}_hi"], flows[f"{side}_lo"]) for side in ("src", "dst")
+        )
+        rows["doubtful"] = to_home & ~from_home | (flows["src_signs"] | flows["dst_signs"] != 0)
+        ours = np.where(from_home, flows["src_lo"], flows["dst_lo"])
         # Forged and swept addresses do not answer, and must not each get a device's share.
         rows["device"] = np.where((flows["spkts"] > 0) & (flows["dpkts"] > 0), ours, flows["src_mac"])
-        for name in (*_OF_FLOW, "sport", "dport", "proto"):
+        for name in (*_OF_FLOW[:-1], "sport", "dport", "proto"):
             mixed = (rows["lot"] ^ flows[name].astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
             rows["lot"] = mixed ^ mixed >> np.uint64(32)
         self.clocks[segment] = float(flows["end"].max() / SECOND)
@@ -74,28 +98,33 @@ class Reservoir:
         return self._parts[0]
 
     def save(self) -> None:
+        if not self._path:
+            return
         rows = self.rows()
         columns = {name: rows[name] for name, _ in _PLAIN} | {"segment": rows["segment"].astype(str)}
-        columns |= zip(FEATURE_NAMES, rows["values"].T, strict=True)
+        for field, names in _INPUTS.items():
+            columns |= zip(names, rows[field].T, strict=True)
         described = {"version": FORMAT_VERSION, "offsets": self.offsets, "clocks": self.clocks}
         described["topic_id"] = self.topic_id
         with write_whole(self._path) as stream:
             pq.write_table(pa.table(columns, metadata={_METADATA: json.dumps(described)}), stream)
 
-    def _load(self) -> None:
+    def _load(self, path: Path) -> None:
         try:
-            table = pq.read_table(self._path)
+            table = pq.read_table(path)
             described = json.loads(table.schema.metadata[_METADATA])
             if problem := version_problem(described["version"], FORMAT_VERSION):
-                raise InputError(f"{self._path} {problem}")
+                raise InputError(f"{path} {problem}")
             rows = np.zeros(len(table), SAMPLE)
             for name, _ in _PLAIN:
-                rows[name] = table[name].to_numpy()
-            # A feature that was added since the sample was saved is unknown.
-            for name, values in zip(FEATURE_NAMES, rows["values"].T, strict=True):
-                values[:] = table[name].to_numpy() if name in table.column_names else np.nan
+                if name in table.column_names or name not in _ADDED:
+                    rows[name] = table[name].to_numpy()
+            # An input that was added since the sample was saved is unknown.
+            for field, names in _INPUTS.items():
+                for name, values in zip(names, rows[field].T, strict=True):
+                    values[:] = table[name].to_numpy() if name in table.column_names else np.nan
         except (pa.ArrowException, ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{self._path}: cannot be read ({error}); delete it to sample anew") from error
+            raise InputError(f"{path}: cannot be read ({error}); delete it to sample anew") from error
         self._parts, self.clocks, self.topic_id = [rows], described["clocks"], described.get("topic_id")
         self.offsets = {int(number): offset for number, offset in described["offsets"].items()}
 

@@ -1,5 +1,6 @@
 """The retrainer's process."""
 
+import functools
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -11,28 +12,26 @@ from prometheus_client import Counter
 
 from redshank_core.errors import InputError
 from redshank_core.feedback.actions import Action
-from redshank_core.feedback.marking import read_revisions
 from redshank_core.feedback.topic import FeedbackLog
-from redshank_core.incident import Incident
+from redshank_core.kafka.cluster import Cluster
 from redshank_core.kafka.overview import read_statuses
 from redshank_core.kafka.producer import Producer
 from redshank_core.kafka.status import SegmentStatus, Status, worker_messages
 from redshank_core.model.bundle import Bundle
 from redshank_core.rollout.publisher import Publisher
-from redshank_core.rollout.reports import RETRAINING, Stage
+from redshank_core.rollout.reports import RETRAINING
 from redshank_core.service.logs import log
 from redshank_core.service.running import Service
 from trainer.data.rows import Rows
-from trainer.service.datasets import Datasets, gather, judged_until, presumed_benign
-from trainer.service.gate import judge
-from trainer.service.promotion import is_busy, next_stage
-from trainer.service.reservoir import Reservoir
+from trainer.service.attempt import Outcome, attempt
+from trainer.service.delivery import deliver, running_model, trust_advice
+from trainer.service.promotion import next_stage
+from trainer.service.reservoir import SAMPLES, Reservoir
 from trainer.service.sampler import Sampler
 from trainer.service.schedule import Schedule
 from trainer.service.settings import RetrainerSettings
+from trainer.service.site import read_site
 
-# Makes a candidate of rows and its parent, and calls its last argument at every step.
-Train = Callable[[Rows, Bundle, Callable[..., None]], Bundle]
 Result = TypeVar("Result")
 _REPORTS_PER_LOOK = 4
 _RUNS = Counter("redshank_retrainings", "Runs, by how they ended.", ["outcome"])
@@ -44,13 +43,18 @@ class _StoppedError(Exception):
 
 class Retrainer:
     def __init__(
-        self, service: Service, publisher: Publisher, folder: Path, settings: RetrainerSettings, train: Train
+        self,
+        service: Service,
+        cluster: Cluster,
+        publisher: Publisher,
+        folder: Path,
+        settings: RetrainerSettings,
+        train: Callable[..., Bundle],
     ) -> None:
+        """`train` is an attempt's, and also takes a `progress` that it calls at every step."""
         self._service, self._publisher, self._settings, self._train = service, publisher, settings, train
-        self._cluster = publisher.catalogue.cluster
-        self._reservoir = Reservoir(
-            folder / "samples.parquet", settings.max_rows, settings.keep_days * 86_400
-        )
+        self._cluster = cluster
+        self._reservoir = Reservoir(folder / SAMPLES, settings.max_rows, settings.keep_seconds)
         self._schedule_path = folder / "schedule.json"
         self._schedule = Schedule.load(self._schedule_path, time.time())
         self._sampler = Sampler(self._cluster, self._reservoir)
@@ -58,12 +62,12 @@ class Retrainer:
         self._producer = Producer(self._cluster.connection)
         self._doing, self._reported_at = "", float("-inf")
 
-    def run(self, read_base: Callable[[], Rows], *, once: bool) -> bool:
+    def run(self, read_base: Callable[[], Rows | None], *, once: bool) -> bool:
         """Until it is told to stop; or for one run, and then says whether that published a version."""
         published = False
         with suppress(_StoppedError):
             base = self._beside_sampling("reading the base data", read_base)
-            self._service.announce(name=self._service.name, base_rows=len(base))
+            self._service.announce(name=self._service.name, base_rows=len(base or ()))
             while True:
                 published = self._look(base, "asked for on the command line" if once else None)
                 if once:
@@ -75,7 +79,7 @@ class Retrainer:
         self._producer.flush()
         return published
 
-    def _look(self, base: Rows, reason: str | None) -> bool:
+    def _look(self, base: Rows | None, reason: str | None) -> bool:
         # In this order, so that all which came before a request is in the reservoir when it is served.
         self._feedback.read_to_end()
         self._sampler.features.note_end()
@@ -94,61 +98,32 @@ class Retrainer:
         if reason := reason or self._schedule.reason(time.time(), feedback, clocks, self._settings):
             log.info("retraining", reason=reason)
             try:
-                outcome, detail = self._retrain(base, feedback, segments)
+                outcome, sentences = self._retrain(base, feedback)
             except (InputError, RuntimeError) as error:  # torch raises the second
-                outcome, detail = "failed", str(error)
+                outcome, sentences = Outcome.FAILED, [str(error)]
+            detail = " ".join(map(str.strip, sentences))
             _RUNS.labels(outcome).inc()
-            (log.info if outcome == "published" else log.error)("retrained", outcome=outcome, detail=detail)
-            learnt = [] if outcome == "failed" else self._schedule.ripe(clocks, self._settings)
+            (log.error if outcome in (Outcome.REJECTED, Outcome.FAILED) else log.info)(
+                "retrained", outcome=outcome, detail=detail
+            )
+            learnt = [] if outcome is Outcome.FAILED else self._schedule.ripe(clocks, self._settings)
             self._schedule.finish(time.time(), feedback, f"{outcome}: {detail}", learnt)
         self._schedule.save(self._schedule_path)
-        return outcome == "published"
+        return outcome is Outcome.PUBLISHED
 
-    def _retrain(self, base: Rows, feedback: list[Action], segments: list[SegmentStatus]) -> tuple[str, str]:
+    def _retrain(self, base: Rows | None, feedback: list[Action]) -> tuple[Outcome, list[str]]:
         self._sampler.save()
         publisher, settings = self._publisher, self._settings
-        publisher.check_newest(publisher.catalogue.order)
-        current, samples, incidents = publisher.current_models()[0], self._reservoir.rows(), self._incidents()
-        # Traffic that no detector has judged yet may still turn out to hold an incident.
-        clocks = {
-            each.name: min(self._reservoir.clocks.get(each.name, 0), judged_until(samples, each))
-            for each in segments
-        }
-
-        def learn() -> tuple[Datasets, Bundle]:
-            benign = presumed_benign(samples, clocks, incidents, feedback, settings)
-            datasets = gather(base, benign, feedback, settings)
-            return datasets, self._train(datasets.training, current, self._step)
-
-        datasets, candidate = self._beside_sampling("training", learn)
-        publisher.catalogue.read_to_end()
-        if current.version not in {each.version for each in publisher.current_models()}:
-            raise InputError(f"{current.version} was replaced while its successor was being trained")
-        ancestor = publisher.first_ancestor(current)
-        judgement = judge(candidate, current, ancestor, datasets, feedback, settings.recall_margin)
-        if judgement.faults:
-            return "rejected", f"the candidate {'; '.join(judgement.faults)}"
-        publisher.publish(candidate.files, candidate.version, note=f"It {judgement.figures}.")
+        current = running_model(publisher)
+        site = read_site(self._cluster, self._reservoir, feedback, settings, self._service.health.beat)
+        train = functools.partial(self._train, progress=self._step)
+        run = (site, base, feedback, current, publisher.first_ancestor(current), settings, train)
+        made = self._beside_sampling("training", lambda: attempt(*run))
+        if not made.candidate:
+            return made.outcome, made.sentences
         # A trial lasts a day, and so does the pause between runs on drift. One that has just passed goes on.
-        statuses = read_statuses(self._cluster)
-        self._promote(statuses)
-        detail = f"{candidate.version} {judgement.figures}"
-        if is_busy(publisher.catalogue.order, statuses):
-            return "published", f"{detail}; not put in shadow, as another trial is running"
-        try:
-            publisher.promote(candidate.version, Stage.SHADOW, automatic=True)
-        except InputError as error:
-            return "published", f"{detail}; not put in shadow: {error}"
-        return "published", detail
-
-    def _incidents(self) -> list[Incident]:
-        """The latest revision of each."""
-        latest: dict[str, Incident] = {}
-        for incident, _ in read_revisions(self._cluster):
-            self._service.health.beat()
-            if incident.revision >= latest.get(incident.id, incident).revision:
-                latest[incident.id] = incident
-        return list(latest.values())
+        delivered = deliver(publisher, made.candidate, made.sentences, self._promote)
+        return made.outcome, [*made.sentences, delivered, *trust_advice(publisher)]
 
     def _promote(self, statuses: list[Status]) -> None:
         order = self._publisher.catalogue.order if self._settings.auto_promote else None

@@ -14,12 +14,15 @@ from redshank_core.versions import later_format
 from trainer.service.settings import RetrainerSettings
 
 _DAY = 86_400
+# By then a day's flows can be presumed benign.
+_FIRST_RUN_DAYS = 2
+_NOT_YET = "has not trained yet"
 
 
 class Schedule(BaseModel):
     version: Literal[1] = 1
     last_run: float
-    outcome: str = "has not trained yet"
+    outcome: str = _NOT_YET
     last_request: str | None = None
     # By segment, in packet time: the end of its first drifting day since the last run, and of the last noted.
     drifted: dict[str, float] = {}
@@ -54,7 +57,8 @@ class Schedule(BaseModel):
     ) -> str | None:
         if (request := _last_request(feedback)) and request.id != self.last_request:
             return f"asked for by {request.by}"
-        if settings.every_days and now - self.last_run >= settings.every_days * _DAY:
+        days = min(settings.every_days, _FIRST_RUN_DAYS) if self.outcome == _NOT_YET else settings.every_days
+        if days and now - self.last_run >= days * _DAY:
             return "scheduled"
         # Each change drifts for some days, and each segment on its own; they share a run a day.
         if settings.on_drift and now - self.last_run >= _DAY and (ripe := self.ripe(clocks, settings)):

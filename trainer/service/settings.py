@@ -12,7 +12,7 @@ class RetrainerSettings(Section):
         None, description="Holds the sampled flows. Default: retrainer, in the sensor's `state_dir`."
     )
     base_data: tuple[Path, ...] = Field(
-        (), description="Labelled files, as `redshank train` takes them. Generated traffic is always added."
+        (), description="Labelled files to learn from too, as `redshank train` takes them."
     )
     max_rows: int = Field(
         100_000, ge=100, description="Flows kept, shared fairly among segments and devices."
@@ -24,12 +24,21 @@ class RetrainerSettings(Section):
     incident_margin_hours: float = Field(
         1, ge=0, description="Flows of an incident's hosts are left out from this long before to after it."
     )
-    min_rows: int = Field(1000, ge=10, description="With fewer presumed-benign flows, nothing is trained.")
+    min_rows: int = Field(
+        20, ge=10, description="With fewer presumed-benign flows and no labels, a run fails."
+    )
     every_days: float = Field(7, ge=0, description="Retrain this often; 0 for never.")
     on_drift: bool = Field(True, description="Retrain once a drifting day's flows can be presumed benign.")
-    epochs: int = Field(8, ge=1, description="Passes over the rows, starting from the current weights.")
+    epochs: int = Field(5, ge=1, description="Hundreds of steps, starting from the current weights.")
     recall_margin: float = Field(
-        0.05, ge=0, le=1, description="The most that a candidate may lose of any attack class's recall."
+        0.02, ge=0, le=1, description="The most that a candidate may lose of any attack class's recall."
     )
     auto_promote: bool = Field(False, description="Take a candidate from shadow to canary to all, unasked.")
     canary_segments: tuple[str, ...] = Field((), description="For that. Default: the busiest live segment.")
+
+    @property
+    def keep_seconds(self) -> float:
+        return self.keep_days * 86_400
+
+    def folder(self, state_folder: Path, topic_prefix: str) -> Path:
+        return (self.state_dir or state_folder / "retrainer") / topic_prefix

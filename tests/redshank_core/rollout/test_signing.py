@@ -1,8 +1,12 @@
+from unittest.mock import Mock
+
+import numpy as np
 import pytest
 
 from redshank_core.errors import InputError
 from redshank_core.feedback.actions import undo
 from redshank_core.kafka.records import UnreadableError
+from redshank_core.rollout import retained
 from redshank_core.rollout.messages import Order, read_message
 from redshank_core.rollout.retained import flagged, missed_attacks, shipped_attacks
 from redshank_core.rollout.settings import ModelSettings
@@ -55,3 +59,15 @@ def test_a_confirmed_incident_is_retained_until_its_mark_is_undone():
     log = [mark(incident(), attack=True, examples=[lookup])]
     assert "incident a1" in missed_attacks(field(), flags_everything(), log)
     assert "incident a1" not in missed_attacks(field(), flags_everything(), [*log, undo(log, "a1", "bob")])
+
+
+def test_quiet_attacks_are_retained_between_models_that_read_content(monkeypatch):
+    monkeypatch.setattr(retained, "flagged", lambda model, values: np.full(len(values), model.flags))
+
+    def model(flags, content):
+        return Mock(flags=flags, preprocess=Mock(reads_content=content))
+
+    quiet = shipped_attacks(quiet=True).keys() - shipped_attacks().keys()
+    assert quiet >= {"exploit", "shell", "download", "c2", "dns tunnel", "mining", "web scan"}
+    assert missed_attacks(model(False, True), model(True, True)).endswith(" more")
+    assert missed_attacks(model(False, False), model(True, True)).count("%") == 2 * len(shipped_attacks())

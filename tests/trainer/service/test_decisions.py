@@ -1,21 +1,24 @@
 """When the retrainer trains, what it lets through, and how far it promotes."""
 
+from unittest.mock import Mock
+
 import numpy as np
+import pytest
 
 from redshank_core.feedback.actions import Retrain
 from redshank_core.flows import SECOND
+from redshank_core.model.inputs import widened
 from redshank_core.rollout.messages import Order
 from redshank_core.rollout.reports import Drift, Trial
-from redshank_core.vocabulary import NORMAL
-from tests.redshank_core.rollout.builders import field, flags_everything, flags_nothing, segment, twin
+from tests.redshank_core.rollout.builders import segment
+from trainer.data.rows import Part, Source
 from trainer.service import gate
-from trainer.service.datasets import Datasets, judged_until
 from trainer.service.gate import judge
 from trainer.service.promotion import is_busy, next_stage
-from trainer.service.rehearsal import LEAST_ROWS, read_mixture, rehearsal_part
 from trainer.service.reservoir import SAMPLE
 from trainer.service.schedule import Schedule
 from trainer.service.settings import RetrainerSettings
+from trainer.service.site import judged_until
 
 DAY, VERSION = 86_400, "field-0123456789abcdef"
 
@@ -28,37 +31,48 @@ def order(stage, automatic=True, **fields):
     return Order(serial=1, scope="s", by="r", candidate=VERSION, stage=stage, automatic=automatic, **fields)
 
 
-def test_the_gate_wants_no_more_false_positives_and_no_class_lost():
-    part = rehearsal_part()
-    attack = np.flatnonzero(part.category != NORMAL)[::5]
-    datasets = Datasets(
-        None, part.values[part.category == NORMAL][:300], part.values[attack], part.category[attack]
-    )
+@pytest.fixture
+def faults(monkeypatch):
+    """A row is a number, and a model is the numbers that it flags."""
+    monkeypatch.setattr(gate, "flagged", lambda bundle, values: bundle.flags(values[:, 0]))
+    monkeypatch.setattr(gate, "missed_attacks", lambda *_: "")
 
-    def faults(candidate):
-        return "; ".join(judge(candidate, field(), field(), datasets, [], 0.05).faults)
+    def rows(numbers, category):
+        return Part(widened(np.array(numbers)[:, None]), np.full(len(numbers), category), Source(name=""))
 
-    assert not faults(twin("same"))
-    assert faults(flags_everything()).startswith("flags 100.00% of 300 later benign flows")
-    assert "finds 0.0% of Exploits" in faults(flags_nothing())
+    def model(attacks=100, alarms=5, mistaken=True, suspects=10):
+        flagged = [*range(attacks), *range(200, 200 + alarms), *[300] * mistaken, *range(400, 400 + suspects)]
+        return Mock(version="first", flags=lambda numbers: np.isin(numbers, flagged))
+
+    def of(candidate, current=None, ancestor=None, margin=0.05):
+        datasets = Mock(
+            corrections=[rows([300], 0)],
+            later=rows(range(200, 300), 0).values,
+            examination=rows(range(100), 4),
+        )
+        models = (
+            model(**{"mistaken": False} | candidate),
+            model(**current or {}),
+            model(**ancestor or current or {}),
+        )
+        return "; ".join(judge(*models, datasets, rows(range(400, 410), 0).values, [], margin).faults)
+
+    return of
 
 
-def test_small_losses_of_recall_do_not_add_up(monkeypatch):
-    first, current, worse, same = (twin(name) for name in "abcd")
-    found = {first: 100, current: 96, worse: 92, same: 96}
-    monkeypatch.setattr(gate, "flagged", lambda bundle, values: values < found[bundle])
-    datasets = Datasets(None, np.full(10, 100), np.arange(100), np.ones(100, int))
-    assert not judge(worse, current, current, datasets, [], 0.05).faults
-    assert "for its ancestor" in judge(worse, current, first, datasets, [], 0.05).faults[0]
-    assert not judge(same, current, first, datasets, [], 0.01).faults
+def test_the_gate_wants_a_mistake_put_right_no_more_false_flags_and_no_attack_lost(faults):
+    assert not faults({})
+    assert faults({"mistaken": True}) == "has put right none of the mistakes"
+    assert faults({"alarms": 6}) == "flags 6 of the 100 latest benign flows against 5"
+    assert faults({"attacks": 94}) == "finds 94.0% of Exploits against 100.0%"
+    assert faults({"suspects": 8}) == "flags 8 flows of this site's incidents against 10"
 
 
-def test_each_rehearsal_component_stands_for_dozens_of_rows_or_for_a_whole_class():
-    mixture, part = read_mixture(), rehearsal_part()
-    alone = np.bincount(mixture["category"])[mixture["category"]] == 1
-    assert (mixture["rows"][~alone] >= LEAST_ROWS).all()
-    assert np.bincount(part.category, minlength=10).min() >= 60 and np.isfinite(part.values).all()
-    assert np.array_equal(part.values, rehearsal_part().values)
+def test_small_losses_of_recall_do_not_add_up(faults):
+    first, current, worse = ({"attacks": each} for each in (100, 96, 92))
+    assert not faults(worse, current)
+    assert "for its ancestor" in faults(worse, current, first)
+    assert not faults(current, current, first, 0.01)
 
 
 def test_what_came_after_a_segment_had_ended_is_not_taken_as_judged():
@@ -69,6 +83,7 @@ def test_what_came_after_a_segment_had_ended_is_not_taken_as_judged():
 
 def test_it_trains_on_request_on_schedule_and_once_drift_can_be_presumed_benign(tmp_path):
     schedule, settings, log = Schedule.load(tmp_path / "s", now=0), RetrainerSettings(), [Retrain(by="ada")]
+    assert [schedule.reason(days * DAY, [], {}, settings) for days in (1, 2)] == [None, "scheduled"]
     assert schedule.reason(1, log, {}, settings) == "asked for by ada"
     schedule.finish(1, log, "done")
     assert schedule.reason(6 * DAY, log, {}, settings) is None

@@ -1,19 +1,20 @@
 from collections import Counter
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
 from redshank_core.addresses import Networks, parse_address
 from redshank_core.errors import InputError
 from redshank_core.feedback.actions import undo
 from redshank_core.flows import FLOW, SECOND
-from tests.redshank_core.feedback.builders import NIGHT, incident, mark
-from tests.trainer.builders import made_up_rows
-from trainer.service.datasets import gather, presumed_benign
-from trainer.service.reservoir import Reservoir
-from trainer.service.settings import RetrainerSettings
+from redshank_core.model.inputs import CONTENT_NAMES, model_inputs, widened
+from tests.redshank_core.feedback.builders import incident, mark
+from tests.trainer.service.builders import HOUR, START, samples
+from trainer.service.reservoir import Reservoir, inputs_of
+from trainer.service.site import sort_flows
 
-HOME, HOUR, START = Networks(["10.0.0.0/8"]), 3600, int(NIGHT.timestamp())
+HOME = Networks(["10.0.0.0/8"])
 
 
 def add(reservoir, segment, device, seconds, answered=True, stored=0):
@@ -71,7 +72,8 @@ def test_benign_is_presumed_only_after_the_delay_and_away_from_incidents(reservo
         add(reservoir, "hall", device, range(-5 * HOUR, 30 * HOUR, HOUR))
 
     def hours(*incidents, feedback=(), clocks=reservoir.clocks):
-        rows = presumed_benign(reservoir.rows(), clocks, incidents, feedback, RetrainerSettings())
+        settled = {segment: clock - 24 * HOUR for segment, clock in clocks.items()}
+        rows = sort_flows(reservoir.rows(), settled, incidents, feedback, 1).benign
         return [set(rows["values"][rows["device"] & 255 == host, 0] // HOUR) for host in (5, 6)]
 
     old, near = set(range(-5, 6)), {-1, 0, 1}
@@ -85,20 +87,36 @@ def test_benign_is_presumed_only_after_the_delay_and_away_from_incidents(reservo
     assert hours(incident(), feedback=[*cleared, undo(cleared, "a1", "bob")]) == [old - near, old]
 
 
-def test_the_latest_flows_are_held_out_and_marks_give_their_labels(reservoir):
-    add(reservoir, "hall", "10.0.0.1", range(1000, 1100))
-    feedback = [
-        mark(incident(id=name), attack, category=category, examples=[[number] * 42])
-        for name, attack, category, number in (
-            ("a", True, "worms", 7001),
-            ("b", False, None, 7002),
-            ("c", True, None, 7003),
-        )
+def test_an_incidents_two_hosts_are_never_trusted_with_each_other():
+    hours = range(-9 * HOUR, 9 * HOUR, HOUR)
+    rows = np.concatenate(
+        [samples(hours, "10.0.0.5", dst_lo=parse_address(peer)[1]) for peer in ("8.8.4.4", "8.8.8.8")]
+    )
+    site = sort_flows(rows, {"hall": np.inf}, [incident(dest_ip="8.8.8.8")], [], 1)
+    assert set(site.benign["dst_lo"] & 255) == {4} and (len(site.benign), len(site.suspect), site.near) == (
+        15,
+        1,
+        21,
+    )
+
+
+def test_all_inputs_are_saved_and_those_that_the_first_release_lacked_are_unknown(reservoir, tmp_path):
+    flows, path = np.zeros(3, FLOW), tmp_path / "samples.parquet"
+    flows["first_sizes"][:, 0], flows["dport"], flows["src_signs"][2] = 700, [80, 81, 82], 1
+    flows["src_lo"], flows["dst_lo"] = (
+        [parse_address(each)[1] for each in side]
+        for side in (("10.0.0.1", "8.8.8.8", "10.0.0.1"), ["10.0.0.2"] * 3)
+    )
+    reservoir.add("hall", HOME, flows, np.ones((3, 42)), 0)
+    reservoir.save()
+    rows = Reservoir(path, 300, 1000).rows()
+    np.testing.assert_allclose(inputs_of(rows), model_inputs(np.ones((3, 42)), flows), atol=1e-3)
+    assert rows["doubtful"].tolist() == [False, True, True]
+    table = pq.read_table(path)
+    added = [
+        name
+        for name in table.column_names
+        if name in ("dport", "doubtful", *CONTENT_NAMES) or "shape" in name
     ]
-    datasets = gather(made_up_rows(200), reservoir.rows(), feedback, RetrainerSettings(min_rows=100))
-    first, category = datasets.training.values[:, 0], datasets.training.category
-    assert set(datasets.later_benign[:, 0]) == set(range(1080, 1100))
-    assert set(first[first >= 1000]) == {*range(1000, 1080), 7001, 7002}
-    assert (set(category[first == 7001]), set(category[first == 7002])) == ({9}, {0})
-    with pytest.raises(InputError, match="only 100 flows"):
-        gather(made_up_rows(200), reservoir.rows(), [], RetrainerSettings())
+    pq.write_table(table.drop_columns(added), path)
+    np.testing.assert_array_equal(inputs_of(Reservoir(path, 300, 1000).rows()), widened(np.ones((3, 42))))

@@ -1,0 +1,44 @@
+"""The sample of flows that `redshank retrain --state-dir` learns from. Its troubles stop no detection."""
+
+import time
+
+from redshank.settings import Settings
+from redshank_core.addresses import Networks
+from redshank_core.errors import InputError
+from redshank_core.features import FeatureBatch
+from redshank_core.service.logs import log
+from trainer.service.reservoir import SAMPLES, Reservoir
+
+_SAVE_SECONDS = 300
+
+
+class Sampling:
+    def __init__(self, settings: Settings) -> None:
+        self._home, self._saved_at, self._unsaved = (
+            Networks(settings.sensor.home_net),
+            time.monotonic(),
+            False,
+        )
+        self._reservoir, own = None, settings.watch
+        try:
+            if own.sample_flows:
+                self._reservoir = Reservoir(
+                    own.folder / SAMPLES, own.sample_flows, settings.retrainer.keep_seconds
+                )
+        except InputError as error:
+            log.warning("no flows are sampled for retraining", reason=str(error))
+
+    def add(self, segment: str, batch: FeatureBatch) -> None:
+        if self._reservoir and len(batch):
+            self._reservoir.add(segment, self._home, batch.flows, batch.values, time.time())
+            self._unsaved = True
+            if time.monotonic() - self._saved_at > _SAVE_SECONDS:
+                self.save()
+
+    def save(self) -> None:
+        try:
+            if self._reservoir and self._unsaved:
+                self._reservoir.save()
+        except OSError as error:
+            log.warning("the sample for retraining is not saved", reason=str(error))
+        self._saved_at, self._unsaved = time.monotonic(), False
