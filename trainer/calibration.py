@@ -103,11 +103,14 @@ class Calibrated(nn.Module):
         self.calibration, self.caution = calibration, caution
 
     def forward(self, features: Tensor, entropy: Tensor) -> Tensor:
+        return self.logits(features, entropy).softmax(dim=1)
+
+    def logits(self, features: Tensor, entropy: Tensor) -> Tensor:
         logits = self.calibration.logits(self.network(features, entropy))
         if self.caution:
             is_normal = torch.arange(len(CATEGORIES), device=logits.device) == NORMAL
             logits = logits + self.caution.log_odds(features).unsqueeze(1) * is_normal
-        return logits.softmax(dim=1)
+        return logits
 
 
 def logits_of(probabilities: np.ndarray) -> Tensor:

@@ -55,9 +55,10 @@ class Pipeline:
         source: FlowSource,
         publish: Callable[[Outgoing], None],
         next_offset: Callable[[Topic], int],
+        sample: Callable[[str, FeatureBatch], None] = lambda *_: None,
     ) -> None:
         self._stage, self._settings, self._source = stage, settings, source
-        self._publish, self._next_offset = publish, next_offset
+        self._publish, self._next_offset, self._sample = publish, next_offset, sample
         self._extractors = {name: FeatureExtractor() for name in segments_of(settings)}
         self._examples = {name: Examples() for name in self._extractors}
         self._sequences: Counter[str] = Counter()
@@ -161,6 +162,7 @@ class Pipeline:
         messages = list(self._stage.process(Batch(header, features.flows, features.values), cause))
         for message in (*self._examples[segment].take(header, features, messages), *messages):
             self._publish(message)
+        self._sample(segment, features)
         self._sequences[segment] += 1
         self.watermark = features.watermark
         self.changes += 1

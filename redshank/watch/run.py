@@ -18,6 +18,7 @@ from redshank.watch.loop import Loop
 from redshank.watch.pipeline import Pipeline, segments_of
 from redshank.watch.reading import Reading
 from redshank.watch.reporting import Reporting
+from redshank.watch.sampling import Sampling
 from redshank.watch.sources import PipeSource, is_stream
 from redshank_core.errors import InputError
 from redshank_core.feedback.topic import FeedbackLog
@@ -64,7 +65,9 @@ def run_watch(
         outside = Outside(loader, feedback, settings.models.overload_seconds)
         stage = DetectorStage(settings.detector, catalogue, 0, outside)
         journal = stack.enter_context(closing(Journal(settings.watch.folder, topics, show)))
-        pipeline = Pipeline(stage, settings.sensor, source, journal.add, journal.next_offset)
+        sampling = Sampling(settings)
+        stack.callback(sampling.save)
+        pipeline = Pipeline(stage, settings.sensor, source, journal.add, journal.next_offset, sampling.add)
         _restore(pipeline, topics, settings)
         counters = Counters(source.condition, None, segments_of(settings.sensor))
         REGISTRY.register(counters)

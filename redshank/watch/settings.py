@@ -18,6 +18,7 @@ class WatchSettings(Section):
     checkpoint_seconds: float = Field(
         30, gt=0, description="How often the baselines are saved. They are also saved with every incident."
     )
+    sample_flows: int = Field(20_000, ge=0, description="Flows kept for `redshank retrain`; 0 for none.")
 
     @property
     def folder(self) -> Path:
