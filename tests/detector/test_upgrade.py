@@ -99,6 +99,12 @@ def test_every_device_keeps_its_profile(saved, kept):
     )
 
 
+@pytest.mark.parametrize("kept", ["snapshot", "baselines"])
+def test_every_device_is_on_the_device_list(saved, kept):
+    listed = {each.device.ip for each in restored(saved[kept]).devices("lab") if each.profile}
+    assert listed == {each["device"]["ip"] for each in saved["profiles"]}
+
+
 def test_an_acceptance_can_still_be_taken_back(saved):
     detector = restored(saved["snapshot"])
     assert [detector.retract("lab", each) for each in saved["accepted"]] == [True, True]

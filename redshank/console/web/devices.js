@@ -43,7 +43,7 @@ function habits({ profile, leftOut }) {
 
 const devicesView = {
   title: "Devices",
-  search: "Search by name, address, maker, type or owner",
+  search: "Search by name, address or type",
   signal: deviceSignal,
   load: (params) => source.get("devices", params),
 
