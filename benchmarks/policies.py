@@ -20,7 +20,7 @@ allow = [{{ from = ["{clients}"], ports = [1883] }}]
 
 
 def fleet_policy(rules: int, broker_clients: str) -> str:
-    """A rule for each device, which ordinary traffic keeps, and one for the broker that the flood is aimed at."""
+    """A rule for each device, which ordinary traffic keeps, and one for the flooded broker."""
     devices = (
         _DEVICE.format(number=number, subnet=1 + number // 250, host=1 + number % 250, minute=number % 60)
         for number in range(rules - 1)

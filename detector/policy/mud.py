@@ -40,7 +40,9 @@ def read_profile(path: Path, devices: Sequence[str] = ()) -> Profile:
 def parse_profile(text: str, path: Path, devices: Sequence[str] = ()) -> Profile:
     gaps: set[str] = set()
     try:
-        document = members(json.loads(text), "a MUD profile")
+        document = members(
+            json.loads(text, parse_float=lambda each: each.removesuffix(".0")), "a MUD profile"
+        )
         if "mud" not in document:
             raise ValueError('it has no "ietf-mud:mud", so it is no MUD profile')
         mud = members(document["mud"], "ietf-mud:mud")
