@@ -71,11 +71,13 @@ def scan_cost(data: Path, work: Path, repeats: int) -> Iterator[str]:
     print_table(("CPU seconds", "scan", "with a history", "speed lost"), rows)
 
 
-def answers(real: np.ndarray, work: Path, flows: int, repeats: int) -> Iterator[str]:
-    made = history_site.make_site(folder := work / "site", real, flows)
+def answers(
+    real: np.ndarray, work: Path, flows: int, written_days: int | None, repeats: int
+) -> Iterator[str]:
+    made = history_site.make_site(folder := work / "site", real, flows, written_days)
     print(f"{made:,} flows in {_size(folder) / 1e9:.2f} GB")
     day, steady = history_site.FIRST_DAY + 1, history_site.STEADY_NAME
-    questions = {
+    questions: dict[str, tuple[int | None, list[object]]] = {
         "Start-up: a day with no flows": (None, ["--until", "2020-01-01"]),
         "One device's day": (
             _DAY_SECONDS,
@@ -108,6 +110,9 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", choices=("size", "scan", "answers"))
     parser.add_argument("--flows", type=int, default=100_000_000, help="Of the large history, 40 bytes each.")
+    parser.add_argument(
+        "--written-days", type=int, help="2 or more. Its later days are copies, to save time."
+    )
     parser.add_argument("--repeats", type=int, default=3)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
@@ -116,7 +121,7 @@ def main() -> None:
         parts = {
             "size": sizes(real, work),
             "scan": scan_cost(given.data, work, given.repeats),
-            "answers": answers(pool, work, given.flows, given.repeats),
+            "answers": answers(pool, work, given.flows, given.written_days, given.repeats),
         }
         missed = [target for part, run in parts.items() if given.only in (None, part) for target in run]
     if missed:

@@ -18,7 +18,7 @@ FIRST_DAY = np.datetime64("2026-01-01")
 SEGMENTS, DEVICES_PER_SEGMENT, PARTS_PER_DAY = 4, 250, 6
 # One device calls the first name in one part of ten, and another calls the second in every part.
 RARE_NAME, STEADY_NAME = "update.rare.example", "api.steady.example"
-_VARIANTS = 5
+_VARIANTS = 2
 _PART_SECONDS = 86_400 // PARTS_PER_DAY
 
 
@@ -26,20 +26,26 @@ def device(segment: int, number: int) -> str:
     return f"10.{segment}.0.{1 + number}"
 
 
-def make_site(root: Path, real: np.ndarray, flows: int) -> int:
-    """Returns the number of flows, which whole days make a little more than was asked for."""
+def make_site(root: Path, real: np.ndarray, flows: int, written_days: int | None) -> int:
+    """Returns the number of flows, which whole days make a little more than was asked for.
+
+    The days after `written_days` are copies of those, under their own names but with the earlier times.
+    """
     folder, chance = Folder(root), np.random.default_rng(0)
     days = -(-flows // (SEGMENTS * PARTS_PER_DAY * part.FULL_ROWS))
     with folder.writing():
         for segment in range(SEGMENTS):
-            variants = list(_variants(real, segment, chance))
+            variants, written = list(_variants(real, segment, chance)), list[pa.Buffer]()
             for number in range(days * PARTS_PER_DAY):
-                table = variants[-1 if number % 10 == 0 else chance.integers(_VARIANTS)]
                 begins = int(FIRST_DAY.astype("datetime64[s]").astype(int)) + number * _PART_SECONDS
+                table = _shifted(variants[-1 if number % 10 == 0 else chance.integers(_VARIANTS)], begins)
                 day, place = divmod(number, PARTS_PER_DAY)
+                is_copy = written_days is not None and day >= written_days
+                content = written[number % len(written)] if is_copy else part.encode(table)
+                if written_days and not is_copy:
+                    written.append(content)
                 partition = folder.partition(str(FIRST_DAY + day), f"hall-{segment}")
-                table = _shifted(table, begins)
-                folder.put(part_path(partition, place + 1, place + 1, table), part.encode(table))
+                folder.put(part_path(partition, place + 1, place + 1, table), content)
     return days * SEGMENTS * PARTS_PER_DAY * part.FULL_ROWS
 
 

@@ -1,7 +1,7 @@
 """A history's flows as the batches that a capture would give."""
 
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,9 +51,8 @@ def _in_order(parts: list[Part], since_us: int, until_us: int) -> Iterator[pa.Ta
         if each.may_hold(since_us, until_us):
             with part.opened(each.path) as file:
                 begins[each] = part.span(file, "released")[0]
-    ordered, held = sorted(begins, key=begins.__getitem__), []
-    for each, following in pairwise([*ordered, None]):
-        assert each
+    ordered, held = sorted(begins, key=begins.__getitem__), list[pa.Table]()
+    for each, following in zip_longest(ordered, ordered[1:]):
         with part.opened(each.path) as file:
             table = part.read(file)
         start, end = (table[name].cast(pa.int64()).to_numpy() for name in ("start", "end"))
