@@ -141,7 +141,7 @@ def _listed(flows: Flows, index: "Index") -> Flows:
     by_address, at = (called >= 0) | (calling >= 0), places[names.row]
     weaker = names.by_url & by_address[at] & ~asks[at]
     by_address[at[~asks[at] & ~weaker]] = False
-    (rows,), names = by_address.nonzero(), names._make(each[~weaker] for each in names)
+    (rows,), names = by_address.nonzero(), type(names)(*(each[~weaker] for each in names))
     if not len(rows) and not len(names.row):
         return flows.take(rows)
     order = np.argsort(every := np.append(rows, places[names.row]), kind="stable")
