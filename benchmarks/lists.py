@@ -14,10 +14,12 @@ from pathlib import Path
 
 from benchmarks import workloads
 from benchmarks.policies import fleet_policy
+from detector.catalogue import Catalogue
 from detector.intel.index import Index
 from detector.intel.reading import read_list
+from detector.stage import Detector
 from redshank.scanning import Scan
-from redshank.settings import Settings, load_settings
+from redshank.settings import load_settings
 
 
 def _indicators(count: int) -> Iterator[str]:
@@ -57,9 +59,11 @@ def _load_seconds(path: Path) -> float:
     return time.process_time() - began
 
 
-def _scan_seconds(capture: Path, settings: Settings) -> float:
+def _scan_seconds(capture: Path, catalogue: Catalogue) -> float:
     """From the first packet to the last incident."""
+    settings = load_settings()
     run = Scan([str(capture)], settings)
+    run.detector = Detector(run.detector.scorer.bundle, settings.detector, catalogue)
     began = time.process_time()
     for _ in run.batches():
         pass
@@ -91,11 +95,12 @@ def main() -> None:
     }
     listed = {"intel": [folder / "plain"]}
     both = listed | {"policy": [folder / "policy.toml"]}
-    setups = [load_settings(detector=each) for each in ({}, listed, both)]
+    catalogues = [load_settings(detector=each).catalogue() for each in ({}, listed)]
     print("\n| Traffic | Without | Speed lost to the list | To the list and the rules |\n|---|---|---|---|")
     for name, (capture, clients) in cases.items():
         (folder / "policy.toml").write_text(fleet_policy(options.rules, clients))
-        rounds = [[_scan_seconds(capture, settings) for settings in setups] for _ in range(options.rounds)]
+        setups = [*catalogues, load_settings(detector=both).catalogue()]
+        rounds = [[_scan_seconds(capture, catalogue) for catalogue in setups] for _ in range(options.rounds)]
         bare, *slower = map(min, zip(*rounds, strict=True))
         lost = " | ".join(f"{1 - bare / each:.0%}" for each in slower)
         print(f"| {name} | {bare:.2f} s | {lost} |", flush=True)
