@@ -31,7 +31,7 @@ from simulation import site
 from simulation.campaign import Attack, campaign
 from simulation.metering import metered
 
-_RECIPE = Path(__file__).parent.parent / "trainer" / "recipes" / "field.toml"
+_RECIPES = Path(__file__).parent.parent / "trainer" / "recipes"
 _PACES = ("slow", "medium", "fast")
 
 
@@ -131,7 +131,8 @@ class Benchmark:
     def _trained(self, cases: list[Case]) -> str:
         """By the shipped model's recipe, for the sources that this model names."""
         sources = {source["name"] for source in json.loads(self._bundle.files["training.json"])["sources"]}
-        captures = tomllib.loads(_RECIPE.read_text(encoding="utf-8"))["capture"]
+        lists = (tomllib.loads(path.read_text(encoding="utf-8")) for path in _RECIPES.glob("*.toml"))
+        captures = [capture for each in lists for capture in each["capture"]]
         patterns = [capture["files"] for capture in captures if capture["name"] in sources]
         paths = [f"$REDSHANK_TEST_DATA/{case['file']}" for case in cases]
         return "yes" if any(fnmatch.filter(paths, pattern) for pattern in patterns) else "no"

@@ -17,9 +17,9 @@ _TRANSFER_ROWS = 60_000
 _BATCH_ROWS = 512
 _LEARNING_RATE = 1e-2
 # The share of validation rows on which the student may overrule the hybrid.
-_VERDICT_BUDGET, _CATEGORY_BUDGET = 0.0005, 0.002
+_VERDICT_BUDGET, _CATEGORY_BUDGET = 0.002, 0.005
 # However well it did on the validation rows, which are few and much like the training rows.
-_LEAST_VERDICT_CERTAINTY, _LEAST_CATEGORY_CERTAINTY = 0.9, 0.6
+_LEAST_VERDICT_CERTAINTY, _LEAST_CATEGORY_CERTAINTY = 0.8, 0.6
 
 
 def distil(fitted: Fitted, rows: Rows, training: np.ndarray, recipe: Recipe, progress: Progress) -> nn.Module:

@@ -13,6 +13,7 @@ from redshank_core.errors import InputError
 from redshank_core.model.entropy import EntropyWindow, histogram
 from redshank_core.model.preprocessing import Preprocessor
 from redshank_core.model.verdicts import Verdicts, decide
+from redshank_core.vocabulary import NORMAL
 from trainer.augmentation import as_from_logs, batch_entropy, in_other_surroundings, varied_entropy
 from trainer.balance import draw_shares, epoch_draws
 from trainer.calibration import Calibrated, Calibration, Caution, calibrate
@@ -50,12 +51,13 @@ class Start:
 
 @dataclass
 class Fitted:
-    """The hybrid of the best epoch. `history` has an entry for every epoch."""
+    """The hybrid of the epoch that is kept. `history` has an entry for every epoch."""
 
     network: Hybrid | ContentHybrid
     preprocess: Preprocessor
     histogram: np.ndarray
     caution: Caution
+    keeps_best_epoch: bool
     calibration: Calibration = field(init=False)
     history: list[dict[str, Any]] = field(default_factory=list)
 
@@ -63,7 +65,7 @@ class Fitted:
     def best_epoch(self) -> int:
         scores = [epoch["binary_accuracy"] + epoch["macro_f1"] for epoch in self.history]
         # Of equal epochs the later has trained more.
-        return len(scores) - int(np.argmax(scores[::-1]))
+        return len(scores) - int(np.argmax(scores[::-1])) * self.keeps_best_epoch
 
     @property
     def calibrated(self) -> Calibrated:
@@ -117,7 +119,7 @@ class Fitting:
         seen = np.sum(
             [histogram(preprocess(part)[:, :features], bins) for part in rows.chunks(split.training)], axis=0
         )
-        self.fitted = Fitted(network.to(device), preprocess, seen, Caution(recipe))
+        self.fitted = Fitted(network.to(device), preprocess, seen, Caution(recipe), recipe.keeps_best_epoch)
         self.optimizer = torch.optim.AdamW(
             network.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True
         )
@@ -145,26 +147,16 @@ class Fitting:
         return fitted
 
     def _train_epoch(self, epoch: int, progress: Progress) -> float:
-        recipe, network, preprocess = self.recipe, self.fitted.network.train(), self.fitted.preprocess
+        recipe, network = self.recipe, self.fitted.network.train()
         random = np.random.default_rng([recipe.seed, epoch])
         torch.manual_seed(random.integers(2**63))
         weights = torch.tensor(self.weights, dtype=torch.float32, device=self.device)
-        bins, total_steps = recipe.network.entropy_bins, self.steps * recipe.epochs
+        total_steps = self.steps * recipe.epochs
         total = torch.zeros((), device=self.device)
         batches = np.array_split(self._draw(random), self.steps)
         for step, batch in enumerate(batches, start=epoch * self.steps):
             progress(f"Epoch {epoch + 1} of {recipe.epochs}", step, total_steps)
-            scaled = preprocess(self.rows.take(batch))
-            if recipe.moved_share:
-                quiet = self.rows.quiet(batch)
-                scaled = in_other_surroundings(scaled, preprocess.features, quiet, recipe.moved_share, random)
-            scaled = as_from_logs(scaled, preprocess.features, recipe.zeek_share, random)
-            features = scaled[:, : len(preprocess.features)]
-            entropy = (
-                varied_entropy(features, bins, random)
-                if recipe.varied_windows
-                else batch_entropy(features, bins)
-            )
+            scaled, entropy = self._augmented(batch, random)
             loss = training_loss(network, scaled, entropy, self.rows.category[batch], weights, recipe, random)
             self.optimizer.param_groups[0]["lr"] = (
                 recipe.learning_rate * (1 + math.cos(math.pi * step / total_steps)) / 2
@@ -176,6 +168,20 @@ class Fitting:
         if not total.isfinite():
             raise InputError(f"training diverged in epoch {epoch + 1}; lower trainer.learning_rate")
         return float(total) / self.steps
+
+    def _augmented(self, batch: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """The scaled rows, and the entropy that each is seen under."""
+        recipe, names = self.recipe, self.fitted.preprocess.features
+        scaled, quiet = self.fitted.preprocess(self.rows.take(batch)), self.rows.quiet(batch)
+        if recipe.moved_share:
+            scaled = in_other_surroundings(scaled, names, quiet, recipe.moved_share, random)
+        # In a log, a quiet attack looks like any other flow, and would teach the model to flag those.
+        telling = ~quiet | (self.rows.category[batch] == NORMAL) | ~scaled[:, len(names) :].any(axis=1)
+        scaled[telling] = as_from_logs(scaled[telling], names, recipe.zeek_share, random)
+        features, bins = scaled[:, : len(names)], recipe.network.entropy_bins
+        if recipe.varied_windows:
+            return scaled, varied_entropy(features, bins, random)
+        return scaled, batch_entropy(features, bins)
 
     def _draw(self, random: np.random.Generator) -> np.ndarray:
         """Evenly spaced over the shares, so that each row comes as nearly as often as it should."""

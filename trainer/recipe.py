@@ -21,6 +21,8 @@ class Recipe(Section):
     network: NetworkSettings
     student: StudentSettings
     epochs: int = 100
+    # Else the last is kept. Sources that are held out whole are too few to tell one late epoch from another.
+    keeps_best_epoch: bool = True
     batch_size: int = 512
     learning_rate: float = 1e-3
     consistency_weight: float = 0.5
@@ -53,6 +55,7 @@ _PROFILES: dict[str, dict[str, Any]] = {
     "paper": {},
     "field": {
         "epochs": 25,
+        "keeps_best_epoch": False,
         "batch_size": 256,
         "learning_rate": 3e-3,
         "view_share": 0.25,
@@ -67,7 +70,7 @@ _PROFILES: dict[str, dict[str, Any]] = {
         "varied_windows": True,
         "moved_share": 0.35,
         "weight_decay": 0.05,
-        "caution": 1.8,
+        "caution": 2.0,
         "caution_without_data": 4.5,
     },
 }

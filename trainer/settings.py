@@ -36,13 +36,14 @@ class NetworkSettings(Section):
     head_width: int = Field(96, ge=1, le=512, description="Units in the head's hidden layer.")
     head_dropout: float = Field(0.3, ge=0, lt=1, description="Dropout in the head.")
     branch_dropout: float = Field(0.15, ge=0, le=0.9, description="The chance that a step zeroes a branch.")
+    attention: bool = Field(True, description="Whether the DNN weighs its inputs by attention.")
     entropy_weighting: bool = Field(True, description="Whether entropy scales the DNN's attention.")
     entropy_bins: int = Field(16, ge=2, le=256, description="Bins in each feature's histogram.")
 
 
 class StudentSettings(Section):
     widths: tuple[Annotated[int, Field(ge=1, le=512)], ...] = Field(
-        (96, 48), min_length=1, description="Units in each hidden layer."
+        (64, 48), min_length=1, description="Units in each hidden layer."
     )
     steps_per_epoch: int = Field(
         200, ge=1, description="Distillation steps for each epoch that the hybrid trained."

@@ -69,6 +69,10 @@ class Scores:
         weights = np.concatenate([np.full(len(each), 1 / len(each)) for each in self.ordinary.values()])
         return self.found(np.quantile(scores, 1 - false_rate, weights=weights, method="inverted_cdf"))
 
+    def area(self) -> float:
+        """Under the curve of attacks found against the false rate."""
+        return 1 - float(np.mean([self.false_rate(each) for each in self.attacks]))
+
 
 def read_traffic(folder: Path, *tables: str) -> Iterator[Traffic]:
     for case in (each for table in tables for each in read_cases(folder / table)):

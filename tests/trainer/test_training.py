@@ -70,7 +70,7 @@ def test_the_kept_epoch_is_the_best_on_the_validation_rows(rows, monkeypatch, fi
         "trainer.fitting.headline",
         lambda _: {"binary": {"accuracy": 1}, "multiclass": {"macro_f1": next(scores)}},
     )
-    recipe = small_recipe(network={"branches": ["dnn"]}, epochs=4)
+    recipe = small_recipe(network={"branches": ["dnn"]}, epochs=4, keeps_best_epoch=True)
     split = split_rows(rows, 0.15, 0)
     fitted = Fitting(rows, split, Preprocessor(fit_scaling(rows, split.training, recipe)), recipe).run()
     logits = fitted.logits([fitted.preprocess(rows.values[split.validation])])

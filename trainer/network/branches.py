@@ -44,6 +44,9 @@ class DenseBranch(nn.Module):
         self.width = settings.dnn_width
         self.features = features
         self.attention = EntropyAttention(features, settings.entropy_weighting)
+        if not settings.attention:
+            # It starts out even, and then stays so.
+            self.attention.requires_grad_(False)
         self.first = nn.Linear(features * inputs, self.width)
         self.residual = nn.ModuleList(nn.Linear(self.width, self.width) for _ in range(2))
 

@@ -21,7 +21,8 @@ class ProfileBranch(nn.Module):
         self.blocks = nn.Sequential(
             nn.Conv1d(followers, channels, kernel, padding="same"),
             nn.ReLU(),
-            nn.Conv1d(channels, channels, classes),
+            nn.Flatten(),
+            nn.Linear(channels * classes, channels),
             nn.ReLU(),
         )
 
@@ -40,7 +41,10 @@ class PacketBranch(RecurrentBranch):
 
     def forward(self, sequence: Tensor) -> Tensor:
         packets = (self.encoding(sequence) + 0.5).reshape(-1, SEQUENCE_SHAPE[0], self.lstm.input_size)
-        return 4 * super().forward(packets)
+        states, _ = self.lstm(packets.transpose(0, 1))
+        # A softmax over the packets, spelt out: ONNX Runtime's own is slow on any but the last axis.
+        attention = self.pooling(states).exp()
+        return 4 * (attention * states).sum(dim=0) / attention.sum(dim=0)
 
 
 class ContentHybrid(nn.Module):

@@ -8,6 +8,7 @@ from redshank_core.model.inputs import INPUT_COLUMN, INPUT_WIDTH, NAMED_INPUTS
 from redshank_core.model.verdicts import decide
 from redshank_core.state import State
 from redshank_core.vocabulary import CATEGORIES
+from trainer.balance import draw_shares
 from trainer.calibration import calibrate, logits_of
 from trainer.data.rows import Rows, class_counts, natural_counts
 from trainer.data.split import split_rows
@@ -45,9 +46,12 @@ def lightgbm_answers(training: Rows, test: Rows, order: np.ndarray, recipe: Reci
 
     def dataset(index: np.ndarray) -> lightgbm.Dataset:
         category = training.category[index]
-        weight = weights[category] / weights[category].mean()
+        weight = weights[category] * (draw_shares(training, index) if weighted and recipe.balanced else 1)
         return lightgbm.Dataset(
-            inputs(training.take(index)), category, weight=weight, categorical_feature=categorical
+            inputs(training.take(index)),
+            category,
+            weight=weight / weight.mean(),
+            categorical_feature=categorical,
         )
 
     model = lightgbm.train(
