@@ -44,4 +44,5 @@ BUILT_IN = (
     "odd_channel",
     "upload",
     "classifier",
+    "odd_content",
 )

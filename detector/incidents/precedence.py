@@ -38,6 +38,7 @@ GIVES_WAY: dict[str, tuple[str, ...]] = {
     "broadcast_flood": ("dhcp_starvation", "mac_flood"),
     "scan": ("arp_spoof", "brute_force", "web_guessing", "web_scan", "flood"),
     "classifier": (*_ATTACKS, *_CONTENT),
+    "odd_content": (*_BETTER, "upload", *_CHANNELS),
     "upload": _BETTER,
     "ping_beacon": (*_BETTER, "upload"),
     "command_channel": (*_BETTER, "upload"),
@@ -52,7 +53,7 @@ GIVES_WAY: dict[str, tuple[str, ...]] = {
 
 _NEWS = ("new_service", "new_name")
 # An attack's first flows trip these before its own count is full.
-_SYMPTOMS = (*_NEWS, "new_neighbour", "upload", "classifier")
+_SYMPTOMS = (*_NEWS, "new_neighbour", "upload", "classifier", "odd_content")
 # Content shows in a few of a conversation's records. These account for all the rest, however many or large.
 _LASTING_CONTENT = (Kind.SHELL, Kind.MINING, Kind.TUNNEL, "bot")
 # An open case of one of these may turn out to be the detection's, and keeps its id.
@@ -137,6 +138,8 @@ def _may_explain(attack: str, kind: str, detection: str, rule: str) -> bool:
 def _explanations(detection: str, rule: str) -> tuple[str, ...]:
     if detection == "upload":
         return (*_ATTACKS, *_LASTING_CONTENT)
+    if detection == "odd_content":
+        return (*_BETTER, *_CHANNELS)
     if detection in _SYMPTOMS:
         return (*_ATTACKS, *_CONTENT)
     if detection in (*_CHANNELS, "ping_beacon"):

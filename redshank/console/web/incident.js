@@ -5,7 +5,7 @@ const LAYERS = { classifier: "classifier", windows: "behaviour windows", baselin
 function foundBy({ detection, rule, layers }) {
   // An earlier release's incident names no detection.
   if (!detection) return capital(layers.map((layer) => LAYERS[layer]).join(" and "));
-  const backed = detection !== "classifier" && layers.includes("classifier");
+  const backed = !["classifier", "odd_content"].includes(detection) && layers.includes("classifier");
   const details = [rule && rule !== detection && `Rule ${rule}`, backed && "The classifier agrees"];
   return [mono(detection), ...details.map((text) => text && el("div.detail", text))];
 }
