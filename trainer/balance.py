@@ -8,7 +8,7 @@ from trainer.data.rows import Rows
 # Of the draws, where there are captures too.
 _DATA_SET_SHARE = 0.35
 # Of the benign captured draws, and of the others. Made-up scenes are many and easy.
-_GENERATED_SHARE = 0.15
+_GENERATED_SHARE = 0.25
 # A source with fewer rows counts for less, or its few rows would be learnt by heart.
 _FULL_SOURCE_ROWS = 200
 _MOST_CAPTURED_DRAWS = 20_000

@@ -71,7 +71,7 @@ _PROFILES: dict[str, dict[str, Any]] = {
         "moved_share": 0.35,
         "weight_decay": 0.05,
         "caution": 2.0,
-        "caution_without_data": 4.5,
+        "caution_without_data": 3.2,
     },
 }
 # The name of a model whose data is free for any use.

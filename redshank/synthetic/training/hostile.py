@@ -145,8 +145,9 @@ def fuzzing(scene: Scene) -> None:
     """Oversized rubbish to a service, which drops the connection without an answer."""
     attacker, victim, port = scene.host(), scene.host(), scene.choice((80, 1883, 502, 554, 21, 23, 9999))
     for time in scene.moments(scene.spread(1, 30), 80):
-        talk = scene.tcp(time, attacker, victim, port).open().say(CLIENT, b"A" * scene.size(600, 20_000))
-        talk.send(SERVER, RST | ACK)
+        size = scene.size(600, 20_000)
+        rubbish = scene.choice((scene.randbytes(size), scene.randbytes(scene.size(1, 4)) * size, b"A" * size))
+        scene.tcp(time, attacker, victim, port).open().say(CLIENT, rubbish[:size]).send(SERVER, RST | ACK)
 
 
 HOSTILE: tuple[tuple[Callable[[Scene], None], str], ...] = (

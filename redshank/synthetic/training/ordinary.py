@@ -157,6 +157,28 @@ def outage(scene: Scene) -> None:
             talk.send(SERVER, RST | ACK)
 
 
+def peer_to_peer(scene: Scene) -> None:
+    """A client goes through its list of peers, many of which are gone. Some keep the usual port."""
+    client, own_port, usual_port = scene.host(), scene.port(), scene.port()
+    over_udp, gone, on_usual_port = scene.random(), scene.uniform(0.3, 0.9), scene.uniform(0, 0.7)
+    for time in scene.moments(scene.spread(0.3, 8), scene.size(60, 200)):
+        peer, port = scene.host(), usual_port if scene.random() < on_usual_port else scene.port()
+        hello, answer = (scene.randbytes(scene.size(20, 600)) for _ in range(2))
+        answers = scene.random() > gone
+        if scene.random() < over_udp:
+            scene.udp(time, client, own_port, peer, port, hello)
+            if answers:
+                scene.udp(scene.later(time), peer, port, client, own_port, answer)
+        elif answers:
+            hang_up(scene, scene.tcp(time, client, peer, port).open().say(CLIENT, hello).say(SERVER, answer))
+        else:
+            talk = scene.tcp(time, client, peer, port).send(CLIENT, SYN)
+            if scene.random() < 0.3:
+                talk.send(SERVER, RST | ACK)
+            else:
+                talk.wait(1).send(CLIENT, SYN, again=True).wait(2).send(CLIENT, SYN, again=True)
+
+
 def recovery(scene: Scene) -> None:
     """The server is back, and its clients connect again and fall silent, perhaps all through one NAT."""
     server, nat, port = (
@@ -216,6 +238,7 @@ def administration(scene: Scene) -> None:
 ORDINARY: tuple[Callable[[Scene], None], ...] = (
     *(web_requests, polling, lookups, announcements, outage, neighbours, administration) * 2,
     recovery,
+    peer_to_peer,
     standing_connections,
     bulk_transfers,
     media_streams,
