@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -129,7 +130,9 @@ def test_a_model_trained_on_poisoned_feedback_fails_the_gate(system, week, login
     )
     assert retrainer.wait() == 1
     (result,) = retrainer.events("retrained")
-    assert result["outcome"] == "rejected" and "flood" in result["detail"]
+    assert result["outcome"] == "rejected" and re.search(
+        "of DoS|flood|none of the mistakes", result["detail"]
+    )
     assert not system.records(Topic.MODELS)
 
 

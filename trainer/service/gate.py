@@ -10,6 +10,7 @@ from redshank_core.feedback.actions import Action
 from redshank_core.model.bundle import Bundle
 from redshank_core.rollout.retained import flagged, missed_attacks
 from redshank_core.vocabulary import CATEGORIES, NORMAL
+from trainer.data.rows import Part
 from trainer.service.datasets import Datasets, joined
 
 
@@ -58,6 +59,12 @@ def judge(
         # In a class of a few rows, any margin is less than one of them.
         return change.before - change.after > max(margin * change.rows, 1)
 
+    def is_put_right(part: Part) -> bool:
+        before, after = (
+            flagged(each, part.values) != (part.category != NORMAL) for each in (current, candidate)
+        )
+        return 2 * after.sum() <= before.sum()
+
     corrections, examination = joined(datasets.corrections), datasets.examination
     later, faults, classes = change(datasets.later), [], {}
     mistaken, missed = (
@@ -67,7 +74,7 @@ def judge(
         faults.append(
             f"flags {later.after:,} of the {later.rows:,} latest benign flows against {later.before:,}"
         )
-    if mistaken.after >= mistaken.before and missed.after <= missed.before:
+    if not any(is_put_right(each) for each in datasets.corrections):
         faults.append("has put right none of the mistakes")
     found = [flagged(each, examination.values) for each in (ancestor, current, candidate)]
     for code in np.unique(examination.category):

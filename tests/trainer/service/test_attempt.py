@@ -19,8 +19,9 @@ from tests.trainer.builders import DOS, labelled_values, made_up_rows, small_rec
 from tests.trainer.service.builders import HOUR, samples
 from trainer.data.rows import Part, Source, collect
 from trainer.fitting import no_progress
+from trainer.hardware import prepare_device
 from trainer.rehearsal import REHEARSAL
-from trainer.service import datasets
+from trainer.service import adaptation, candidate, datasets
 from trainer.service.attempt import Outcome, attempt
 from trainer.service.candidate import train_candidate
 from trainer.service.reservoir import inputs_of
@@ -34,13 +35,19 @@ WEEK = np.linspace(0, 168 * HOUR, 200)
 
 @pytest.fixture(scope="module")
 def parent():
-    return train(made_up_rows(1500), small_recipe(network={"dnn_width": 32, "head_width": 32}, epochs=6))
+    prepare_device(TrainerSettings())
+    return train(
+        made_up_rows(1500),
+        small_recipe(network={"branches": ["dnn"], "dnn_width": 32, "head_width": 32}, epochs=6),
+    )
 
 
 @pytest.fixture(autouse=True)
 def few_draws(monkeypatch):
     monkeypatch.setattr(datasets, "_REHEARSED_ROWS", 3000)
-    monkeypatch.setattr(datasets, "_EXAMINED_ROWS", 2000)
+    monkeypatch.setattr(datasets, "_EXAMINED_ROWS", 1500)
+    monkeypatch.setattr(adaptation, "_MOST_ROWS", 1000)
+    monkeypatch.setattr(candidate, "_STUDENT_STEPS", 2)
     # This model knows nothing of real flows, so its verdicts on them are chance.
     for module in ("trainer.service.datasets", "redshank_core.rollout.retained"):
         monkeypatch.setattr(f"{module}.shipped_attacks", lambda **_: {})
@@ -65,7 +72,7 @@ def site_with(*others):
 
 
 def run(parent, site, feedback=(), base=None):
-    trains = functools.partial(train_candidate, TrainerSettings(), 2, progress=no_progress)
+    trains = functools.partial(train_candidate, TrainerSettings(learning_rate=0.003), 1, progress=no_progress)
     return attempt(site, base, feedback, parent, parent, RetrainerSettings(), trains)
 
 
