@@ -22,8 +22,8 @@ from benchmarks.one_box import Box
 from redshank.synthetic.example import START, example_packets
 from redshank.synthetic.packets import Packet, pcap_header, pcap_record
 
-KILLS, TURNS, SCANS = 20, 250, 3
-RATES = (250_000, 500_000)
+KILLS, TURNS, SCANS = 20, 60, 3
+RATES = (260_000, 500_000)
 _IDLE_SECONDS = 12
 # Prints when it began.
 _PORT_SCAN = """
@@ -53,10 +53,11 @@ def kills(folder: Path) -> None:
             early += box.incidents() != expected
         box.watch("--read", capture).wait()
         repeats = Counter((each["id"], each["revision"]) for each in box.revisions())
-        same = sum(box.incidents().get(name) == incident for name, incident in expected.items())
+        found = box.incidents()
+        same = sum(found.get(name) == incident for name, incident in expected.items())
         print(
             f"{KILLS} kills, {early} of them before the end: {same} of {len(expected)} incidents of `scan`, "
-            f"{len(box.incidents()) - same} others, {repeats.total() - len(repeats)} revisions printed twice."
+            f"{len(found) - same} others, {repeats.total() - len(repeats)} revisions printed twice."
         )
 
 
@@ -115,7 +116,9 @@ def _idle_megabytes(box: Box, process: Process) -> float:
 
 
 def rate(folder: Path) -> None:
-    print("| Packets a second | dumpcap alone drops | Packets a second | `watch` drops | Of its one core |")
+    print(
+        "| Packets a second | dumpcap alone drops | Packets a second | `watch` drops | CPU seconds for a million |"
+    )
     print("|---" * 5 + "|")
     for wanted in RATES:
         with live.two_hosts():
@@ -123,10 +126,10 @@ def rate(folder: Path) -> None:
             with _capturing(folder / f"rate-{wanted}") as (_, process):
                 before = process.metric("process_cpu_seconds_total")
                 reached = live.send(wanted)
-                busy = (process.metric("process_cpu_seconds_total") - before) / live.SECONDS
+                busy = (process.metric("process_cpu_seconds_total") - before) * 1e6 / (wanted * live.SECONDS)
                 process.stop()
                 drops = max(wanted * live.SECONDS - process.events("input ended")[0]["packets"], 0)
-        print(f"| {peer_rate:,.0f} | {peer_drops:,} | {reached:,.0f} | {drops:,} | {busy:.0%} |")
+        print(f"| {peer_rate:,.0f} | {peer_drops:,} | {reached:,.0f} | {drops:,} | {busy:.1f} |")
 
 
 def main() -> None:
