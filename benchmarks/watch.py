@@ -117,7 +117,7 @@ def _idle_megabytes(box: Box, process: Process) -> float:
 
 def rate(folder: Path) -> None:
     print(
-        "| Packets a second | dumpcap alone drops | Packets a second | `watch` drops | CPU seconds for a million |"
+        "| Packets a second | dumpcap alone drops | Packets a second | `watch` drops | CPU s a million |"
     )
     print("|---" * 5 + "|")
     for wanted in RATES:
