@@ -55,7 +55,7 @@ class Pipeline:
         source: FlowSource,
         publish: Callable[[Outgoing], None],
         next_offset: Callable[[Topic], int],
-        sample: Callable[[str, FeatureBatch], None] = lambda *_: None,
+        sample: Callable[[str, FeatureBatch, float], None] = lambda *_: None,
     ) -> None:
         self._stage, self._settings, self._source = stage, settings, source
         self._publish, self._next_offset, self._sample = publish, next_offset, sample
@@ -162,7 +162,7 @@ class Pipeline:
         messages = list(self._stage.process(Batch(header, features.flows, features.values), cause))
         for message in (*self._examples[segment].take(header, features, messages), *messages):
             self._publish(message)
-        self._sample(segment, features)
+        self._sample(segment, features, now)
         self._sequences[segment] += 1
         self.watermark = features.watermark
         self.changes += 1

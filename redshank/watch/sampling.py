@@ -28,9 +28,10 @@ class Sampling:
         except InputError as error:
             log.warning("no flows are sampled for retraining", reason=str(error))
 
-    def add(self, segment: str, batch: FeatureBatch) -> None:
+    def add(self, segment: str, batch: FeatureBatch, now: float) -> None:
+        """`now` is the time that the detector had for it."""
         if self._reservoir and len(batch):
-            self._reservoir.add(segment, self._home, batch.flows, batch.values, time.time())
+            self._reservoir.add(segment, self._home, batch.flows, batch.values, now)
             self._unsaved = True
             if time.monotonic() - self._saved_at > _SAVE_SECONDS:
                 self.save()

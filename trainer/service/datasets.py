@@ -91,7 +91,7 @@ def joined(parts: list[Part]) -> Part:
 
 def _too_few(site: Site, settings: RetrainerSettings) -> str:
     others = {
-        f"are not yet {settings.benign_after_hours:g} hours old (retrainer.benign_after_hours)": site.young,
+        "have not been judged for long enough (see retrainer.benign_after_hours)": site.young,
         "lie near an incident; mark those that are false, or leave that time out": site.near,
     }
     return (

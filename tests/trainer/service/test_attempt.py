@@ -122,7 +122,7 @@ def test_a_site_with_nothing_to_improve_is_told_so_and_a_tiny_one_why_it_cannot_
     assert (
         made.outcome is Outcome.UNNEEDED and "flags none of this site's 30 quiet flows" in made.sentences[0]
     )
-    with pytest.raises(InputError, match=r"only 5 flows .* 900 are not yet 24 hours old"):
+    with pytest.raises(InputError, match=r"only 5 flows .* 900 have not been judged"):
         run(parent, Site(quiet[:5], quiet[:0], young=900))
 
 
