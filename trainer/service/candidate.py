@@ -14,7 +14,7 @@ from redshank_core.model.bundle import Bundle
 from redshank_core.model.entropy import EntropyWindow
 from redshank_core.vocabulary import NORMAL
 from trainer.augmentation import varied_entropy
-from trainer.calibration import Calibration, Caution, logits_of
+from trainer.calibration import Calibration, logits_of
 from trainer.data.rows import Rows, collect
 from trainer.data.split import Split
 from trainer.distillation import distil
@@ -55,9 +55,10 @@ def train_candidate(
     inherited = {key: value for key, value in record["recipe"].items() if key in Recipe.model_fields}
     recipe = Recipe(**inherited | {"epochs": epochs, "learning_rate": rate, "seed": settings.seed})
     rows, split = _rows(datasets, random)
-    network = Fitting(rows, split, parent.preprocess, recipe, start=start).fitted.network
+    started = Fitting(rows, split, parent.preprocess, recipe, start=start).fitted
+    network = started.network
     pools = make_pools(datasets, parent.preprocess, parent.preprocess.features, random)
-    fitted = _Adapted(network, parent.preprocess, parent.training_histogram, Caution(recipe))
+    fitted = _Adapted(**vars(started) | {"histogram": parent.training_histogram})
     probes, fitted.epochs = parent.preprocess(datasets.examination.values[:_PROBES]), epochs
     _calibrate_as(parent, fitted, record["temperature"], probes)
     entropies, steps = _entropies(parent, datasets, probes, random), epochs * STEPS_PER_EPOCH
