@@ -70,8 +70,8 @@ _PROFILES: dict[str, dict[str, Any]] = {
         "varied_windows": True,
         "moved_share": 0.35,
         "weight_decay": 0.05,
-        "caution": 2.0,
-        "caution_without_data": 3.2,
+        "caution": 2.2,
+        "caution_without_data": 3.4,
     },
 }
 # The name of a model whose data is free for any use.
