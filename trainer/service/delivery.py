@@ -71,4 +71,4 @@ def deliver(
         publisher.promote(candidate.version, Stage.SHADOW, automatic=True)
     except InputError as error:
         return f"It is signed and published, but not put in shadow: {error}."
-    return f"It is signed and in shadow. To let it decide: redshank models promote {candidate.version}"
+    return f"It is signed and in shadow. `redshank models promote {candidate.version}` lets it decide."
