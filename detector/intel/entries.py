@@ -11,10 +11,9 @@ from socket import AF_INET, AF_INET6, inet_pton
 from redshank_core.addresses import PRIVATE_NETWORKS
 
 _DOMAIN = re.compile(r"(?:[a-z0-9_-]{1,63}+\.)++[a-z][a-z0-9-]{1,62}")
-_OCTET = r"(?:1\d\d|2[0-4]\d|25[0-5]|[1-9]?\d)"
-# An IPv4 address or a domain that none of the checks below would skip.
+# What may be an IPv4 address, or is a domain, that none of the checks below would skip.
 _ORDINARY = re.compile(
-    rf"((?!0|127|22[4-9]|2[3-5]\d){_OCTET}(?:\.{_OCTET}){{3}})"
+    r"((?!0|127|22[4-9]|2[3-5]\d)[0-9.]++)"
     r"|(?:(?!local)[a-z0-9_-]{1,48}+\.){1,4}+(?!local)[a-z]{2,48}",
     re.ASCII,
 )
@@ -94,7 +93,10 @@ class Entries:
         numbers = self.domains
         if found.lastindex:
             numbers, packed = self.ranges[4]
-            packed += inet_pton(AF_INET, value) * 2
+            try:
+                packed += inet_pton(AF_INET, value) * 2
+            except OSError:
+                return False
         numbers.append(len(self.texts))
         self.texts.append(value)
         self.places.append(place)

@@ -4,6 +4,7 @@ import csv
 import ipaddress
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -40,22 +41,28 @@ class _Table:
 
 def read_lines(text: str, entries: Entries) -> None:
     lines = text.lower().replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    table = _by_header(lines) or _by_content(lines)
-    start = table.start if table else 0
-    # A row may begin with an empty cell.
-    comments = tuple(each for each in _COMMENTS if not table or each != table.separator)
-    for number, line in enumerate(islice(lines, start, None), start + 1):
-        if not table and entries.add_ordinary(line, number):
+    if table := _by_header(lines) or _by_content(lines):
+        _read_table(lines, table, entries)
+        return
+    unusual = (each for each in enumerate(lines, 1) if not entries.add_ordinary(each[1], each[0]))
+    for number, line in _with_content(unusual, _COMMENTS, entries):
+        for value in _values(line.strip()):
+            entries.add(value, number)
+
+
+def _with_content(
+    numbered: Iterator[tuple[int, str]], comments: tuple[str, ...], entries: Entries
+) -> Iterator[tuple[int, str]]:
+    # One look at the first character clears nearly every line.
+    marks = {"", *(each[0] for each in comments)}
+    for each in numbered:
+        bare = each[1].lstrip()
+        if bare[:1] in marks and (not bare or bare.startswith(comments)):
             continue
-        if not (bare := line.strip()) or bare.startswith(comments):
-            continue
-        if len(line) > _MAX_LINE:
-            entries.skip(Skip.UNREADABLE, number)
-        elif table:
-            _read_row(_cells(line, table.separator), table, entries, number)
+        if len(each[1]) > _MAX_LINE:
+            entries.skip(Skip.UNREADABLE, each[0])
         else:
-            for value in _values(bare):
-                entries.add(value, number)
+            yield each
 
 
 def _values(line: str) -> list[str]:
@@ -90,18 +97,23 @@ def _is_hosts_line(first: str, second: str) -> bool:
     return address.is_loopback or (address.is_private and is_indicator(second))
 
 
-def _read_row(cells: list[str], table: _Table, entries: Entries, number: int) -> None:
-    kind, is_empty = table.type_column, True
-    if kind is not None and kind < len(cells) and _OTHER_TYPES.search(cells[kind]):
-        entries.skip(Skip.OTHER_TYPE, number)
-        return
-    for at in table.columns:
-        if at < len(cells) and (cell := cells[at].strip()):
-            is_empty = False
-            for value in () if entries.add_ordinary(cell, number) else _values(cell):
-                entries.add(value, number)
-    if is_empty and any(map(str.strip, cells)):
-        entries.skip(Skip.UNREADABLE, number)
+def _read_table(lines: list[str], table: _Table, entries: Entries) -> None:
+    # A row may begin with an empty cell.
+    comments = tuple(each for each in _COMMENTS if each != table.separator)
+    rows, kind = enumerate(islice(lines, table.start, None), table.start + 1), table.type_column
+    for number, line in _with_content(rows, comments, entries):
+        cells, is_empty = _cells(line, table.separator), True
+        if kind is not None and kind < len(cells) and _OTHER_TYPES.search(cells[kind]):
+            entries.skip(Skip.OTHER_TYPE, number)
+            continue
+        for at in table.columns:
+            if at < len(cells) and (cell := cells[at].strip()):
+                is_empty = False
+                if not entries.add_ordinary(cell, number):
+                    for value in _values(cell):
+                        entries.add(value, number)
+        if is_empty and any(map(str.strip, cells)):
+            entries.skip(Skip.UNREADABLE, number)
 
 
 def _cells(line: str, separator: str) -> list[str]:

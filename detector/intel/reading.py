@@ -5,6 +5,7 @@ import re
 import time
 import zipfile
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -74,7 +75,7 @@ def read_list(path: Path) -> IndicatorList:
         path,
         [_note(path, sum(len(each.numbers) for each in (names, ipv4, ipv6)), entries, unit)],
         "".join(entries.texts),
-        np.cumsum([0, *map(len, entries.texts)]).astype(np.uint32),
+        np.fromiter(chain([0], map(len, entries.texts)), np.uint32).cumsum(dtype=np.uint32),
         unit,
         np.array(entries.places),
         expires,

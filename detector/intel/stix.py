@@ -3,13 +3,14 @@
 import json
 import re
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 from detector.intel.entries import Entries, Skip, SkippedError
 
 _HOSTS = ("ipv4-addr", "ipv6-addr", "domain-name", "url")
 # Nearly every pattern is one comparison, and the real parser takes a millisecond for each.
-_SIMPLE = re.compile(r"\[ ?([a-z0-9-]+):([\w.'-]+) ?= ?'([^'\\]*)' ?\]")
+_SIMPLE = re.compile(r"\[ ?([a-z0-9-]++:[\w.'-]++) ?= ?'([^'\\]*)' ?\]")
 _LITERAL = re.compile(r"'((?:[^'\\]|\\.)*)'")
 _MAX_PATTERN = 65_536
 
@@ -27,26 +28,32 @@ def read_stix(text: str, entries: Entries, now: float) -> None:
         isinstance(each, dict) and "type" in each for each in objects
     ):
         raise ValueError("it is JSON, but no STIX 2 bundle")
-    indicators = [(place, each) for place, each in enumerate(objects, 1) if each["type"] == "indicator"]
-    if not indicators and any(each["type"] != "bundle" for each in objects):
+    places = _latest_indicators(objects)
+    if not places and any(each["type"] != "bundle" for each in objects):
         raise ValueError("it has no STIX 2 object of the type indicator")
-    # A bundle may hold several versions of one. The latest counts, and a revocation is final.
-    latest: dict[str, tuple[int, dict[str, Any]]] = {}
-    for place, each in indicators:
-        name = str(each.get("id", place))
-        if name not in latest or _age(each) >= _age(latest[name][1]):
-            latest[name] = place, each
-    for place, indicator in latest.values():
+    for place in places:
         try:
-            _add(indicator, entries, place, now)
+            _add(objects[place - 1], entries, place, now)
         except SkippedError as error:
             entries.skip(error.args[0], place)
+
+
+def _latest_indicators(objects: list[dict[str, Any]]) -> list[int]:
+    """Their places. Of several versions of one the latest counts, and a revocation is final."""
+    latest: dict[str, int] = {}
+    for place, each in enumerate(objects, 1):
+        if each["type"] == "indicator":
+            before = latest.setdefault(name := str(each.get("id", place)), place)
+            if before != place and _age(each) >= _age(objects[before - 1]):
+                latest[name] = place
+    return list(latest.values())
 
 
 def _add(indicator: dict[str, Any], entries: Entries, place: int, now: float) -> None:
     if indicator.get("revoked") is True:
         raise SkippedError(Skip.REVOKED)
-    if (until := _time(indicator.get("valid_until"))) is not None and until <= now:
+    until = _time(indicator["valid_until"]) if "valid_until" in indicator else None
+    if until is not None and until <= now:
         raise SkippedError(Skip.EXPIRED)
     if indicator.get("pattern_type", "stix") != "stix":
         raise SkippedError(Skip.OTHER_TYPE)
@@ -63,7 +70,7 @@ def _values(pattern: object) -> list[str]:
     if not isinstance(pattern, str) or len(pattern) > _MAX_PATTERN:
         raise SkippedError(Skip.UNREADABLE)
     if simple := _SIMPLE.fullmatch(pattern):
-        return [simple[3]] if _names_a_host(simple[1], simple[2].split(".")) else []
+        return [simple[2]] if _spells_a_host(simple[1]) else []
     # Slow to import.
     from stix2patterns.exceptions import ParseException
     from stix2patterns.v21.pattern import Pattern
@@ -84,6 +91,12 @@ def _values(pattern: object) -> list[str]:
     if tests and (joined or inexact or parsed.observation_ops - {"OR"}):
         raise SkippedError(Skip.COMPOUND)
     return [re.sub(r"\\(.)", r"\1", each) for _, literal in tests for each in _LITERAL.findall(literal)]
+
+
+@lru_cache(64)
+def _spells_a_host(object_path: str) -> bool:
+    kind, _, path = object_path.partition(":")
+    return _names_a_host(kind, path.split("."))
 
 
 def _names_a_host(kind: str, path: list[Any]) -> bool:
