@@ -24,7 +24,6 @@ from redshank.output.flow_facts import fact_table
 from redshank.output.flow_filter import FlowFilter
 from redshank.output.flow_formats import FLOW_WRITERS, FlowFormat
 from redshank.output.terminal import say
-from redshank.output.without_pandas import start_arrow_without_pandas
 from redshank.read_ahead import read_ahead
 from redshank_core.errors import InputError
 from redshank_core.files import write_whole
@@ -89,7 +88,6 @@ def flows(
     config: Config = None,
 ) -> None:
     """Show the flows with their names and other facts: what a sensor would send."""
-    start_arrow_without_pandas()
     wanted = FlowFilter(host or (), name or (), port or (), since, until)
     form = form or _format_of(output)
     if sql is not None and not history:

@@ -16,7 +16,6 @@ from redshank.history.columns import stored_table
 from redshank.history.folder import Folder, part_path
 from redshank.history.repeats import Marker, are_new
 from redshank.history.settings import HistorySettings
-from redshank.output.without_pandas import start_arrow_without_pandas
 from redshank_core.addresses import Networks
 from redshank_core.errors import InputError
 from redshank_core.features import FeatureBatch
@@ -47,7 +46,6 @@ class HistoryWriter:
     def __init__(self, settings: HistorySettings) -> None:
         if settings.dir is None:
             raise InputError("give the history's folder, with --history or as history.dir")
-        start_arrow_without_pandas()
         self.counts = Counts()
         self.problem = ""
         self._settings = settings
