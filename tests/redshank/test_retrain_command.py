@@ -2,24 +2,13 @@
 
 import json
 import os
+import re
 
 import pytest
 
 from redshank.synthetic.example import START, example_packets
 from redshank.synthetic.packets import pcap
 from tests.command import redshank
-
-
-@pytest.fixture(scope="module")
-def home(tmp_path_factory):
-    """The example every two hours. Only the third time has its scan and its flood."""
-    packets = []
-    for number in range(8):
-        start = START + 7200 * number
-        packets += [each for each in example_packets(start) if number == 2 or each.time < start + 119]
-    path = tmp_path_factory.mktemp("home") / "home.pcap"
-    path.write_bytes(pcap(packets))
-    return path
 
 
 @pytest.fixture
@@ -38,20 +27,26 @@ def run(tmp_path):
     return command
 
 
-def test_what_watch_has_seen_becomes_a_signed_candidate_in_shadow_with_no_key_given(run, home, tmp_path):
-    run("watch", "--read", home, "--state-dir", "state")
+def test_what_watch_has_seen_becomes_a_signed_candidate_in_shadow_with_no_key_given(run, data, tmp_path):
+    run("watch", "--read", data / "home", "--state-dir", "state")
     said = run("retrain", "--state-dir", "state", "-o", "better").stdout
     key = tmp_path / "redshank" / "models.key.pub"
-    assert "has passed the gate" in said and "192.168.1.21 to " in said and f"--trust {key}" in said
+    assert "has passed the gate" in said and " flagged before, " in said and f"--trust {key}" in said
+    after, before = (
+        int(each.replace(",", "")) for each in re.search(r"it flags (\S+); \S+ flags (\S+)\.", said).groups()
+    )
+    assert 10 * after < before, said
+    print(said)
     listed = json.loads(
         run("models", "list", "--state-dir", "state", "--trust", key, "--format", "json").stdout
     )
     assert listed["stage"] == "shadow" and listed["candidate"] == said.split()[0]
-    assert "192.168" not in listed["releases"][0]["note"]
+    assert "flagged before" not in listed["releases"][0]["note"]
     run("models", "promote", listed["candidate"], "--state-dir", "state")
-    run("scan", home, "--model", "better", "--verdicts", "verdicts.csv")
-    # The flood's 4,000 flows are still flagged, and hardly any besides it and the scan.
-    assert 3900 < sum(",Normal" not in row for row in (tmp_path / "verdicts.csv").open()) < 4300
+    (tmp_path / "example.pcap").write_bytes(pcap(example_packets()))
+    run("scan", "example.pcap", "--model", "better", "--verdicts", "verdicts.csv")
+    # The flood has 4,000 flows.
+    assert sum(",Normal" not in row for row in (tmp_path / "verdicts.csv").read_text().splitlines()) > 3900
 
 
 def test_traffic_that_is_all_near_incidents_is_refused_with_the_cause_and_leaves_no_folder(run, tmp_path):

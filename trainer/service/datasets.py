@@ -112,6 +112,8 @@ def _rehearsal(current: Bundle) -> tuple[Part, Part]:
         labels="model-labelled",
     )
     mixture, random = read_mixture(lender), np.random.default_rng(0)
+    if not len(mixture):
+        raise InputError(f"model {lender.version} has no mixture of its training rows to rehearse")
     rehearsed, examined = (draw(mixture, count, random) for count in (_REHEARSED_ROWS, _EXAMINED_ROWS))
     return Part(*rehearsed, source), Part(*examined, source)
 
