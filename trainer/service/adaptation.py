@@ -17,8 +17,8 @@ from trainer.data.rows import Part
 from trainer.service.datasets import Datasets, joined
 
 STEPS_PER_EPOCH = 100
-# In log-odds: how far a correction must go, and beyond which any answer is as sure as any other.
-_MARGIN, _SURE = 3.0, 7.0
+# In log-odds: how far a found attack and a correction must go, and beyond which all answers are alike.
+_CLEAR, _MARGIN, _SURE = 1.0, 3.0, 7.0
 _NO_LABEL = -1
 _MOST_ROWS = 12_000
 _CLASS_WEIGHT = 0.2
@@ -119,6 +119,8 @@ def _targets(before: Tensor, label: Tensor, corrected: Tensor) -> tuple[Tensor, 
     """The bounds, and the attack classes' probabilities, which are 0 where they do not matter."""
     odds, benign, attack = _log_odds(before), label == NORMAL, label > NORMAL
     floor = torch.where(corrected, odds.clamp(_MARGIN, _SURE), odds.clamp(max=_SURE))
+    # An attack that was only just flagged would be lost to any small change.
+    floor = torch.where(attack & (odds > 0), floor.clamp(min=_CLEAR), floor)
     ceiling = torch.where(corrected, odds.clamp(-_SURE, -_MARGIN), odds.clamp(min=-_SURE))
     named = nn.functional.one_hot(label.clamp(min=0), len(CATEGORIES))[:, _ATTACKS]
     said = before[:, _ATTACKS].softmax(dim=1) * (odds.sigmoid() * ~benign).unsqueeze(1)
