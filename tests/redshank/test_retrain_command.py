@@ -36,7 +36,6 @@ def test_what_watch_has_seen_becomes_a_signed_candidate_in_shadow_with_no_key_gi
         int(each.replace(",", "")) for each in re.search(r"it flags (\S+); \S+ flags (\S+)\.", said).groups()
     )
     assert 10 * after < before, said
-    print(said)
     listed = json.loads(
         run("models", "list", "--state-dir", "state", "--trust", key, "--format", "json").stdout
     )
@@ -44,9 +43,10 @@ def test_what_watch_has_seen_becomes_a_signed_candidate_in_shadow_with_no_key_gi
     assert "flagged before" not in listed["releases"][0]["note"]
     run("models", "promote", listed["candidate"], "--state-dir", "state")
     (tmp_path / "example.pcap").write_bytes(pcap(example_packets()))
-    run("scan", "example.pcap", "--model", "better", "--verdicts", "verdicts.csv")
-    # The flood has 4,000 flows.
-    assert sum(",Normal" not in row for row in (tmp_path / "verdicts.csv").read_text().splitlines()) > 3900
+    found = run("scan", "example.pcap", "--model", "better", "--format", "json").stdout.splitlines()
+    assert {(each["kind"], each["model_version"]) for each in map(json.loads, found)} == {
+        (kind, listed["candidate"]) for kind in ("scan", "flood")
+    }
 
 
 def test_traffic_that_is_all_near_incidents_is_refused_with_the_cause_and_leaves_no_folder(run, tmp_path):
