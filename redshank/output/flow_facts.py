@@ -110,11 +110,10 @@ def _lookups(flows: np.ndarray) -> Columns:
 def _offers(flows: np.ndarray) -> Columns:
     resolver = flows["offered_resolver"]
     present = resolver[:, 0] | resolver[:, 1] != 0
-    places = pa.array(present.cumsum() - 1, mask=~present)
     return {
         "offered_server": _ipv4(flows["offered_server"]),
         "offered_router": _ipv4(flows["offered_router"]),
-        "offered_resolver": address_texts(*resolver[present].T).take(places),
+        "offered_resolver": _spread(address_texts(*resolver[present].T), present),
         "offered_prefix": _each(flows["offered_prefix"], lambda hi: format_address(hi, 0) if hi else None),
         "router_lifetime": pa.array(flows["router_lifetime"]),
     }
@@ -169,14 +168,23 @@ def _without(column: pa.Array, mask: np.ndarray) -> pa.Array:
     return column.take(pa.array(np.arange(len(column)), mask=mask)) if mask.any() else column
 
 
+def _spread(values: pa.Array, present: np.ndarray) -> pa.Array:
+    """The values go to the rows that are `present`, and the others are null."""
+    if not len(values):
+        return pa.nulls(len(present), values.type)
+    return values.take(pa.array(present.cumsum() - 1, mask=~present))
+
+
 def _each(values: np.ndarray, show: Callable[[int], Any], kind: Any = None) -> pa.Array:
     """Python sees each different value once."""
     values = np.ascontiguousarray(values)
     if len(values) and (values == values[0]).all():
-        return pa.repeat(pa.scalar(show(int(values[0])), kind or pa.string()), len(values))
-    encoded = pa.array(values).dictionary_encode()
-    shown = pa.array(map(show, encoded.dictionary.to_pylist()), kind or pa.string())
-    return shown.take(encoded.indices)
+        # `pa.repeat` takes forty times as long for a list.
+        distinct, which = [int(values[0])], np.zeros(len(values), np.int32)
+    else:
+        encoded = pa.array(values).dictionary_encode()
+        distinct, which = encoded.dictionary.to_pylist(), encoded.indices
+    return pa.array(map(show, distinct), kind or pa.string()).take(which)
 
 
 def _words(values: np.ndarray, words: dict[int, Any]) -> pa.Array:
@@ -207,16 +215,15 @@ def _ipv4(values: np.ndarray) -> pa.Array:
 
 def _printable(field: np.ndarray) -> pa.Array:
     """Its entries stay separated. An empty one is null."""
-    if not field.getfield(np.uint8).any():
-        return pa.nulls(len(field), pa.string())
-    raw = pa.array(field, pa.binary())
+    present = field.getfield(np.uint8) != 0
+    raw = pa.array(field[present], pa.binary())
     is_odd = pc.match_substring_regex(raw, r"[^\n -~]")
     if is_odd.true_count:
         cleaned = [
             SEPARATOR.join(map(str.encode, entries_of(each))) for each in raw.filter(is_odd).to_pylist()
         ]
         raw = pc.replace_with_mask(raw, is_odd, pa.array(cleaned, pa.binary()))
-    return _without(raw.cast(pa.string()), pc.binary_length(raw).to_numpy() == 0)
+    return _spread(_without(raw.cast(pa.string()), pc.binary_length(raw).to_numpy() == 0), present)
 
 
 def _text(field: np.ndarray) -> pa.Array:
