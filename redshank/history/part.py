@@ -1,6 +1,8 @@
 """One Parquet file."""
 
-from collections.abc import Iterator, Sequence
+import os
+import struct
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,6 +20,8 @@ _GROUP_ROWS = 32_768
 _TIMES = ("start", "end", "released")
 # The footer of a large part lists its different names, so that a search for one passes over most parts.
 _NAMES, _MOST_NAME_BYTES = b"redshank.names", 2**18
+# A file ends with its footer's size and the format's mark.
+_TAIL = struct.Struct("<I4s")
 
 
 def by_device(table: pa.Table) -> pa.Table:
@@ -72,9 +76,20 @@ def read(file: pq.ParquetFile, columns: Sequence[str] | None = None) -> pa.Table
     return table.cast(pa.schema(map(schema().field, table.column_names)))
 
 
-def names(file: pq.ParquetFile) -> bytes | None:
-    """One a line, or None if the footer does not list them."""
-    return (file.metadata.metadata or {}).get(_NAMES)
+def may_name(path: Path, texts: Iterable[bytes]) -> bool:
+    """False if the footer lists the part's names, and none of them holds any of these texts.
+
+    The footer's bytes are searched as they are, since parsing them takes twenty times as long.
+    """
+    with path.open("rb") as stream:
+        end = stream.seek(max(stream.seek(0, os.SEEK_END) - _TAIL.size, 0))
+        size, magic = _TAIL.unpack(stream.read().ljust(_TAIL.size))
+        # What is damaged is left to the query, which names it.
+        if magic != b"PAR1" or size > end:
+            return True
+        stream.seek(end - size)
+        footer = stream.read(size)
+    return any(text in footer for text in texts) or _NAMES not in footer
 
 
 def span(file: pq.ParquetFile, column: str) -> tuple[int, int]:

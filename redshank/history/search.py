@@ -10,6 +10,7 @@ from itertools import groupby
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from redshank.history import part
@@ -22,30 +23,37 @@ from redshank_core.addresses import format_address, parse_address
 from redshank_core.flows import no_flows
 
 _FEW_SOURCES = 200
+# Turning columns into records, and those into text, has a fixed cost.
+_FEW_FLOWS = 4096
 _ORDER = 'start, released, "end", src_ip, src_port'
 
 
 def search(folder: Path, wanted: FlowFilter) -> Generator[np.ndarray]:
     """Day by day, in order of their start. The last block is empty. Raises InputError."""
     with Folder(folder).reading() as every, tempfile.TemporaryDirectory() as spill_folder:
-        parts = [
-            each for each in every if each.may_hold(wanted.since, wanted.until) and _has_name(each, wanted)
-        ]
+        parts = [each for each in every if each.may_hold(wanted.since, wanted.until)]
+        if wanted.domains:
+            parts = [each for each in parts if part.may_name(each.path, wanted.domains)]
         with database(parts, spill_folder) as connection:
-            for _, of_day in groupby(parts, lambda each: each.day):
-                yield from _search(connection, list(of_day), wanted)
+            days = groupby(parts, lambda each: each.day)
+            tables = (each for _, of_day in days for each in _search(connection, list(of_day), wanted))
+            for table in _gathered(tables):
+                yield wanted.apply(records_of(table))
     yield no_flows()
 
 
-def _has_name(each: Part, wanted: FlowFilter) -> bool:
-    if not wanted.domains:
-        return True
-    with part.opened(each.path) as file:
-        names = part.names(file)
-    return names is None or wanted.has_name([names])[0]
+def _gathered(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    held: list[pa.Table] = []
+    for table in filter(len, tables):
+        held.append(table.select(schema().names))
+        if sum(map(len, held)) >= _FEW_FLOWS:
+            yield pa.concat_tables(held)
+            held = []
+    if held:
+        yield pa.concat_tables(held)
 
 
-def _search(connection: DuckDBPyConnection, parts: list[Part], wanted: FlowFilter) -> Iterator[np.ndarray]:
+def _search(connection: DuckDBPyConnection, parts: list[Part], wanted: FlowFilter) -> Iterator[pa.Table]:
     condition = " AND ".join(f"({each})" for each in _conditions(wanted)) or "true"
     if wanted.hosts.ranges or wanted.domains or wanted.ports:
         # With an OR, DuckDB reads every column of every row. Finding the parts and the sources first takes
@@ -61,8 +69,7 @@ def _search(connection: DuckDBPyConnection, parts: list[Part], wanted: FlowFilte
         if len(sources) <= _FEW_SOURCES:
             condition += f" AND src_ip IN ({literals(sources)})"
     query = f"SELECT * FROM {table_of(parts)} WHERE {condition} ORDER BY {_ORDER}"
-    for block in tables_of(connection.sql(query)):
-        yield wanted.apply(records_of(block.select(schema().names)))
+    yield from tables_of(connection.sql(query))
 
 
 def _conditions(wanted: FlowFilter) -> Iterator[str]:

@@ -57,10 +57,10 @@ class FlowFilter:
         if self.until is not None:
             fits &= flows["start"] // 1000 <= self.until
         if self.domains:
-            fits &= self.has_name(flows["names"])
+            fits &= self._has_name(flows["names"])
         return flows if fits.all() else flows.take(np.flatnonzero(fits))
 
-    def has_name(self, fields: np.ndarray | list[bytes]) -> np.ndarray:
+    def _has_name(self, fields: np.ndarray) -> np.ndarray:
         """Each field holds names, one a line. They are compared byte by byte, as they need not be UTF-8."""
         escaped = "|".join("".join(f"\\x{value:02x}" for value in each) for each in self.domains)
         named = pc.match_substring_regex(pa.array(fields, pa.binary()), rf"(^|[.\n])({escaped})($|\n)")

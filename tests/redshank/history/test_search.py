@@ -2,6 +2,7 @@ import pytest
 
 from redshank.history import part
 from redshank.output.flow_filter import FlowFilter
+from redshank_core.errors import InputError
 from redshank_core.facts import NameSource
 from redshank_core.flows import SECOND, concat
 from redshank_core.vocabulary import Proto
@@ -51,6 +52,24 @@ def test_a_filter_finds_what_it_finds_in_a_capture(folder, filters):
     expected = lines(FlowFilter(**filters).apply(FLOWS))
     assert 0 < len(expected) < len(FLOWS)
     assert lines(found(folder, **filters)) == expected
+
+
+def test_a_footer_that_lists_the_names_spares_its_part(tmp_path, monkeypatch):
+    monkeypatch.setattr(part, "_GROUP_ROWS", 2)
+    store(tmp_path, concat([named(b"api.vendor.example"), asking(b"other.example", b"last.example")]))
+    (path,) = tmp_path.rglob("*.parquet")
+    assert part.may_name(path, [b"absent.example", b"last.example"])
+    assert not part.may_name(path, [b"absent.example"])
+
+
+@pytest.mark.parametrize("kept", [slice(0), slice(5), slice(-100), slice(-100, None)], ids=str)
+def test_a_search_by_name_names_a_part_that_is_cut_short(tmp_path, monkeypatch, kept):
+    monkeypatch.setattr(part, "_GROUP_ROWS", 1)
+    store(tmp_path, named(b"api.vendor.example"))
+    (path,) = tmp_path.rglob("*.parquet")
+    path.write_bytes(path.read_bytes()[kept])
+    with pytest.raises(InputError, match=path.name):
+        found(tmp_path, names=["absent.example"])
 
 
 def test_no_filter_finds_all_and_a_strange_one_nothing(folder):
