@@ -53,6 +53,7 @@ def sizes(real: dict[str, list[np.ndarray]], work: Path) -> Iterator[str]:
 def scan_cost(data: Path, work: Path, repeats: int) -> Iterator[str]:
     captures = {
         "Ordinary": workloads.ordinary(work, 1_000_000, 500),
+        "home/": data / "home",
         "Public captures": workloads.public(work, data),
     }
     rows = []
