@@ -1,6 +1,7 @@
 """Judges the maker and the type of the public devices whose file or host names give them away.
 
-Host names are hidden. `devices.tsv` has the right answers as patterns, model-labelled from those names.
+Host names are hidden, also where a device repeats its own as its model.
+`devices.tsv` has the right answers as patterns, model-labelled from those names.
 Usage: python -m benchmarks.devices DATA
 The exit status is 1 if a target is missed.
 """
@@ -10,6 +11,8 @@ import re
 import sys
 from functools import cache
 from pathlib import Path
+
+import numpy as np
 
 from benchmarks.tables import print_table, read_cases
 from detector.devices.listing import Description
@@ -27,8 +30,11 @@ _TARGET = 0.8
 @cache
 def nameless_devices(data: Path, files: str) -> dict[str | None, Description]:
     survey, home = DeviceSurvey(DetectorSettings()), Networks(PRIVATE_NETWORKS)
-    for batch in Replay([str(path) for path in sorted(data.glob(files))], SensorSettings()).batches():
-        flows = batch.flows.copy()
+    replay = Replay([str(path) for path in sorted(data.glob(files))], SensorSettings())
+    batches = [batch.flows.copy() for batch in replay.batches()]
+    host_names = list({name for flows in batches for name in flows["dhcp_name"].tolist()})
+    for flows in batches:
+        flows["identity"][np.isin(flows["identity"], host_names)] = b""
         source, inside = flows["name_source"], home.contains(flows["dst_hi"], flows["dst_lo"])
         flows["dhcp_name"] = b""
         flows["names"][(source == NameSource.CLAIMS) | (inside & (source < NameSource.CLAIMS))] = b""

@@ -1,7 +1,7 @@
 """A segment's devices as people read them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
@@ -28,6 +28,8 @@ _PROTOCOLS = {each.value: f" ({each.name.lower()})" for each in Protocol if each
 _RESOLVER = "udp/53"
 # They call the clouds of other brands.
 _RUN_APPS = ("phone", "computer", "router", "server")
+# Within some three hours. It is a few minutes of video.
+_HEAVY_UPLOAD = 50_000_000
 Clues = dict[int, list[str]]
 
 
@@ -76,25 +78,32 @@ def describe_devices(site: Site) -> list[Description]:
     profiles = {each.device.mac or each.device.ip: each for each in site.profiles()}
     begun = dict(baselines[["key", "born"]][baselines["expires"] > now].tolist())
     entries = site.directory.entries()
+    lookups = [each for some in clues.values() for each in some if each.kind == Clue.CALLED]
+    inside = set(_texts(lookups)[Clue.CALLED])
     described = []
     for host in sorted(hosts, key=lambda each: (_address(each.addressed[0]), each.mac)):
         main, own = host.addressed[0], _texts([clue for each in host.stations for clue in clues[each.key]])
         device = site.directory.describe(host.mac, _address(main), main.vlan, entries.get(host.mac))
         born = begun.get(host.mac or main.address) or min(each.born for each in host.stations)
         profile = profiles.get(device.mac or device.ip)
-        described.append(_describe(host, device, profile, own, learning=now - born < site.learning))
+        described.append(_describe(host, device, profile, own, inside, learning=now - born < site.learning))
     return described
 
 
 def _describe(
-    host: Host, device: Device, profile: Profile | None, clues: Clues, *, learning: bool
+    host: Host, device: Device, profile: Profile | None, clues: Clues, inside: set[str], *, learning: bool
 ) -> Description:
     announced = [name.removesuffix(".local") for name in clues[Clue.ANNOUNCES]]
     names = [device.name, *announced * (len(announced) <= _OWN_NAMES), *clues[Clue.CALLED][:1]]
     main, own_names = host.addressed[0], list(filter(None, names))
     # A radio's short or Bluetooth address has no prefix.
     vendor = maker_of(host.mac) if main.hi >> 48 != 0x100 or host.mac >> 48 else None
-    evidence = list(_evidence(host, clues, own_names, vendor))
+    # Who calls "camera3.example.com" next door is no camera.
+    evidence = [
+        (kind, text)
+        for kind, text in _evidence(host, profile, clues, own_names, vendor)
+        if kind != "calls" or text not in inside
+    ]
     guess, called = guess_type(evidence), [text for kind, text in evidence if kind == "calls"]
     first, last = min(each.first_ns for each in host.stations), max(each.last_ns for each in host.stations)
     addresses = dict.fromkeys(_address(each) for each in host.addressed)
@@ -115,10 +124,13 @@ def _describe(
     )
 
 
-def _evidence(host: Host, clues: Clues, names: list[str], vendor: str | None) -> Iterator[Evidence]:
+def _evidence(
+    host: Host, profile: Profile | None, clues: Clues, names: list[str], vendor: str | None
+) -> Iterator[Evidence]:
     # A resolver looks up what its clients ask.
     resolves = any(each.split()[0] == _RESOLVER for each in clues[Clue.SERVES])
-    texts = {
+    upload = profile.peak_upload_bytes if profile else 0
+    texts: dict[str, Sequence[str | None]] = {
         "name": names,
         "maker": [vendor],
         "says": clues[Clue.SAYS],
@@ -129,6 +141,7 @@ def _evidence(host: Host, clues: Clues, names: list[str], vendor: str | None) ->
         "role": [
             "carries other hosts' traffic to the outside" * host.routes,
             "has a private MAC" * bool(is_private(np.array(host.mac))),
+            f"has uploaded {upload / 1e6:.0f} MB within hours" * (upload >= _HEAVY_UPLOAD),
         ],
     }
     return ((kind, text) for kind, some in texts.items() for text in some if text)

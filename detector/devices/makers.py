@@ -5,10 +5,13 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 
 from detector.context.lan import GROUP_MAC, PRIVATE_MAC
+from detector.devices.hostnames import public_domain
 from detector.devices.patterns import pattern_for, read_rules
 
 # The holders of prefixes that are shared out in smaller blocks, or whose owner is withheld.
 _NO_MAKERS = ("ieee registration authority", "private")
+# The NTP pool gives each maker a zone in its name.
+_TIME_ZONE = re.compile(r"([^.]+)\.pool\.ntp\.org$")
 
 
 @lru_cache(maxsize=65_536)
@@ -31,21 +34,32 @@ def maker_of(mac: int) -> str | None:
 
 
 def brand_of(maker: str | None, called: Sequence[str]) -> str | None:
-    """None if its maker says more, or if it calls the clouds of several, as a phone or a hub does."""
-    modules, _ = _brand_rules()
-    if maker and not modules.search(maker):
+    """None if its maker says more, or if it calls the clouds of several, as a phone or a hub does.
+
+    A cloud that no rule knows is named by its domain.
+    """
+    if maker and not _pattern("maker", "modules").search(maker):
         return None
     found = {brand for name in called for brand in _brands_behind(name)}
+    if maker and not found:
+        shared = _pattern("calls", "shared")
+        # One that also calls a private name may be home-made, and its cloud anybody's.
+        domains = {public_domain(name) for name in called if not shared.search(name)}
+        return domains.pop() if len(domains) == 1 else None
     return found.pop() if len(found) == 1 else None
 
 
 @lru_cache(maxsize=16_384)
 def _brands_behind(name: str) -> tuple[str, ...]:
-    return tuple(brand for brand, domains in _brand_rules()[1].items() if domains.search(name))
+    zones = _TIME_ZONE.findall(name)
+    return tuple(brand for brand, own in _brands().items() if own.search(name) or brand.lower() in zones)
 
 
 @cache
-def _brand_rules() -> tuple[re.Pattern[str], dict[str, re.Pattern[str]]]:
-    rules = read_rules("brands.toml")
-    brands = {brand: pattern_for("calls", domains) for brand, domains in rules["brands"].items()}
-    return pattern_for("maker", rules["modules"]), brands
+def _pattern(kind: str, key: str) -> re.Pattern[str]:
+    return pattern_for(kind, read_rules("brands.toml")[key])
+
+
+@cache
+def _brands() -> dict[str, re.Pattern[str]]:
+    return {brand: pattern_for("calls", own) for brand, own in read_rules("brands.toml")["brands"].items()}

@@ -7,7 +7,13 @@ from typing import Any
 
 # A word may stand next to digits and punctuation, a domain below others, and a service before its protocol.
 _WORD = r"(?<![a-z])(?:{})(?![a-z])"
-_FRAMES = {"calls": r"(?:^|\.)(?:{})$", "serves": _WORD + r"(?!\d)", "uses": _WORD + r"(?!\d)"}
+_FRAMES = {
+    "calls": r"(?:^|\.)(?:{})$",
+    # Not the top-level domain, which says nothing: ".tv" is a country's.
+    "host_words": _WORD + r"(?=.*\.)",
+    "serves": _WORD + r"(?!\d)",
+    "uses": _WORD + r"(?!\d)",
+}
 
 
 def read_rules(name: str) -> dict[str, Any]:
