@@ -123,7 +123,8 @@ def _coarse(values: np.ndarray) -> np.ndarray:
         bins = np.floor(np.log2(values) / 2).clip(-10, _BINS - 12) + 11
         bins[:, _CODED] = values[:, _CODED] % (_BINS - 1) + 1
     bins[:, _RANDOM] = 0
-    return (np.nan_to_num(bins) + 0.5) / _BINS
+    # Single precision, as for the model: any other has the histogram compiled again, in mid-capture.
+    return ((np.nan_to_num(bins) + 0.5) / _BINS).astype(np.float32)
 
 
 def _shares(counts: np.ndarray) -> np.ndarray:

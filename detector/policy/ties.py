@@ -78,7 +78,8 @@ class Ties(Composite):
         return replace(calls, sender_profiles=bits[calls.row, 0], receiver_profiles=bits[calls.row, 1])
 
     def _learnt(self, index: ProfileIndex, calls: Calls, flows: Flows, spare_domains: int) -> np.ndarray:
-        rows, sides = np.column_stack([flows.sender_home, flows.receiver_home]).nonzero()
+        # The strided rows that `nonzero` gives would have the counters compiled again, in mid-capture.
+        rows, sides = np.divmod(np.flatnonzero(np.column_stack([flows.sender_home, flows.receiver_home])), 2)
         ours, sends = flows.take(rows), sides == 0
         address = np.where(sends, ours.sender, ours.receiver)
         device = key(address, np.where(sends, ours.sender_mac, ours.receiver_mac), index.key)

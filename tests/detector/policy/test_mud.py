@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from detector.engine import distinct
 from detector.policy.mud import parse_profile
 from redshank.synthetic.conversations import datagrams
 from redshank.synthetic.packets import Host
@@ -136,3 +137,8 @@ def test_it_says_what_it_cannot_enforce():
 def test_mistakes(text, message):
     with pytest.raises(InputError, match=message):
         parse_profile(text, Path("cam.json"))
+
+
+def test_a_profile_has_no_counter_compiled_again(judge):
+    assert judge(USUAL) == []
+    assert len(distinct._add.signatures) == 1
