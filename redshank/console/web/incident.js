@@ -13,7 +13,7 @@ function foundBy({ detection, rule, layers }) {
 function incidentFacts(incident) {
   const { device, evidence, src_ip: from, dest_ip: to } = incident;
   const address = (ip) => (ip ? el("a.mono", { href: href("incidents", { q: ip, show: REPORT ? null : "all" }), title: "All incidents with this address" }, ip) : "Many");
-  const addresses = (listed) => listed?.length > 0 && mono(listed.join(", "));
+  const addresses = (listed) => (listed?.length > 0 ? mono(listed.join(", ")) : null);
   return facts({
     Source: [address(from), from && !incident.src_verified && el("div.detail", "May be forged: do not block this address")],
     Target: [address(to), evidence?.proto && el("div.detail", [evidence.proto.toUpperCase(), evidence.dest_port && `port ${evidence.dest_port}`].filter(Boolean).join(" "))],
@@ -21,7 +21,7 @@ function incidentFacts(incident) {
     Outcome: incident.outcome && capital(incident.outcome),
     "May be blocked": addresses(incident.response?.block),
     "May be blocked once confirmed": addresses(incident.response?.block_if_confirmed),
-    "Do not block": incident.response?.shared.length > 0 && [addresses(incident.response.shared), el("div.detail", "Your devices rely on it for other things")],
+    "Do not block": incident.response?.shared.length > 0 ? [addresses(incident.response.shared), el("div.detail", "Your devices rely on it for other things")] : null,
     "Our device": device && stacked(el("a", { href: deviceLink(deviceKey(incident.segment, device)) }, deviceName(device)), device.owner ?? device.mac),
     Segment: incident.segment,
     Began: `${stamp(incident.first_seen)} UTC`,
@@ -37,9 +37,16 @@ function incidentFacts(incident) {
 }
 
 function weightiestFeatures(features) {
-  const most = Math.max(...features.map((each) => each.weight));
   const value = (each) => (typeof each.value === "number" ? number(each.value) : (each.value ?? "unknown"));
-  return el("div.weights", features.map((each) => bar(each.meaning || mono(`${each.name} = ${value(each)}`), each.weight / most, number(each.weight), "usual")));
+  // Several features can mean the same to an operator.
+  const weights = new Map();
+  for (const each of features) {
+    const label = each.meaning || `${each.name} = ${value(each)}`;
+    weights.set(label, { plain: Boolean(each.meaning), weight: each.weight + (weights.get(label)?.weight ?? 0) });
+  }
+  const rows = [...weights].sort(([, a], [, b]) => b.weight - a.weight);
+  const most = rows[0][1].weight;
+  return el("div.weights", rows.map(([label, { plain, weight }]) => bar(plain ? label : mono(label), weight / most, number(weight), "usual")));
 }
 
 function sampleFlows(flows) {

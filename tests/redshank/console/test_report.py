@@ -130,6 +130,17 @@ def test_an_incident_names_the_detection_that_found_it(page, tmp_path):
     expect(found_by).to_have_text("Behaviour windows")
 
 
+def test_an_incident_has_no_empty_fact_and_gives_each_reason_once(page, tmp_path):
+    reasons = [("dur", 0.4, "long"), ("dpkts", 0.3, "no answer"), ("dbytes", 0.2, "no answer")]
+    features = [
+        {"name": name, "value": 0, "weight": weight, "meaning": text} for name, weight, text in reasons
+    ]
+    found = incident("a", evidence={"features": features}, response={"block": ["185.10.20.30"]})
+    page.goto(f"{open_report(page, tmp_path, [found]).as_uri()}#/incident?q=a")
+    expect(page.locator(".facts dt", has_text="block")).to_have_text(["May be blocked"])
+    expect(page.locator(".weights")).to_have_text("no answer" + "0.5" + "long" + "0.4")
+
+
 def test_an_incident_shows_its_name_as_text_and_leads_to_its_story(page, tmp_path):
     exploit = incident("a", kind="exploit", dest_name=HOSTILE, outcome="succeeded", related=["b", "gone"])
     path = open_report(page, tmp_path, [exploit, incident("b", 60, kind="rogue_radio", related=["a"])])
