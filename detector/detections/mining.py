@@ -5,7 +5,7 @@ import numpy as np
 
 from detector.context import ports
 from detector.context.flows import Column, Flow, Flows
-from detector.detection import Description, Detection, Findings, Grouping, Who, exception
+from detector.detection import Description, Detection, Findings, Grouping, Party, Who, exception
 from detector.flow_layout import DAY
 from detector.incidents.case import Case
 from detector.incidents.phrases import on_service
@@ -81,4 +81,7 @@ class Mining(Detection):
             Severity.HIGH if case.rule == "stratum" else Severity.MEDIUM,
             technique=Technique(id="T1496", name="Resource Hijacking"),
             outcome=Outcome.SUCCEEDED if works else None,
+            # Only a person knows whether the device is meant to mine.
+            culprit=Party.RECEIVER,
+            sure=False,
         )

@@ -28,6 +28,7 @@ def test_a_miner_that_is_given_work():
     assert outline(incidents) == MINER
     assert incident.outcome == Outcome.SUCCEEDED
     assert f"worked for a mining pool at {STRANGER.ip} on port 25:" in incident.summary
+    assert (incident.response.block, incident.response.block_if_confirmed) == ((), (STRANGER.ip,))
 
 
 def test_many_pools_are_told_as_many():
