@@ -77,7 +77,14 @@ def _values(line: str) -> list[str]:
         return words
     if line.split()[0] == words[0] and _is_hosts_line(*words[:2]):
         return words[1:]
+    if _is_block(*words[:2]):
+        return ["-".join(words[:2])]
     return words if all(map(bounds_of, words)) else words[:1]
+
+
+def _is_block(first: str, last: str) -> bool:
+    """DShield gives a network as two columns, its first address and its last."""
+    return first.endswith(".0") and last.endswith(".255") and bounds_of(f"{first}-{last}") is not None
 
 
 def _is_span(line: str) -> bool:

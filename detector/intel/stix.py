@@ -20,6 +20,9 @@ def read_stix(text: str, entries: Entries, now: float) -> None:
     try:
         document = json.loads(text)
     except json.JSONDecodeError as error:
+        if error.msg == "Extra data":
+            advice = "for a list in JSON lines, get its plain or CSV form"
+            raise ValueError(f"line {error.lineno}: not valid JSON, as it goes on here; {advice}") from error
         raise ValueError(f"line {error.lineno}: not valid JSON: {error.msg}") from error
     except RecursionError as error:
         raise ValueError("its JSON is nested too deeply") from error

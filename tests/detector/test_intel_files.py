@@ -98,6 +98,16 @@ def test_other_ways_to_write_ranges_and_names(read):
     ]
 
 
+def test_a_network_given_by_its_first_and_last_address(read):
+    text = "# Start\tEnd\tNetmask\n198.51.100.0\t198.51.100.255\t24\t300\tA-NET\tNL\tabuse@maker.example\n"
+    assert entries(read(text)) == ["198.51.100.0-198.51.100.255"]
+
+
+def test_json_lines_are_refused_with_advice(read):
+    with pytest.raises(InputError, match=r"line 2: .* get its plain or CSV form"):
+        read('{"cidr": "198.51.100.0/24"}\n{"cidr": "203.0.113.0/24"}\n')
+
+
 def test_it_says_what_it_skipped_and_why(read):
     lines = [
         "evil.example",
