@@ -14,17 +14,12 @@ _SAVE_SECONDS = 300
 
 class Sampling:
     def __init__(self, settings: Settings) -> None:
-        self._home, self._saved_at, self._unsaved = (
-            Networks(settings.sensor.home_net),
-            time.monotonic(),
-            False,
-        )
-        self._reservoir, own = None, settings.watch
+        self._home, self._path = Networks(settings.sensor.home_net), settings.watch.folder / SAMPLES
+        self._saved_at, self._unsaved = time.monotonic(), False
+        self._reservoir = None
         try:
-            if own.sample_flows:
-                self._reservoir = Reservoir(
-                    own.folder / SAMPLES, own.sample_flows, settings.retrainer.keep_seconds
-                )
+            if most := settings.watch.sample_flows:
+                self._reservoir = Reservoir(self._path, most, settings.retrainer.keep_seconds)
         except InputError as error:
             log.warning("no flows are sampled for retraining", reason=str(error))
 
@@ -40,6 +35,9 @@ class Sampling:
         try:
             if self._reservoir and self._unsaved:
                 self._reservoir.save()
-        except OSError as error:
+                # It says who talked to whom, and a folder that the operator made may be open to all.
+                self._path.chmod(0o600)
+                self._unsaved = False
+        except (OSError, InputError) as error:
             log.warning("the sample for retraining is not saved", reason=str(error))
-        self._saved_at, self._unsaved = time.monotonic(), False
+        self._saved_at = time.monotonic()
