@@ -198,7 +198,7 @@ class Detection:
         raise NotImplementedError
 
     def warnings(self) -> Iterable[str]:
-        """What it could not judge, for the end of a scan."""
+        """What it could not judge. `scan` says so at its end, and the services log it."""
         return ()
 
     def group(self, flow: Flow) -> Grouping:

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 
 from detector.catalogue import Catalogue
 from detector.drift import DriftWatch
+from detector.flow_layout import DAY, HOUR
 from detector.rollout.router import ModelRouter
 from detector.service import metrics
 from detector.service.device_reports import DeviceReports
@@ -54,6 +55,8 @@ class DetectorStage:
         self._inputs: dict[str, _Input] = {}
         self._drift: dict[str, DriftWatch] = {}
         self._devices = DeviceReports()
+        # The second of packet time from which each segment's next warnings are due.
+        self._warn_at: dict[str, int] = {}
         self._reported = metrics.Reported()
 
     @property
@@ -84,6 +87,7 @@ class DetectorStage:
         seen.watermark, seen.last_seen = watermark, record.time
         seen.flows_scored += len(batch.flows)
         metrics.count_scored(header, len(batch.flows))
+        self._warn(header.segment, watermark)
         yield from notices
         for number, incident in enumerate(incidents):
             metrics.INCIDENTS.labels(incident.kind, incident.severity, incident.status).inc()
@@ -156,7 +160,19 @@ class DetectorStage:
     def drop_segment(self, name: str) -> None:
         del self._inputs[name], self._drift[name]
         self._reported.segments.pop(name, None)
+        self._warn_at.pop(name, None)
         self._router.drop_segment(name)
+
+    def _warn(self, segment: str, watermark: int) -> None:
+        """What `scan` says at its end. A live input has none, so also after an hour, and then daily."""
+        if watermark == END_OF_INPUT:
+            self._warn_at.pop(segment, None)
+        elif watermark == BEFORE_INPUT or watermark < self._warn_at.setdefault(segment, watermark + HOUR):
+            return
+        else:
+            self._warn_at[segment] = watermark + DAY
+        if reasons := self._router.detector_of(segment).warnings(segment):
+            log.warning("not everything could be judged", segment=segment, reasons=reasons)
 
     def _detect(
         self, header: FeatureHeader, features: FeatureBatch, record: Record
