@@ -15,6 +15,7 @@ from redshank.blocklist import as_nftables, as_plain, blocklist
 from redshank.commands.options import Brokers, Config, new_app
 from redshank.commands.service_options import StateDir, open_topics
 from redshank.incident_list import IncidentList
+from redshank.output.events import HealthEvent
 from redshank.output.terminal import say, warn
 from redshank.settings import load_settings
 from redshank_core.addresses import Networks
@@ -101,8 +102,19 @@ def _read_file(name: str) -> Iterator[Incident]:
             try:
                 yield Incident.model_validate_json(text)
             except ValidationError as error:
+                if _is_health_event(text):
+                    continue
                 problem = f"not an incident as `scan --format json` writes one: {first_problem(error)}"
                 raise InputError(f"{name}, line {number}: {problem}") from error
+
+
+def _is_health_event(text: str) -> bool:
+    """The forwarder writes them among the incidents."""
+    try:
+        HealthEvent.model_validate_json(text)
+    except ValidationError:
+        return False
+    return True
 
 
 def _read_topics(

@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 
 from redshank.blocklist import as_nftables, as_plain, blocklist
+from redshank.forward.health import HealthEvents
 from redshank.synthetic.packets import pcap
 from redshank_core.addresses import Networks
 from redshank_core.feedback import actions
@@ -14,6 +15,7 @@ from redshank_core.feedback.topic import send_action
 from redshank_core.incident import Response
 from redshank_core.kafka.alerts import alert_message
 from redshank_core.kafka.local import LocalTopics
+from redshank_core.kafka.problems import Problem
 from tests.command import redshank
 from tests.detector.builders import CAMERA, STRANGER, call, detect, outside
 from tests.detector.test_response import guessing
@@ -95,6 +97,12 @@ def test_from_a_scan_a_pipe_and_the_history(tmp_path):
     ]
     result = redshank("alerts", "blocklist", "-", stdin=scan.stdout.encode() + b"{}\n")
     assert (result.returncode, result.stdout, "-, line " in result.stderr) == (2, "", True)
+
+
+def test_a_file_of_the_forwarder_has_health_events_too(attack):
+    (event,) = HealthEvents(0).update([Problem(kind="silent", subject="sensor hall", text="is silent")], 0)
+    lines = "\n".join(each.model_dump_json() for each in (event, attack))
+    assert redshank("alerts", "blocklist", "-", stdin=lines.encode()).stdout.splitlines()[1:] == [STRANGER.ip]
 
 
 def test_feedback_on_the_topics_counts_at_once(attack, tmp_path):
