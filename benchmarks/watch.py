@@ -116,9 +116,7 @@ def _idle_megabytes(box: Box, process: Process) -> float:
 
 
 def rate(folder: Path) -> None:
-    print(
-        "| Packets a second | dumpcap alone drops | Packets a second | `watch` drops | CPU s a million |"
-    )
+    print("| Packets a second | dumpcap alone drops | Packets a second | `watch` drops | CPU s a million |")
     print("|---" * 5 + "|")
     for wanted in RATES:
         with live.two_hosts():

@@ -66,10 +66,11 @@ class Selection:
                 on_port = _among(port, self._ports) | ~has_ports
                 fits |= _among(src, self._sources) & _among(dst, self._targets) & on_port
             fits &= _among(packets.proto, self._protos)
-        for sender, receiver, sender_port, port, proto in self._samples:
+        for sender, receiver, sender_port, receiver_port, proto in self._samples:
             for src, dst, sport, dport in ways:
                 if (between := (src == sender) & (dst == receiver)).any():
-                    fits |= between & (sport == sender_port) & (dport == port) & (packets.proto == proto)
+                    on_ports = (sport == sender_port) & (dport == receiver_port)
+                    fits |= between & on_ports & (packets.proto == proto)
         return fits & (packets.time >= self.first_ns) & (packets.time <= self.last_ns)
 
 

@@ -1,4 +1,4 @@
-"""The lab's recordings with every pattern's hits taken away, under a model that flags whatever it is shown."""
+"""The lab's recordings without their pattern hits, under a model that flags whatever it is shown."""
 
 import numpy as np
 import pytest
