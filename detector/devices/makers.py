@@ -27,7 +27,7 @@ def maker_of(mac: int) -> str | None:
 
     address = netaddr.EUI(mac, version=48)
     try:
-        name = str((address.iab or address.oui).registration().org).strip()  # type: ignore[union-attr]
+        name = str((address.iab or address.oui).registration().org).strip()
     except netaddr.NotRegisteredError:
         return None
     return None if name.lower() in _NO_MAKERS else name
