@@ -14,7 +14,7 @@ from typing import NamedTuple
 from simulation.lab.host import Host, LabError
 from simulation.lab.network import Lab
 from simulation.lab.training.attacks.cast import Cast, Scene, as_bytes
-from simulation.lab.training.attacks.sockets import ECHO_REPLY, ECHO_REQUEST, Echoes, socket_of
+from simulation.lab.training.attacks.sockets import ECHO_REPLY, ECHO_REQUEST, Echoes, bound_socket
 
 _PATIENCE_SECONDS, _LOST_SECONDS = 30, 2
 # What each end does after its last turn: the client's, then the server's.
@@ -114,7 +114,7 @@ def _speak(link: socket.socket | Echoes, turns: list[Turn], *, client: bool, sta
 def _datagrams(scene: Scene, dialogue: Dialogue, proto: str) -> list[Callable[[], None]]:
     """An ICMP dialogue's port is its identifier."""
     kind, start = socket.SOCK_DGRAM if proto == "udp" else socket.SOCK_RAW, scene.chance.uniform(0, 6)
-    one, other = socket_of(scene.client, kind), socket_of(scene.server, kind, dialogue.port)
+    one, other = bound_socket(scene.client, kind), bound_socket(scene.server, kind, dialogue.port)
     one.connect(other.getsockname())
     other.connect(one.getsockname())
     client = one if proto == "udp" else Echoes(one, ECHO_REQUEST, dialogue.port)
@@ -136,10 +136,10 @@ class _Stage:
     def stream(self, scene: Scene, dialogue: Dialogue) -> list[Callable[[], None]]:
         place = scene.server, dialogue.port
         if place not in self._listeners:
-            self._listeners[place] = socket_of(scene.server, socket.SOCK_STREAM, dialogue.port)
+            self._listeners[place] = bound_socket(scene.server, socket.SOCK_STREAM, dialogue.port)
             self._listeners[place].listen()
             self._listeners[place].settimeout(_PATIENCE_SECONDS)
-        link, listener = socket_of(scene.client, socket.SOCK_STREAM), self._listeners[place]
+        link, listener = bound_socket(scene.client, socket.SOCK_STREAM), self._listeners[place]
         ending, servers_ending = scene.pick(*_ENDINGS)
         self._expected[link.getsockname()] = dialogue, servers_ending
         start, no_delay = scene.chance.uniform(0, 6), scene.often()

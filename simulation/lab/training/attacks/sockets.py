@@ -1,36 +1,21 @@
-"""Sockets of this process that belong to a lab host's network."""
+"""The sockets over which dialogues are played."""
 
-import ctypes
 import socket
 import struct
-from pathlib import Path
 
 from simulation.lab.host import Host
+from simulation.lab.sockets import open_socket
 
 ECHO_REPLY, ECHO_REQUEST = 0, 8
 _IP_HEADER, _ECHO_HEADER = 20, struct.Struct("!BxHHH")
-_LIBC = ctypes.CDLL(None, use_errno=True)
 
 
-def socket_of(host: Host, kind: int, port: int = 0) -> socket.socket:
-    """A socket stays in the namespace in which it was made. A raw one is for ICMP."""
-    with (
-        Path("/proc/thread-self/ns/net").open("rb") as own,
-        Path(f"/proc/{host.pid}/ns/net").open("rb") as other,
-    ):
-        _enter(other.fileno())
-        try:
-            made = socket.socket(type=kind, proto=socket.IPPROTO_ICMP if kind == socket.SOCK_RAW else 0)
-        finally:
-            _enter(own.fileno())
+def bound_socket(host: Host, kind: int, port: int = 0) -> socket.socket:
+    """A raw one is for ICMP."""
+    made = open_socket(host, kind, socket.IPPROTO_ICMP if kind == socket.SOCK_RAW else 0)
     made.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, bool(port))
     made.bind((host.ip, port))
     return made
-
-
-def _enter(namespace: int) -> None:
-    if _LIBC.setns(namespace, 0):
-        raise OSError(ctypes.get_errno(), "setns")
 
 
 class Echoes:

@@ -1,31 +1,26 @@
 """One conversation over real sockets in the lab's hosts. A script plays its client, or both of its ends."""
 
 import contextlib
-import ctypes
 import select
 import socket
 import ssl
 import struct
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
-from simulation.lab.host import Host, LabError
+from simulation.lab.host import Host
+from simulation.lab.sockets import open_socket
 from simulation.lab.training.harmless.draw import Draw
 
 _PATIENCE_SECONDS = 20
-_CLONE_NEWNET = 0x40000000
 _QUIET_SECONDS = 0.3
 # A socket that nothing refers to is closed, and the recording would show it.
 _LEFT_OPEN: list["Link"] = []
 
 
 def socket_in(host: Host, kind: socket.SocketKind, protocol: int = 0) -> socket.socket:
-    """Moves the calling thread into the host's network, so it must not be the main thread."""
-    with Path(f"/proc/{host.pid}/ns/net").open("rb") as namespace:
-        if ctypes.CDLL(None).setns(namespace.fileno(), _CLONE_NEWNET):
-            raise LabError(f"cannot enter the network of {host.name}")
-    end = socket.socket(socket.AF_INET6 if ":" in host.ip else socket.AF_INET, kind, protocol)
+    """With a timeout, so that a script that goes wrong ends."""
+    end = open_socket(host, kind, protocol)
     end.settimeout(_PATIENCE_SECONDS)
     return end
 
