@@ -16,11 +16,15 @@ _PRIOR_ROWS = 20
 
 @dataclass(frozen=True)
 class Calibration:
-    """probabilities = softmax(logits / temperature + offsets)."""
+    """probabilities = softmax(logits / temperature + offsets).
+
+    A flow whose content was read has `read_offset` more on Normal.
+    """
 
     temperature: float
     offsets: np.ndarray
     category_weights: np.ndarray
+    read_offset: float = 0.0
 
     def logits(self, raw: Tensor) -> Tensor:
         return raw / self.temperature + torch.tensor(self.offsets).to(raw)
@@ -39,13 +43,14 @@ def calibrate(
     known: np.ndarray,
     recipe: Recipe,
     captured: np.ndarray,
+    was_read: np.ndarray | None = None,
 ) -> Calibration:
     """Fit a temperature; where the recipe divides the class `weights` out, also the odds of an attack.
 
     Those odds are fitted as if benign rows and attacks were equally common, since the training set's own
     mix says nothing about a network. That holds among the `captured` rows and among the others separately,
     or the many benign flows of captures would hide that UNSW-NB15 is mostly attacks.
-    A class that is not `known` is never named.
+    Where only some rows' content `was_read`, those get odds of their own. A class that is not `known` is never named.
     """
     divided = recipe.divide_weights_out
     log_weights = torch.tensor(np.log(weights) if divided else np.zeros_like(weights))
@@ -54,12 +59,13 @@ def calibrate(
     row_weights = torch.tensor(balanced if divided else np.ones(len(category)))
     benign = torch.eye(len(CATEGORIES), dtype=torch.float64)[NORMAL] * divided
     target = torch.tensor(category).long()
-    fitted = torch.zeros(2, dtype=torch.float64, requires_grad=True)
+    read = torch.tensor(was_read & ~was_read.all() if was_read is not None else [False]).unsqueeze(1)
+    fitted = torch.zeros(3, dtype=torch.float64, requires_grad=True)
     optimizer = torch.optim.LBFGS([fitted], max_iter=25, line_search_fn="strong_wolfe")
 
     def loss() -> Tensor:
         optimizer.zero_grad()
-        adjusted = (logits - log_weights) / fitted[0].exp() + fitted[1] * benign
+        adjusted = (logits - log_weights) / fitted[0].exp() + (fitted[1] + fitted[2] * read) * benign
         errors = nn.functional.cross_entropy(adjusted, target, reduction="none")
         total = errors @ row_weights / row_weights.sum() + fitted.square().sum() * _PRIOR_ROWS / 2 / len(
             target
@@ -71,7 +77,7 @@ def calibrate(
     temperature, benign_offset = float(fitted.detach()[0].exp()), float(fitted.detach()[1])
     offsets = (benign_offset * benign - log_weights / temperature).numpy()
     restored = (log_weights / temperature).softmax(dim=0).numpy()
-    return Calibration(temperature, offsets, restored * known)
+    return Calibration(temperature, offsets, restored * known, float(fitted.detach()[2]))
 
 
 class Caution:
@@ -83,12 +89,16 @@ class Caution:
     def __init__(self, recipe: Recipe) -> None:
         self._recipe = recipe
 
-    def log_odds(self, scaled: Tensor) -> Tensor:
+    def was_read(self, scaled: Tensor) -> Tensor:
+        return scaled[:, self._recipe.inputs.index("recognised")] > 0
+
+    def log_odds(self, scaled: Tensor, read_offset: float = 0.0) -> Tensor:
         """For each row, what to add to the logit of Normal."""
         recipe = self._recipe
-        was_read = scaled[:, recipe.inputs.index("recognised")] > 0
         has_data = scaled[:, len(recipe.inputs) :].amax(dim=1) > 0
-        return was_read * torch.where(has_data, recipe.caution, recipe.caution_without_data)
+        return self.was_read(scaled) * (
+            read_offset + torch.where(has_data, recipe.caution, recipe.caution_without_data)
+        )
 
     def __bool__(self) -> bool:
         return self._recipe.shape and "recognised" in self._recipe.inputs
@@ -109,7 +119,10 @@ class Calibrated(nn.Module):
         logits = self.calibration.logits(self.network(features, entropy))
         if self.caution:
             is_normal = torch.arange(len(CATEGORIES), device=logits.device) == NORMAL
-            logits = logits + self.caution.log_odds(features).unsqueeze(1) * is_normal
+            logits = (
+                logits
+                + self.caution.log_odds(features, self.calibration.read_offset).unsqueeze(1) * is_normal
+            )
         return logits
 
 

@@ -194,9 +194,14 @@ class Fitting:
     def _validate(self) -> dict[str, float]:
         """Calibrate the network as it now is, and measure it."""
         fitted, category = self.fitted, self.rows.category[self.split.validation]
-        logits = fitted.logits(map(fitted.preprocess, self.rows.chunks(self.split.validation)))
+        scaled = [fitted.preprocess(each) for each in self.rows.chunks(self.split.validation)]
+        logits, was_read = fitted.logits(scaled), None
+        if fitted.caution:
+            was_read = np.concatenate([fitted.caution.was_read(torch.from_numpy(each)) for each in scaled])
         captured = self.rows.captured(self.split.validation)
-        fitted.calibration = calibrate(logits, category, self.weights, self.known, self.recipe, captured)
+        fitted.calibration = calibrate(
+            logits, category, self.weights, self.known, self.recipe, captured, was_read
+        )
         figures = headline(confusion_matrix(category, fitted.calibration.verdicts(logits).category))
         weights = torch.tensor(self.weights, dtype=torch.float32)
         loss = torch.nn.functional.cross_entropy(logits, torch.tensor(category).long(), weights)

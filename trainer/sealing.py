@@ -65,6 +65,8 @@ def seal(
         "temperature": fitted.calibration.temperature,
         "history": fitted.history,
     }
+    if fitted.calibration.read_offset:
+        training["read_offset"] = fitted.calibration.read_offset
     metrics = {"validation": measure(truth, of_hybrid, recipe.seed)}
     files |= {
         layout.PREPROCESSING: fitted.preprocess.scaling.model_dump_json(exclude_defaults=True).encode(),

@@ -7,8 +7,9 @@ import torch
 from redshank_core.model.inputs import INPUT_WIDTH, NAMED_INPUTS, PROFILE_WIDTH, SHAPE_WIDTH, widened
 from redshank_core.model.scoring import Scorer
 from tests.trainer.builders import DOS, labelled_values, small_recipe
-from trainer.augmentation import STRONG_VIEW, as_from_logs, corrupt
+from trainer.augmentation import STRONG_VIEW, as_from_logs, corrupt, in_other_surroundings
 from trainer.balance import draw_shares, epoch_draws
+from trainer.calibration import Caution, calibrate
 from trainer.data.rows import Part, Source, collect
 from trainer.network.content import ContentHybrid
 from trainer.settings import NetworkSettings
@@ -94,3 +95,33 @@ def test_a_bundle_finds_attacks_that_differ_in_shape_alone(column):
     bundle = train(rows, small_recipe(epochs=12))
     assert bundle.manifest.format_version == 2
     assert np.mean((Scorer(bundle).score(values[1000:]).category == DOS) == attack[1000:]) > 0.95
+
+
+def test_only_quiet_rows_trade_their_surroundings_and_they_keep_their_content():
+    rows, quiet = np.tile(np.arange(200.0)[:, np.newaxis], 5), np.arange(200) < 150
+    names = ("ct_srv_src", "ct_dst_ltm", "tcprtt", "sbytes")
+    moved = in_other_surroundings(rows, names, quiet, 0.5, np.random.default_rng(0))
+    assert (moved != rows)[quiet].mean(axis=0) == pytest.approx([0.5, 0.5, 0.5, 0, 0], abs=0.1)
+    assert (moved[:, 0] == moved[:, 1]).all()
+    assert moved[quiet].max() < 150
+    assert (moved == rows)[~quiet].all()
+
+
+def test_a_captured_flow_needs_more_than_even_odds_and_a_tables_row_does_not():
+    recipe = small_recipe(inputs=("sbytes", "recognised"), caution=2, caution_without_data=3)
+    from_table, without_data, with_data = [1, 0, 0], [1, 0.1, 0], [1, 0.1, 0.5]
+    assert Caution(recipe).log_odds(torch.tensor([from_table, without_data, with_data])).tolist() == [0, 3, 2]
+    assert not Caution(small_recipe("paper"))
+
+
+def test_flows_that_were_read_and_a_tables_rows_each_get_even_odds():
+    category, was_read = np.tile([0, DOS], 4000), np.arange(8000) >= 4000
+    logits = torch.full((8000, 10), -50.0)
+    logits[:, 0] = 0
+    logits[:, DOS] = torch.tensor(
+        np.where(category == DOS, 1.0, -1) + 3 * was_read + np.random.default_rng(0).normal(0, 2**0.5, 8000)
+    )
+    found = calibrate(
+        logits, category, np.full(10, 0.1), np.ones(10, bool), small_recipe(), was_read, was_read
+    )
+    assert (found.offsets[0] - found.offsets[DOS], found.read_offset) == pytest.approx((0, 3), abs=0.4)

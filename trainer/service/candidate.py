@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+from typing import Any
 
 import numpy as np
 import onnx
@@ -60,7 +61,7 @@ def train_candidate(
     pools = make_pools(datasets, parent.preprocess, parent.preprocess.features, random)
     fitted = _Adapted(**vars(started) | {"histogram": parent.training_histogram})
     probes, fitted.epochs = parent.preprocess(datasets.examination.values[:_PROBES]), epochs
-    _calibrate_as(parent, fitted, record["temperature"], probes)
+    _calibrate_as(parent, fitted, record, probes)
     entropies, steps = _entropies(parent, datasets, probes, random), epochs * STEPS_PER_EPOCH
     adapt(
         network,
@@ -101,14 +102,19 @@ def _rows(datasets: Datasets, random: np.random.Generator) -> tuple[Rows, Split]
 
 
 @torch.no_grad()
-def _calibrate_as(parent: Bundle, fitted: Fitted, temperature: float, probes: np.ndarray) -> None:
-    """A bundle does not record its offsets. They are what its graph adds to the network's logits."""
+def _calibrate_as(parent: Bundle, fitted: Fitted, record: dict[str, Any], probes: np.ndarray) -> None:
+    """A bundle does not record its classes' offsets. They are what its graph adds to the network's logits."""
     entropy = np.tile(parent.training_entropy, (len(probes), 1))
     said, inputs = (
         parent.hybrid(features=probes, entropy=entropy),
         [*map(torch.from_numpy, (probes, entropy))],
     )
-    fitted.calibration = Calibration(temperature, np.zeros(said.shape[1]), parent.category_weights)
+    fitted.calibration = Calibration(
+        record["temperature"],
+        np.zeros(said.shape[1]),
+        parent.category_weights,
+        record.get("read_offset", 0.0),
+    )
     gaps = logits_of(said) - fitted.calibrated.eval().logits(*inputs)
     # A probability that has underflowed tells nothing. A class with no other is never named.
     gaps = gaps.masked_fill(torch.from_numpy(said < 1e-25), torch.nan)
