@@ -118,7 +118,8 @@ class Detector:
         hours, needed = self._segments[segment].site.hours_watched(), self._settings.learning_hours
         young = int((hours < needed).sum())
         devices = f"{young:,} of {count(len(hours), 'device')}"
-        return f"{devices} watched for under {needed:g} hours, too short to judge habits" if young else None
+        note = f"{devices} watched for under {needed:g} hours, too short to judge habits"
+        return f"{note} (those that only answer are not counted)" if young else None
 
     def snapshot_window(self) -> State:
         return self.scorer.snapshot()

@@ -60,7 +60,7 @@ def blocklist(
             if until <= now:
                 expired.add(address)
             elif incident.suppressed_by or (mark and not mark.attack):
-                reasons[address] = "in a suppressed or dismissed incident"
+                reasons[address] = "suppressed or dismissed"
             elif any(address in each for each in (*_NEVER.ranges, *spared.ranges)):
                 reasons[address] = "inside or allowed"
             elif address not in blocks or blocks[address].until < until:

@@ -24,7 +24,7 @@ from redshank_core.feedback.actions import Action, Mark, Suppression
 from redshank_core.feedback.file import append_to_file, read_feedback_file
 from redshank_core.feedback.suppression import REPEATS_HIDDEN
 from redshank_core.incident import Kind
-from redshank_core.phrases import utc
+from redshank_core.phrases import count, utc
 
 app = new_app()
 File = Annotated[
@@ -250,7 +250,7 @@ def _write(
 
         send_action(open_topics(config, brokers, state_dir), action)
     more = (
-        f", with {len(action.examples)} flows that match its hosts and times"
+        f", with {count(len(action.examples), 'flow')} of its hosts and times"
         if isinstance(action, Mark)
         else ""
     )
