@@ -9,7 +9,7 @@ from detector.engine.counter import Counter, counters_of
 from detector.flow_layout import HOUR
 from detector.incidents.intake import Found
 from detector.incidents.ledger import Ledger, Revision
-from detector.incidents.response import Addresses
+from detector.incidents.response import OutsideAddresses
 from detector.incidents.sequels import Sequels
 from detector.migration import restore_version_1
 from detector.roster import Roster
@@ -33,7 +33,7 @@ class Segment:
         self.roster = Roster(catalogue, name, settings.layers)
         self.ledger = Ledger(self.site.exclusions, self.roster.group, self.roster.is_running)
         self._sequels = Sequels()
-        self.addresses = Addresses()
+        self.addresses = OutsideAddresses()
         # What has counters beside the detections, by its name in a snapshot.
         self._counting = {"sequels": self._sequels, "addresses": self.addresses}
         self._tidied = 0

@@ -1,4 +1,4 @@
-"""Whose address may be acted on. Summaries and the blocklist both ask `Addresses.restraint`."""
+"""Whose address may be acted on. Summaries and the blocklist both ask `OutsideAddresses.restraint`."""
 
 from functools import cache, partial
 
@@ -29,7 +29,7 @@ _SITE_BITS = 56
 _MEMORY = 10 * DAY
 
 
-class Addresses:
+class OutsideAddresses:
     """What a segment knows of outside addresses: which ones its devices rely on, and which are real."""
 
     def __init__(self) -> None:
