@@ -21,8 +21,8 @@ class DeviceSurvey:
     def add(self, segment: str, home: Networks, flows: np.ndarray) -> None:
         if not len(flows):
             return
-        site, zeros = self._sites[segment], np.zeros(len(flows), np.float32)
-        for _ in site.read(home, flows, Verdicts(zeros.astype(np.uint8), zeros, zeros[:, np.newaxis])):
+        site = self._sites[segment]
+        for _ in site.read(home, flows, Verdicts.normal(len(flows))):
             site.directory.catch_up(END_OF_INPUT)
 
     def devices(self) -> list[tuple[str, Description]]:

@@ -69,8 +69,7 @@ class Draft:
             return
         self._homes |= dict.fromkeys(home.cidrs)
         self._times = [min([records["start"].min(), *self._times]), max([records["end"].max(), *self._times])]
-        none = Verdicts(np.zeros(len(records), np.uint8), *np.zeros((2, len(records)), np.float32))
-        for _, flows in self._sites[segment].read(home, records, none):
+        for _, flows in self._sites[segment].read(home, records, Verdicts.normal(len(records))):
             if begun := as_begun(flows):
                 self._add(begun)
             self._sites[segment].directory.catch_up(END_OF_INPUT)

@@ -7,7 +7,7 @@ from typing import Annotated
 import numba  # noqa: F401
 import typer
 
-from redshank.commands.options import Config, HomeNet, new_app
+from redshank.commands.options import Config, HomeNet, Inventory, new_app
 from redshank.commands.service_options import StateDir, open_topics
 from redshank.device_survey import DeviceSurvey
 from redshank.home_check import HomeCheck
@@ -35,9 +35,7 @@ def devices(
         FlowFormat, typer.Option("--format", case_sensitive=False, help="json and csv have a line each.")
     ] = FlowFormat.TABLE,
     home_net: HomeNet = None,
-    inventory: Annotated[
-        Path | None, typer.Option(metavar="FILE.csv", help="Your devices' names, owners and criticality.")
-    ] = None,
+    inventory: Inventory = None,
     history: Annotated[Path | None, typer.Option(metavar="DIR", help="List those in this history.")] = None,
     brokers: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", help="List those that this Kafka's detectors know.")

@@ -16,6 +16,8 @@ from redshank.commands.options import (
     Config,
     HomeNet,
     Patterns,
+    Since,
+    Until,
     new_app,
     refuse_overwriting,
     with_patterns,
@@ -74,11 +76,8 @@ def flows(
         list[int] | None,
         typer.Option(metavar="N", min=0, max=65_535, help="From or to this port; repeatable."),
     ] = None,
-    since: Annotated[
-        str | None,
-        typer.Option(metavar="TIME", help="Such as '2027-03-01 14:30' (UTC), or 2h for 2 hours ago."),
-    ] = None,
-    until: Annotated[str | None, typer.Option(metavar="TIME", help="Like --since.")] = None,
+    since: Since = None,
+    until: Until = None,
     home_net: HomeNet = None,
     patterns: Patterns = None,
     output: Annotated[

@@ -9,12 +9,12 @@ import typer
 from detector.catalogue import Catalogue
 from detector.settings import DetectorSettings
 from detector.stage import Detector
-from redshank.commands.options import Config, new_app
+from redshank.commands.options import Config, Since, Until, new_app
 from redshank.history.reader import read_history
 from redshank.incident_list import IncidentList
 from redshank.output.flow_filter import FlowFilter
-from redshank.output.formats import LINE_FORMATS, IncidentFormat
-from redshank.output.incident_table import print_incident_table
+from redshank.output.formats import IncidentFormat
+from redshank.output.revisions import print_incidents
 from redshank.output.terminal import say
 from redshank.settings import load_settings
 from redshank_core.errors import InputError
@@ -34,8 +34,8 @@ def intel(
     history: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Default: that of the settings.")
     ] = None,
-    since: Annotated[str | None, typer.Option(metavar="TIME", help="Such as 2027-03-01 (UTC) or 7d.")] = None,
-    until: Annotated[str | None, typer.Option(metavar="TIME", help="Like --since.")] = None,
+    since: Since = None,
+    until: Until = None,
     form: Annotated[
         IncidentFormat, typer.Option("--format", case_sensitive=False, help="All but table: a line each.")
     ] = IncidentFormat.TABLE,
@@ -51,13 +51,9 @@ def intel(
     catalogue = Catalogue(tuning=others, detector=own)
     for note in catalogue.operator_files.notes:
         say(note)
-    detector, incidents, flows = (
-        Detector(load_bundle(settings.detector.model), own, catalogue),
-        IncidentList(),
-        0,
-    )
-    limits = (None if micros is None else micros * 1000 for micros in (span.since, span.until))
-    for segment, home, batch in read_history(settings.history.dir, *limits):
+    detector = Detector(load_bundle(settings.detector.model), own, catalogue)
+    incidents, flows = IncidentList(), 0
+    for segment, home, batch in read_history(settings.history.dir, span.since, span.until):
         # The classifier has no part in this, so the features are not worked out.
         size = len(batch.flows)
         unscored = FeatureBatch(
@@ -65,9 +61,5 @@ def intel(
         )
         incidents.update(detector.process(segment, home, unscored, Verdicts.normal(size)).incidents)
         flows += size
-    if form is IncidentFormat.TABLE:
-        print_incident_table(incidents)
-    else:
-        for incident in incidents:
-            print(LINE_FORMATS[form](incident))
+    print_incidents(incidents, form)
     say(f"{count(len(incidents), 'incident')} in {count(flows, 'flow')}.")

@@ -51,6 +51,13 @@ Mud = Annotated[
         metavar="FILE.json[=IP,...]", help="A maker's MUD profile, and its devices if you wish; repeatable."
     ),
 ]
+Inventory = Annotated[
+    Path | None, typer.Option(metavar="FILE.csv", help="Your devices' names, owners and criticality.")
+]
+Since = Annotated[
+    str | None, typer.Option(metavar="TIME", help="Such as '2027-03-01 14:30' (UTC), or 2h for 2 hours ago.")
+]
+Until = Annotated[str | None, typer.Option(metavar="TIME", help="Like --since.")]
 History = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="Keep every flow with its facts in this folder, as Parquet."),

@@ -1,7 +1,6 @@
 """`redshank policy`: a first policy, drafted from what was seen."""
 
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +9,7 @@ import numba  # noqa: F401
 import typer
 
 from detector.policy.draft import Draft
-from redshank.commands.options import Config, HomeNet, new_app, refuse_overwriting
+from redshank.commands.options import Config, HomeNet, Since, Until, new_app, refuse_overwriting
 from redshank.home_check import HomeCheck
 from redshank.output import progress
 from redshank.output.terminal import say
@@ -19,7 +18,6 @@ from redshank_core.addresses import Networks
 from redshank_core.errors import InputError
 from redshank_core.files import write_whole
 from redshank_core.first_run import announce_compilation
-from redshank_core.flows import FlowBatch
 from redshank_core.phrases import count
 from sensors.replay import Replay
 
@@ -40,10 +38,8 @@ def draft(
     segment: Annotated[
         str | None, typer.Option(metavar="NAME", help="Only this segment of the history.")
     ] = None,
-    since: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Such as '2027-03-01 14:30' (UTC), or 7d.")
-    ] = None,
-    until: Annotated[str | None, typer.Option(metavar="TIME", help="Like --since.")] = None,
+    since: Since = None,
+    until: Until = None,
     home_net: HomeNet = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE.toml", help="A new file. Default: stdout.")
@@ -66,8 +62,10 @@ def draft(
     )
     drafted, home = Draft(), Networks(settings.sensor.home_net)
     if history:
+        from redshank.history.reader import read_history
+
         announce_compilation(say)
-        for name, stored_home, batch in _stored(history, wanted.since, wanted.until):
+        for name, stored_home, batch in read_history(history, wanted.since, wanted.until):
             if segment in (None, name):
                 drafted.add(name, home if home_net else stored_home, wanted.apply(batch.flows))
     else:
@@ -87,10 +85,3 @@ def draft(
         say(f"{rules}.")
     else:
         progress.close(replay, rules)
-
-
-def _stored(folder: Path, since: int | None, until: int | None) -> Iterator[tuple[str, Networks, FlowBatch]]:
-    """The times are microseconds."""
-    from redshank.history.reader import read_history
-
-    return read_history(folder, since and since * 1000, until and until * 1000)

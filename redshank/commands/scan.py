@@ -17,6 +17,7 @@ from redshank.commands.options import (
     History,
     HomeNet,
     Intel,
+    Inventory,
     Model,
     Mud,
     Patterns,
@@ -30,8 +31,8 @@ from redshank.commands.options import (
 )
 from redshank.incident_list import IncidentList
 from redshank.output import progress
-from redshank.output.formats import LINE_FORMATS, IncidentFormat
-from redshank.output.incident_table import print_incident_table
+from redshank.output.formats import IncidentFormat
+from redshank.output.revisions import print_incidents
 from redshank.output.terminal import say
 from redshank.scanning import Scan
 from redshank.settings import Settings, load_settings
@@ -70,9 +71,7 @@ def scan(
     packets: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write each incident's packets, as ID.pcapng.")
     ] = None,
-    inventory: Annotated[
-        Path | None, typer.Option(metavar="FILE.csv", help="Your devices' names, owners and criticality.")
-    ] = None,
+    inventory: Inventory = None,
     baselines_in: Annotated[
         Path | None, typer.Option("--load-baselines", metavar="FILE", help="Start from what a scan learnt.")
     ] = None,
@@ -136,7 +135,7 @@ def scan(
             _consume(progress.with_progress(batches, run.replay), verdicts)
         found = len(run.incidents)
         hidden = _suppress(run.incidents, feedback, show_suppressed) if feedback_file else 0
-        last.callback(_print, run.incidents, form)
+        last.callback(print_incidents, run.incidents, form)
         for mark in (each for each in feedback.marks.values() if each.accept):
             run.detector.pardon(run.segment, mark.incident)
         if baselines_out:
@@ -173,14 +172,6 @@ def _suppress(incidents: IncidentList, feedback: Suppressor, keep: bool) -> int:
         else:
             incidents.update([incident])
     return hidden
-
-
-def _print(incidents: IncidentList, form: IncidentFormat) -> None:
-    if form is IncidentFormat.TABLE:
-        print_incident_table(incidents)
-        return
-    for incident in incidents:
-        print(LINE_FORMATS[form](incident), flush=True)
 
 
 def _refuse_sharing(*outputs: Path | None) -> None:

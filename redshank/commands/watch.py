@@ -14,6 +14,7 @@ from redshank.commands.options import (
     History,
     HomeNet,
     Intel,
+    Inventory,
     Model,
     Mud,
     Patterns,
@@ -83,9 +84,7 @@ def watch(
     plugin: Plugin = None,
     patterns: Patterns = None,
     model: Model = None,
-    inventory: Annotated[
-        Path | None, typer.Option(metavar="FILE.csv", help="Your devices' names, owners and criticality.")
-    ] = None,
+    inventory: Inventory = None,
     trust: Trust = None,
     monitoring_port: MonitoringPort = None,
     config: Config = None,

@@ -14,11 +14,11 @@ new flows makes a file, so once in ten seconds is often enough.
 
 To read:
 
-    for segment, home, batch in read_history(folder, since=None, until=None):    # in `reader`
+    for segment, home, batch in read_history(folder, since_us, until_us):    # in `reader`
         ...
 
 Each `batch` is a FlowBatch of FLOW records. Segments come one after the other, each in order of release, and
-the last batch of each has the watermark END_OF_INPUT. `since` and `until` are epoch nanoseconds. Times are
+the last batch of each has the watermark END_OF_INPUT. The limits are epoch microseconds. Times are
 whole microseconds, names are printable, and the groups in `columns.NOT_KEPT` are marked missing.
 
 `columns` and `records` turn records into stored columns and back. `folder` knows the files and their locks,

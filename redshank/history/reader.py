@@ -24,12 +24,9 @@ class Stored(NamedTuple):
     batch: FlowBatch
 
 
-def read_history(folder: Path, since: int | None = None, until: int | None = None) -> Iterator[Stored]:
-    """The flows that end at or after `since` and start at or before `until`. Raises InputError."""
-    limits = (
-        -END_OF_INPUT if since is None else since // 1000,
-        END_OF_INPUT if until is None else until // 1000,
-    )
+def read_history(folder: Path, since_us: int | None = None, until_us: int | None = None) -> Iterator[Stored]:
+    """The flows that end at or after the one time, and start at or before the other. Raises InputError."""
+    limits = -END_OF_INPUT if since_us is None else since_us, END_OF_INPUT if until_us is None else until_us
     with Folder(folder).reading() as parts:
         for segment, own in groupby(sorted(parts, key=lambda each: each.segment), lambda each: each.segment):
             home = None

@@ -1,9 +1,19 @@
-"""Printing an incident's revisions as they come."""
+"""Printing incidents: all at once, or their revisions as they come."""
+
+from collections.abc import Iterable
 
 from redshank.output.formats import LINE_FORMATS, IncidentFormat
 from redshank.output.incident_table import print_incident_table
 from redshank_core.incident import Incident, Status
 from redshank_core.phrases import printable
+
+
+def print_incidents(incidents: Iterable[Incident], form: IncidentFormat) -> None:
+    if form is IncidentFormat.TABLE:
+        print_incident_table(incidents)
+        return
+    for incident in incidents:
+        print(LINE_FORMATS[form](incident), flush=True)
 
 
 class RevisionPrinter:

@@ -3,7 +3,7 @@ import numpy as np
 from redshank.history.columns import NOT_KEPT
 from redshank.history.reader import read_history
 from redshank_core.addresses import Networks
-from redshank_core.flows import END_OF_INPUT, MISSING_FIELDS, SECOND, concat
+from redshank_core.flows import END_OF_INPUT, MISSING_FIELDS, concat
 from sensors.replay import Replay
 from sensors.settings import SensorSettings
 from tests.redshank.history.builders import HOME, found, lines, series, store
@@ -24,7 +24,7 @@ def test_segments_come_in_order_of_release_with_their_home_networks(tmp_path):
     assert concat([each.batch.flows for each in hall])["released"].tolist() == flows["released"].tolist()
     homes = [each.home.cidrs for each in hall for _ in each.batch.flows]
     assert homes == [HOME.cidrs] * 100 + [other.cidrs] * 200
-    some = read_history(tmp_path, (T0 + 6005) * SECOND, (T0 + 12_000) * SECOND)
+    some = read_history(tmp_path, (T0 + 6005) * 10**6, (T0 + 12_000) * 10**6)
     assert sum(len(each.batch.flows) for each in some) == 11
 
 
