@@ -57,7 +57,8 @@ class Channel(Change):
     ) -> Description:
         period = {"period_seconds": case.most("period")} if case.most("period") else {}
         more.setdefault("technique", Technique(id="T1071", name="Application Layer Protocol"))
-        more = {"culprit": Party.RECEIVER, "sure": False} | more
+        more.setdefault("culprit", Party.RECEIVER)
+        more.setdefault("sure", False)
         return self.change(case, event, advice, measures={"flows": case.flows, **period}, **more)
 
 

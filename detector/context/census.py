@@ -57,7 +57,7 @@ CLUE = record(("text", "u1", TEXT_BYTES), i8=ROW + "station", i4="code", u1="kin
 
 _TEXT_FIELDS = ("names", "identity", "dhcp_options")
 # A flow record's texts as bytes, which compiled code can index.
-_TEXTS = np.dtype(
+_TEXTS = np.dtype(  # type: ignore[call-overload]
     {
         "names": _TEXT_FIELDS,
         "formats": [("u1", FLOW[name].itemsize) for name in _TEXT_FIELDS],
@@ -158,7 +158,7 @@ def _note_claims(stations: Slots, view: Row, asker: Row, asked: Row) -> None:
 @compiled
 def _note_lease(stations: Slots, view: Row, flow: Row, home: np.ndarray) -> None:
     lo = IPV4_PREFIX | np.int64(flow.dhcp_address)
-    if is_home(home, _NONE, lo):
+    if is_home(home, _NONE, lo):  # type: ignore[arg-type]
         number = _meet(stations, view, np.int64(flow.dhcp_mac), key_of(_NONE, lo), _NONE, lo)
         stations.rows[number].leased = stations.rows[number].spoke = True
 

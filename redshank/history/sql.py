@@ -6,6 +6,7 @@ from pathlib import Path
 
 import duckdb
 import pyarrow as pa
+from duckdb.func import FunctionNullHandling, PythonUDFType
 
 from redshank.history.columns import BYTE_COUNTS, schema
 from redshank.history.database import database, table_of, tables_of
@@ -37,7 +38,12 @@ def _make_view(connection: duckdb.DuckDBPyConnection, parts: list[Part]) -> None
         stored = "(SELECT *, NULL::DATE AS day, NULL::VARCHAR AS segment FROM nothing_stored)"
     ends = duckdb.struct_type({name: "VARCHAR" if _is_text(name) else "UINTEGER" for name in _ENDS})
     connection.create_function(
-        "community_id_of", _community_ids, [ends], "VARCHAR", type="arrow", null_handling="special"
+        "community_id_of",
+        _community_ids,
+        [ends],
+        "VARCHAR",
+        type=PythonUDFType.ARROW,
+        null_handling=FunctionNullHandling.SPECIAL,
     )
     columns = [
         *("day", "segment", *(f'"{name}"' for name in schema().names if name != "byte_counts")),

@@ -40,7 +40,7 @@ def _generated() -> Iterator[Scene]:
 
 def _recorded(path: Path) -> Iterator[Scene]:
     for entry in read_label_file(path).capture:
-        if max(each.label for each in (entry, *entry.rule)) > NORMAL:
+        if max([entry.label, *(each.label for each in entry.rule)]) > NORMAL:
             for capture in entry.paths(path.parent):
                 yield entry.name.removeprefix("Lab: "), list(capture_parts(capture, entry, print))
 
