@@ -67,7 +67,7 @@ def in_other_surroundings(
     """Give a share of the `quiet` rows the network of another, which is easier to learn than the attack."""
     moved, (rows,) = scaled.copy(), np.nonzero(quiet)
     for names in _SURROUNDINGS:
-        columns = [column for column, name in enumerate(features) if name in names.split()]
+        columns = np.flatnonzero(np.isin(features, names.split()))
         chosen = rows[random.random(len(rows)) < share]
         moved[np.ix_(chosen, columns)] = scaled[np.ix_(random.choice(rows, len(chosen)), columns)]
     return moved

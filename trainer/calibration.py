@@ -50,7 +50,8 @@ def calibrate(
     Those odds are fitted as if benign rows and attacks were equally common, since the training set's own
     mix says nothing about a network. That holds among the `captured` rows and among the others separately,
     or the many benign flows of captures would hide that UNSW-NB15 is mostly attacks.
-    Where only some rows' content `was_read`, those get odds of their own. A class that is not `known` is never named.
+    Where only some rows' content `was_read`, those get odds of their own.
+    A class that is not `known` is never named.
     """
     divided = recipe.divide_weights_out
     log_weights = torch.tensor(np.log(weights) if divided else np.zeros_like(weights))

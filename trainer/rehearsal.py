@@ -50,7 +50,7 @@ def fit_mixture(rows: Rows, training: np.ndarray) -> np.ndarray:
     index = random.permutation(training)
     index = index[np.argsort(rows.group[index], kind="stable")]
     kind = np.where(rows.group[index] == NO_GROUP, 0, 1 + np.isin(rows.group[index], rows.generated))
-    cells, found = kind * len(CATEGORIES) + rows.category[index], []
+    cells, found = kind * len(CATEGORIES) + rows.category[index], list[tuple[object, ...]]()
     for cell in np.unique(cells):
         members = index[cells == cell]
         group = rows.group[members]

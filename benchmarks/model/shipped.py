@@ -30,7 +30,7 @@ _RECORDED = Path(__file__).parents[2] / "tests" / "recorded"
 
 
 def unseen(bundle: Bundle) -> Iterator[tuple[object, ...]]:
-    flagged = defaultdict(list)
+    flagged = defaultdict[tuple[str, str], list[bool]](list)
     for entry in read_label_file(_UNSEEN).capture:
         for path in entry.paths(_UNSEEN.parent):
             scorer = Scorer(bundle)
@@ -44,7 +44,7 @@ def unseen(bundle: Bundle) -> Iterator[tuple[object, ...]]:
 
 def without_patterns(bundle: Bundle, traffic: Traffic) -> list[Incident]:
     detector, home = Detector(bundle, DetectorSettings()), Networks(traffic.case["home_net"].split(","))
-    incidents = {}
+    incidents: dict[str, Incident] = {}
     for batch in read_features([str(traffic.path)]):
         for name in FACT_GROUPS["patterns"]:
             batch.flows[name] = batch.flows.dtype[name].type()

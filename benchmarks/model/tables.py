@@ -75,8 +75,8 @@ def ablation(training: Rows, test: Rows) -> Iterator[tuple[object, ...]]:
 
 
 def across(sets: dict[str, tuple[Rows, Rows]]) -> Iterator[tuple[object, ...]]:
-    def cell(accuracy: float, false_rate: float, area: float) -> str:
-        return f"{accuracy:.0%}, {false_rate:.0%}, {area:.2f}"
+    def cell(accuracy: float, false_rate: float, area: float | None) -> str:
+        return f"{accuracy:.0%}, {false_rate:.0%}, " + ("-" if area is None else f"{area:.2f}")
 
     recipe, tests = variant("Full", inputs=_IN_ALL_TABLES), [test for _, test in sets.values()]
     for name, (training, _) in sets.items():

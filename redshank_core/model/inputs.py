@@ -14,7 +14,7 @@ from redshank_core.features import FEATURE_NAMES
 from redshank_core.flows import FLOW, Missing
 from redshank_core.jit import Row, compiled, kernel
 
-_Content = namedtuple(  # type: ignore[name-match]
+_Content = namedtuple(
     "_Content",
     """
     recognised encrypted
@@ -101,7 +101,7 @@ def _describe(flows: np.ndarray, raw: np.ndarray, inputs: np.ndarray) -> None:
     for index in range(len(flows)):
         flow, row = flows[index], inputs[index]
         row[_AT.recognised] = flow["protocol"] != 0
-        row[_AT.encrypted] = _ENCRYPTED >> min(np.int64(flow["protocol"]), 63) & 1
+        row[_AT.encrypted] = _ENCRYPTED >> min(np.int64(flow["protocol"]), 63) & 1  # type: ignore[operator]
         if flow["name_source"] > NameSource.ADDRESS.value:
             _spell(raw[index, _NAMES_AT : _NAMES_AT + NAMES_BYTES], row)
         _count_messages(flow, row)
@@ -118,7 +118,7 @@ def _describe(flows: np.ndarray, raw: np.ndarray, inputs: np.ndarray) -> None:
 
 
 @compiled
-def _forget(row: np.ndarray, missing: int, first: int, end: int) -> None:
+def _forget(row: np.ndarray, missing: np.int64, first: int, end: int) -> None:
     for column in range(first, end if missing else first):
         row[column] = np.nan
 

@@ -48,7 +48,9 @@ def make_pools(
         """A part counts by the root of its size, so that a busy device does not drown a mark."""
         sizes, whole = np.array([len(each.category) for each in parts]), joined(parts)
         chances = np.repeat(sizes.clip(1) ** -0.5, sizes)
-        drawn = random.choice(len(chances), _MOST_ROWS, p=chances / chances.sum()) if sizes.any() else []
+        drawn = np.zeros(0, int)
+        if sizes.any():
+            drawn = random.choice(len(chances), _MOST_ROWS, p=chances / chances.sum())
         return scale(whole.values[drawn]), whole.category[drawn].astype(int)
 
     def unlabelled(scaled: np.ndarray, batch: int, weight: float) -> Pool:

@@ -59,7 +59,8 @@ def train_candidate(
     started = Fitting(rows, split, parent.preprocess, recipe, start=start).fitted
     network = started.network
     pools = make_pools(datasets, parent.preprocess, parent.preprocess.features, random)
-    fitted = _Adapted(**vars(started) | {"histogram": parent.training_histogram})
+    fitted = _Adapted(**vars(started))
+    fitted.histogram = parent.training_histogram
     probes, fitted.epochs = parent.preprocess(datasets.examination.values[:_PROBES]), epochs
     _calibrate_as(parent, fitted, record, probes)
     entropies, steps = _entropies(parent, datasets, probes, random), epochs * STEPS_PER_EPOCH

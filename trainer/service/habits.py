@@ -41,7 +41,7 @@ def find_habits(samples: np.ndarray, flagged: np.ndarray) -> np.ndarray:
 def describe_habit(sample: np.ndarray) -> str:
     """Such as "192.168.1.20 to TCP port 8883", from one of its rows."""
     proto, port = (int(each) for each in _service(sample))
-    device, name = format_address(sample["src_hi"], sample["src_lo"]), PROTO_NAMES[proto].upper()
+    device, name = format_address(int(sample["src_hi"]), int(sample["src_lo"])), PROTO_NAMES[proto].upper()
     if not port:
         return f"{device} by {name}"
     return f"{device} to {f'high {name} ports' if port == _DYNAMIC_PORT else f'{name} port {port}'}"

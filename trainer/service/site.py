@@ -41,7 +41,7 @@ def sort_flows(
     old, near, suspect = (np.zeros(len(samples), bool) for _ in range(3))
     for segment, time in settled.items():
         old |= (ends["segment"] == segment.encode()) & (ends["end"] / SECOND <= time)
-    flows = np.rec.fromarrays(list(ends.values()), names=list(ends))
+    flows = np.rec.fromarrays(ends.values(), [(name, each.dtype) for name, each in ends.items()])
     for incident in (each for each in incidents if each.id not in cleared):
         if incident.status is not Status.CLOSED:
             incident = incident.model_copy(update={"last_seen": incident.last_seen.replace(9996)})
