@@ -166,7 +166,7 @@ def _span(seconds: float) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--model", default="field")
+    parser.add_argument("--model", default="open")
     parser.add_argument("--only", choices=("public", "field", "corpus", "attacks", "month"))
     parser.add_argument("--days", type=int, default=30)
     arguments = parser.parse_args()

@@ -58,7 +58,7 @@ def _measure(name: str, bundle: Bundle, batches: Iterable[FlowBatch]) -> None:
 
 
 def main() -> None:
-    bundle = load_bundle("field")
+    bundle = load_bundle("open")
     print("| Workload | Flows | Detector, flows/s | Classifier alone | Largest snapshot | Process so far |")
     print("|---|---|---|---|---|---|")
     _measure("Spoofed SYN flood", bundle, _spoofed_flood(50))

@@ -19,7 +19,7 @@ RECORDED = Path(__file__).parent.parent / "tests" / "recorded"
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path, nargs="?", default=RECORDED)
-    parser.add_argument("--model", default="field")
+    parser.add_argument("--model", default="open")
     arguments = parser.parse_args()
     bundle, folder = load_bundle(arguments.model), arguments.folder
     cases = read_cases(folder / "cases.tsv")

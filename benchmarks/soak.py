@@ -50,8 +50,10 @@ class Soak:
 
     def __init__(self, system: Deployment, publisher: Publisher, seed: int) -> None:
         self._system, self._publisher, self._chance = system, publisher, random.Random(seed)
-        field = load_bundle("field")
-        self._new = Bundle.seal(field.manifest, field.files | {CARD: b"The shipped model, as a new version."})
+        shipped = load_bundle("open")
+        self._new = Bundle.seal(
+            shipped.manifest, shipped.files | {CARD: b"The shipped model, as a new version."}
+        )
         self._capture, self._log = Capture(), ConnLog(system.folder / "logs", self._chance)
         self._victims = {role: system.start(role) for role in ROLES}
         self._sensors = [
@@ -202,7 +204,7 @@ def main() -> int:
         trust = {"MODELS__TRUSTED_KEYS": generate_key(folder / "key")}
         system = stack.enter_context(closing(Deployment(broker.address, folder, trust)))
         system.create_topics(len(SEGMENTS))
-        publisher = Publisher(system.cluster, ModelSettings(signing_key=folder / "key"), "field", "soak")
+        publisher = Publisher(system.cluster, ModelSettings(signing_key=folder / "key"), "open", "soak")
         soak = Soak(system, stack.enter_context(closing(publisher)), arguments.seed)
         soak.run(max(arguments.minutes, 1) * 60)
         return report(soak.outcome())

@@ -17,7 +17,7 @@ class SegmentSettings(Section):
 
 
 class DetectorSettings(Section):
-    model: str = Field("field", description="A bundle's folder, or the name of a shipped one.")
+    model: str = Field("open", description="A bundle's folder, or the name of a shipped one.")
     inventory: Path | None = Field(
         None, description="A CSV of devices: `mac` or `ip`, and any of `name`, `owner`, `criticality`."
     )

@@ -15,6 +15,7 @@ from redshank.training.inputs import read_rows
 from redshank.training.terminal import Data, Label, Seed, notify
 from redshank_core.model.bundle import load_bundle
 from redshank_core.model.scoring import Engine
+from trainer.data.tables import is_unsw_nb15
 from trainer.evaluation.evaluate import evaluate as evaluate_bundle
 from trainer.evaluation.metrics import FIGURE_NAMES, Figures
 
@@ -43,10 +44,16 @@ def evaluate(
     seed: Seed = None,
     config: Config = None,
 ) -> None:
-    """Measure a model on labelled data, shuffled and scored as the detector scores."""
+    """Measure a model on labelled data, shuffled and scored as the detector scores.
+
+    With no --model, a UNSW-NB15 table is scored by `field`.
+    """
     settings = load_settings(config, detector={"model": model}, trainer={"seed": seed})
     bundle = load_bundle(settings.detector.model)
     rows = read_rows(data, notify, label)
+    # The default bundle has never seen that data set.
+    if "model" not in settings.detector.model_fields_set and any(map(is_unsw_nb15, rows.sources)):
+        bundle = load_bundle("field")
     figures = evaluate_bundle(bundle, rows, engine=engine, corrupted=corrupt, seed=settings.trainer.seed)
     if output_format == Format.JSON:
         print(json.dumps(figures, indent=2))

@@ -42,7 +42,7 @@ def keygen(path: Annotated[Path, typer.Argument(metavar="FILE")] = Path("redshan
 
 @app.command()
 def publish(
-    model: Annotated[str, typer.Argument(metavar="DIR|paper|field")],
+    model: Annotated[str, typer.Argument(metavar="DIR|open|field|paper")],
     key: Key = None,
     trust: Trust = None,
     note: Note = "",

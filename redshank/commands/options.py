@@ -30,7 +30,7 @@ HomeNet = Annotated[
 ]
 Segment = Annotated[str | None, typer.Option(metavar="NAME", help="The network segment's name.")]
 Model = Annotated[
-    str | None, typer.Option(metavar="DIR|paper|field", help="The model bundle. Default: field.")
+    str | None, typer.Option(metavar="DIR|open|field|paper", help="The model bundle. Default: open.")
 ]
 Plugin = Annotated[
     list[Path] | None, typer.Option(metavar="FILE.py", help="A detection of your own; repeatable.")

@@ -39,7 +39,7 @@ def train(
     data: Data,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The bundle's folder.")],
     profile: Annotated[
-        str | None, typer.Option(metavar="paper|field", help="Default: field, or that of --from.")
+        str | None, typer.Option(metavar="field|open|paper", help="Default: field, or that of --from.")
     ] = None,
     epochs: Epochs = None,
     seed: Seed = None,
@@ -49,7 +49,7 @@ def train(
     ] = False,
     start_from: Annotated[
         str | None,
-        typer.Option("--from", metavar="DIR|paper|field", help="Go on from this bundle's weights."),
+        typer.Option("--from", metavar="DIR|open|field|paper", help="Go on from this bundle's weights."),
     ] = None,
     config: Config = None,
 ) -> None:

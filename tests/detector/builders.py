@@ -26,7 +26,7 @@ GATEWAY = Host("192.168.1.1", ROUTER_MAC)
 CAMERA, PLUG, LAPTOP = Host("192.168.1.40"), Host("192.168.1.41"), Host("192.168.1.42")
 RULES = frozenset({Layer.WINDOWS, Layer.BASELINES})
 
-bundle = functools.cache(lambda: load_bundle("field"))
+bundle = functools.cache(lambda: load_bundle("open"))
 
 
 def outside(ip):

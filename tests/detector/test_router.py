@@ -18,7 +18,7 @@ from redshank_core.state import decode_state, encode_state
 from simulation.metering import metered
 from tests.detector.builders import HOME, cut, final
 from tests.redshank_core.feedback.builders import incident
-from tests.redshank_core.rollout.builders import field, flags_everything, twin
+from tests.redshank_core.rollout.builders import flags_everything, shipped, twin
 
 
 @functools.cache
@@ -27,7 +27,7 @@ def traffic():
 
 
 def router_with(candidate):
-    return ModelRouter(DetectorSettings(), {None: field(), candidate.version: candidate}.get)
+    return ModelRouter(DetectorSettings(), {None: shipped(), candidate.version: candidate}.get)
 
 
 def order(candidate, stage="all", **limits):
@@ -50,7 +50,7 @@ def test_a_switch_keeps_open_incidents_and_each_revision_names_its_version():
     after = run(router, batches()[10:])
     assert {each.id for each in before} & {each.id for each in after}
     assert [{each.model_version for each in part} for part in (before, after)] == [
-        {field().version},
+        {shipped().version},
         {new.version},
     ]
     unswitched = final(run(router_with(new), batches()))
@@ -72,12 +72,12 @@ def test_a_loud_candidate_is_given_up_wherever_batches_are_cut_and_after_a_resto
     loud = flags_everything()
     router = router_with(loud)
     router.follow(order(loud, window_flows=100))
-    assert {each.model_version for each in run(router, batches(size)[:100])} == {field().version}
+    assert {each.model_version for each in run(router, batches(size)[:100])} == {shipped().version}
     assert "flagged over 20 more of 100" in router.trial_of("lab").failure
     restored = router_with(loud)
     restored.restore(decode_state(encode_state(router.snapshot())))
     restored.restore_segment("lab", decode_state(encode_state(router.snapshot_segment("lab"))))
-    assert restored.versions == {field().version}
+    assert restored.versions == {shipped().version}
     assert run(restored, batches(size)[100:110]) == run(router, batches(size)[100:110])
 
 

@@ -64,8 +64,8 @@ HOME = Networks(PRIVATE_NETWORKS)
 
 
 @functools.cache
-def field():
-    return load_bundle("field")
+def shipped():
+    return load_bundle("open")
 
 
 def damaged(chance, seeds, count):
@@ -74,7 +74,7 @@ def damaged(chance, seeds, count):
 
 def detect(batch):
     """Whatever a parser lets through, the later stages must take."""
-    detection = Detector(field(), DetectorSettings()).process("fuzz", HOME, batch)
+    detection = Detector(shipped(), DetectorSettings()).process("fuzz", HOME, batch)
     assert np.isfinite(detection.verdicts.attack_probability).all()
     assert len(flow_table(batch, detection.verdicts)) == len(batch)
     return [incident.model_dump_json() for incident in detection.incidents]
@@ -276,7 +276,7 @@ def _with_changed_value(chance, node):
 
 def bundles(chance):
     """The hashes are made to fit, as a bundle's writer can, to reach the parsers behind them."""
-    files = {name: field().files[name] for name in (*manifest.REQUIRED_FILES, manifest.MANIFEST)}
+    files = {name: shipped().files[name] for name in (*manifest.REQUIRED_FILES, manifest.MANIFEST)}
     name = chance.choice(sorted(files))
     if name.endswith(".json") and chance.random() < 0.8:
         files[name] = json.dumps(_with_changed_value(chance, json.loads(files[name]))).encode()
@@ -284,9 +284,9 @@ def bundles(chance):
         files[name] = mutate(chance, files[name], [files[name]])
     with suppress(InputError):
         bundle = (
-            Bundle(field().files | {name: files[name]})
+            Bundle(shipped().files | {name: files[name]})
             if name == manifest.MANIFEST
-            else Bundle.seal(field().manifest, files)
+            else Bundle.seal(shipped().manifest, files)
         )
         assert len(Scorer(bundle).score(small_batch().values).category) == len(small_batch())
     return 1

@@ -144,7 +144,7 @@ def exported(capture, folder, *options, **settings):
 )
 def test_real_attacks_are_found_in_softflowds_exports(data, tmp_path, options, name, kind, src, dest):
     condition, batches = exported(data / "attack" / name, tmp_path, *options.split())
-    extractor, detector = FeatureExtractor(), Detector(load_bundle("field"), DetectorSettings())
+    extractor, detector = FeatureExtractor(), Detector(load_bundle("open"), DetectorSettings())
     home = Networks(SensorSettings().home_net)
     revisions = [
         each for batch in batches for each in detector.process("a", home, extractor.process(batch)).incidents

@@ -33,7 +33,7 @@ from redshank_core.service.settings import MonitoringSettings
 from redshank_core.service.stop import Stop
 from tests.detector.builders import final
 from tests.redshank_core.feedback.builders import incident, mark
-from tests.redshank_core.rollout.builders import field, twin
+from tests.redshank_core.rollout.builders import shipped, twin
 from tests.system.operator import Operator
 from tests.system.system import Feed
 from tests.system.test_security import login  # noqa: F401
@@ -140,7 +140,7 @@ def test_a_scheduled_candidate_goes_through_every_stage_unasked(system, traffic,
     """The real loop and the real detectors. Only training is left out, for a model that is as good."""
     operator, candidate = Operator(system), twin("scheduled")
     candidate = Bundle.seal(
-        candidate.manifest.model_copy(update={"lineage": (field().version,)}), candidate.files
+        candidate.manifest.model_copy(update={"lineage": (shipped().version,)}), candidate.files
     )
     monkeypatch.setattr(run, "attempt", lambda *_: Attempt(Outcome.PUBLISHED, ["As good."], candidate))
     system.create_topics()
@@ -156,7 +156,7 @@ def test_a_scheduled_candidate_goes_through_every_stage_unasked(system, traffic,
     )
     cluster = Cluster(Connection(system.cluster.connection.settings, service))
     with (
-        closing(Publisher(cluster, models, "field", "retrainer")) as publisher,
+        closing(Publisher(cluster, models, "open", "retrainer")) as publisher,
         ThreadPoolExecutor(1) as pool,
     ):
         retrainer = Retrainer(service, cluster, publisher, tmp_path, settings, lambda *_: candidate)

@@ -10,7 +10,7 @@ from redshank_core.rollout.messages import CHUNK_PREFIX, pack
 from redshank_core.rollout.reports import Stage
 from redshank_core.rollout.settings import ModelSettings
 from redshank_core.rollout.signing import generate_key, read_signing_key, sign
-from tests.redshank_core.rollout.builders import field, flags_everything, flags_nothing, twin
+from tests.redshank_core.rollout.builders import flags_everything, flags_nothing, shipped, twin
 from tests.system.operator import Operator
 from tests.system.system import Feed, scan
 
@@ -32,7 +32,7 @@ def two_detectors(system, traffic):
 
 
 def test_publish_shadow_canary_promote_and_roll_back(system, traffic):
-    operator, old = Operator(system), field().version
+    operator, old = Operator(system), shipped().version
     detectors, feeds, advance = two_detectors(system, traffic)
     advance(0.15)
     new = operator.publish(twin("new"))
@@ -93,11 +93,11 @@ def test_bad_bundles_are_refused_and_detection_goes_on(system, traffic, tmp_path
         system.send(Outgoing(Topic.MODELS, release.key, seal(release)))
         return bundle.version
 
-    other_schema = json.loads(field().files[MANIFEST]) | {"features": ["dur", "proto"]}
+    other_schema = json.loads(shipped().files[MANIFEST]) | {"features": ["dur", "proto"]}
     faults = [
         ("a chunk is missing or damaged", send("tampered", chunks=lambda parts: [p[::-1] for p in parts])),
         ("a chunk is missing or damaged", send("truncated", chunks=lambda parts: parts[:-1])),
-        ("hybrid.onnx is damaged", send("patched", {HYBRID: field().files[HYBRID][:-1] + b"!"})),
+        ("hybrid.onnx is damaged", send("patched", {HYBRID: shipped().files[HYBRID][:-1] + b"!"})),
         ("no trusted key", send("unsigned", seal=lambda release: release.model_dump_json().encode())),
         ("no trusted key", send("foreign", seal=lambda release: sign(stranger, release))),
         ("no trusted key", send("edited", seal=lambda release: sign(key, release).replace(b"test", b"root"))),
@@ -128,7 +128,7 @@ def refusal_of(detector, serial):
 
 
 def test_a_model_that_flags_everything_goes_back_and_one_that_flags_nothing_is_not_promoted(system, traffic):
-    operator, old = Operator(system), field().version
+    operator, old = Operator(system), shipped().version
     # The example has few ordinary flows.
     system.settings |= {"MODELS__LIMITS__WINDOW_FLOWS": 100}
     detectors, feeds, advance = two_detectors(system, traffic)
@@ -178,6 +178,6 @@ def test_without_a_key_the_model_stays_and_overload_falls_back_to_the_student(sy
     system.until(lambda: detector.events("caught up; scoring with the whole model"))
     system.until(lambda: not system.segment("home").student_only)
     system.agrees_with_scan("home", traffic.path, same_window=False)
-    assert system.segment("home").model_version == field().version
+    assert system.segment("home").model_version == shipped().version
     assert detector.events("no trusted key is configured; staying on the local model")
     assert "updates off" in operator.models("list")

@@ -60,6 +60,10 @@ def read_table(path: Path, notify: Callable[[str], None], label: int | None = No
             notify(f"{path}: column {name} is blank or unknown in {count:,} rows, and counts as absent there")
 
 
+def is_unsw_nb15(source: Source) -> bool:
+    return source.credit == _UNSW_NB15["credit"]
+
+
 def _has_unsw_layout(block: Block) -> bool:
     """That of the raw files, or of the train/test CSVs with their `id` or their `attack_cat`."""
     others = set(block.columns) - {*FEATURE_NAMES, "label", ""}

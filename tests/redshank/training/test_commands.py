@@ -113,3 +113,12 @@ def test_a_quick_study_reports_everything_and_resumes(folder):
     in_parallel = redshank(*command, "--jobs", "2", cwd=folder)
     assert in_parallel.stderr.splitlines() == [f"{done} of 22 models" for done in range(23)]
     assert json.loads((folder / "study/figures.json").read_text()) == figures
+
+
+def test_only_a_unsw_nb15_table_is_scored_by_field_unless_a_model_is_named(folder):
+    def profile(*arguments):
+        figures = json.loads(redshank("evaluate", *arguments, "--format", "json", cwd=folder).stdout)
+        return figures["model_version"].partition("-")[0]
+
+    assert profile("train.csv") == "field"
+    assert profile("train.csv", "--model", "open") == profile("site.pcap", "--label", "benign") == "open"

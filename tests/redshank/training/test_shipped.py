@@ -1,8 +1,13 @@
-"""The shipped `field` bundle, on data that it was not trained on."""
+"""The shipped bundles for real networks. UNSW-NB15's test set is measured by hand, once, and never here."""
+
+import json
 
 import numpy as np
 import pytest
 
+from benchmarks.model.cases import Scores, read_traffic
+from benchmarks.recorded import RECORDED
+from detector.settings import DetectorSettings
 from redshank.training.generated import EPISODES, generated_parts
 from redshank.training.inputs import read_rows
 from redshank_core.features import COLUMN, MISSING_FEATURES
@@ -10,11 +15,16 @@ from redshank_core.model.bundle import load_bundle
 from redshank_core.model.scoring import Engine, Scorer
 from redshank_core.vocabulary import CATEGORIES
 from trainer.data.rows import collect
-from trainer.evaluation.evaluate import evaluate, shuffled
+from trainer.evaluation.evaluate import shuffled
 from trainer.evaluation.metrics import confusion_matrix, headline
 
-FIELD = load_bundle("field")
 DOS = CATEGORIES.index("DoS")
+FREE_TERMS = {"Apache-2.0", "BSD-3-Clause", "CC-BY-4.0", "MIT", "Unlicense"}
+
+
+@pytest.fixture(scope="module", params=["open", "field"])
+def bundle(request):
+    return load_bundle(request.param)
 
 
 @pytest.fixture(scope="module")
@@ -23,51 +33,69 @@ def fresh():
 
 
 @pytest.fixture(scope="module")
-def official(data):
-    return read_rows([data / "unsw/test-set.csv.gz"], print)
+def recorded():
+    return list(read_traffic(RECORDED, "cases.tsv"))
 
 
-def test_it_keeps_its_figures_on_the_official_test_set(official):
-    clean = evaluate(FIELD, official)
-    assert clean["binary"]["accuracy"] >= 0.85
-    assert clean["multiclass"]["macro_f1"] >= 0.43
-    corrupted = evaluate(FIELD, official, corrupted=True)
-    assert clean["binary"]["accuracy"] - corrupted["binary"]["accuracy"] <= 0.015
+def record_of(name):
+    return json.loads(load_bundle(name).files["training.json"])
 
 
-def test_the_cascade_agrees_with_the_hybrid(official):
-    order = shuffled(official, 0)
+def test_open_has_fields_recipe_and_only_data_that_is_free_for_any_use():
+    ours, theirs = record_of("open"), record_of("field")
+    assert {source["terms"] for source in ours["sources"]} <= FREE_TERMS
+    assert not ours["inherited_sources"]
+    assert ours["recipe"] == theirs["recipe"] | {"profile": "open"}
+    assert all(source in theirs["sources"] for source in ours["sources"])
+
+
+def test_it_flags_most_quiet_attacks_in_recordings_that_it_was_not_trained_on(bundle, recorded):
+    scores = Scores.of(recorded, [Scorer(bundle).score(each.inputs).attack_probability for each in recorded])
+    assert scores.found() >= len(scores.attacks) / 2
+
+
+@pytest.mark.parametrize("files", ["benign/iot23/*.labeled", "benign/iot23/*.pcap", "benign/uclouvain/*"])
+def test_the_default_is_quiet_on_networks_that_it_was_not_trained_on(data, files):
+    bundle = load_bundle(DetectorSettings().model)
+    rows = read_rows(sorted(data.glob(files)), print, "benign")
+    assert np.mean(Scorer(bundle).score(rows.values).category != 0) <= 0.01
+
+
+def test_the_cascade_agrees_with_the_hybrid(data):
+    field, rows = load_bundle("field"), read_rows([data / "unsw/training-sample.csv.gz"], print)
+    order = shuffled(rows, 0)
     cascade, hybrid = (
-        Scorer(FIELD, e).score(official.values[order]).category for e in (Engine.CASCADE, Engine.HYBRID)
+        Scorer(field, e).score(rows.values[order]).category for e in (Engine.CASCADE, Engine.HYBRID)
     )
     assert np.mean((cascade == 0) == (hybrid == 0)) >= 0.995
-    ours, theirs = (headline(confusion_matrix(official.category[order], each)) for each in (cascade, hybrid))
+    ours, theirs = (headline(confusion_matrix(rows.category[order], each)) for each in (cascade, hybrid))
     assert ours["multiclass"]["macro_f1"] >= theirs["multiclass"]["macro_f1"] - 0.01
 
 
 @pytest.mark.parametrize("zeek", [False, True])
-def test_it_tells_new_generated_scenes_apart(fresh, zeek):
+def test_it_tells_new_generated_scenes_apart(bundle, fresh, zeek):
     values = fresh.values.copy()
     if zeek:
         values[:, [COLUMN[name] for names in MISSING_FEATURES.values() for name in names]] = np.nan
-    flagged = Scorer(FIELD).score(values).category != 0
+        values[:, len(COLUMN) :] = np.nan
+    flagged = Scorer(bundle).score(values).category != 0
     assert flagged[fresh.category == 0].mean() < 0.03
     assert flagged[fresh.category != 0].mean() > 0.9
 
 
-def test_a_flood_in_the_window_hides_no_other_attack(fresh):
+def test_a_flood_in_the_window_hides_no_other_attack(bundle, fresh):
     others = fresh.values[(fresh.category != 0) & (fresh.category != DOS)]
     flood = np.repeat(fresh.values[fresh.category == DOS][:1], 10_000, axis=0)
-    scorer = Scorer(FIELD, Engine.STUDENT)
+    scorer = Scorer(bundle, Engine.STUDENT)
     scorer.score(flood)
     assert scorer.window.current.max() == 0
     scorer.engine = Engine.HYBRID
-    calm = Scorer(FIELD, Engine.HYBRID).score(others).category != 0
+    calm = Scorer(bundle, Engine.HYBRID).score(others).category != 0
     assert (scorer.score(others).category != 0)[calm].mean() >= 0.99
 
 
-def test_a_flood_is_explained_by_its_counts(fresh):
-    scorer = Scorer(FIELD)
+def test_a_flood_is_explained_by_its_counts(bundle, fresh):
+    scorer = Scorer(bundle)
     weights = scorer.explain(fresh.values[fresh.category == DOS][::10])
     assert weights.sum(axis=1) == pytest.approx(1, abs=1e-4)
     assert weights.mean(axis=0).argmax() in {

@@ -18,7 +18,7 @@ from redshank_core.feedback.topic import read_feedback
 from redshank_core.kafka.local import LocalTopics
 from redshank_core.rollout.signing import generate_key
 from tests.command import redshank
-from tests.redshank_core.rollout.builders import field, twin
+from tests.redshank_core.rollout.builders import shipped, twin
 from tests.system.network import CLIENT, SERVER, Network
 from tests.system.system import scan
 from trainer.output import prepare_output, write_bundle
@@ -143,7 +143,7 @@ def test_only_a_model_that_a_trusted_key_has_signed_is_run(box, packets, command
 
     promote("stranger", theirs)
     box.until(lambda: len(watch.events("model refused")) == 2)
-    assert running() == [field().version]
+    assert running() == [shipped().version]
     version = promote("signed", ours)
     box.until(lambda: running() == [version])
     feed(watch, pcap([]) + between(packets, 0, SECONDS))

@@ -20,7 +20,7 @@ from redshank_core.flows import END_OF_INPUT, FlowBatch, concat
 from redshank_core.kafka.records import Outgoing
 from redshank_core.kafka.topics import Topic
 from sensors.replay import Replay
-from tests.redshank_core.rollout.builders import field
+from tests.redshank_core.rollout.builders import shipped
 
 SETTINGS = Settings()
 FILE, LIVE = SimpleNamespace(live=False, fingerprint="file"), SimpleNamespace(live=True, fingerprint=None)
@@ -33,7 +33,7 @@ class KilledError(Exception):
 @contextmanager
 def running(folder, source, show, settings=SETTINGS):
     with hold_folder(folder, "redshank") as topics, closing(Journal(folder, topics, show)) as journal:
-        outside = Outside(ModelLoader(topics, set(), field(), {}), FeedbackLog(topics), 120)
+        outside = Outside(ModelLoader(topics, set(), shipped(), {}), FeedbackLog(topics), 120)
         stage = DetectorStage(settings.detector, settings.catalogue(), 0, outside)
         pipeline = Pipeline(stage, settings.sensor, source, journal.add, journal.next_offset)
         if state := read_checkpoint(topics):

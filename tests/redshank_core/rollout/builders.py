@@ -11,7 +11,7 @@ from redshank_core.model.bundle import Bundle, load_bundle
 from redshank_core.model.manifest import Vectors
 from redshank_core.vocabulary import CATEGORIES, NORMAL
 
-field = functools.cache(lambda: load_bundle("field"))
+shipped = functools.cache(lambda: load_bundle("open"))
 
 
 def segment(name, **fields):
@@ -21,7 +21,7 @@ def segment(name, **fields):
 
 def twin(name):
     """Another version that scores as the shipped one does."""
-    return Bundle.seal(field().manifest, field().files | {layout.CARD: name.encode()})
+    return Bundle.seal(shipped().manifest, shipped().files | {layout.CARD: name.encode()})
 
 
 def flags_everything():
@@ -33,7 +33,7 @@ def flags_nothing():
 
 
 def _constant(category):
-    width, answer = len(field().preprocess.features), np.eye(len(CATEGORIES), dtype=np.float32)[category]
+    width, answer = shipped().preprocess.width, np.eye(len(CATEGORIES), dtype=np.float32)[category]
     graph = helper.make_graph(
         [helper.make_node("Gemm", ["features", "zeros", "answer"], ["probabilities"])],
         "constant",
@@ -45,10 +45,10 @@ def _constant(category):
         ],
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
-    values = Vectors.model_validate_json(field().files[layout.VECTORS]).values
+    values = Vectors.model_validate_json(shipped().files[layout.VECTORS]).values
     expected = [answer.tolist()] * len(values)
     files = dict.fromkeys((layout.HYBRID, layout.STUDENT), model.SerializeToString())
     files[layout.VECTORS] = (
         Vectors(values=values, hybrid=expected, student=expected).model_dump_json().encode()
     )
-    return Bundle.seal(field().manifest, field().files | files)
+    return Bundle.seal(shipped().manifest, shipped().files | files)

@@ -16,7 +16,7 @@ from redshank_core.rollout import publisher, retained
 from redshank_core.rollout.reports import MODEL_REFUSED, Stage, Trial
 from redshank_core.rollout.settings import ModelSettings
 from redshank_core.rollout.signing import generate_key, read_trusted_keys
-from tests.redshank_core.rollout.builders import field, segment, twin
+from tests.redshank_core.rollout.builders import segment, shipped, twin
 
 A, B = twin("a"), twin("b")
 
@@ -42,11 +42,11 @@ class Site:
     def signer(self, name, trusts=(), **limits):
         trusted = [self.keys[each] for each in trusts]
         settings = ModelSettings(signing_key=self.folder / name, trusted_keys=trusted, limits=limits)
-        return publisher.Publisher(self, settings, "field", name)
+        return publisher.Publisher(self, settings, "open", name)
 
     def worker(self):
         trusted = read_trusted_keys(ModelSettings(trusted_keys=list(self.keys.values())))
-        return loader.ModelLoader(self, trusted, field(), self.notes)
+        return loader.ModelLoader(self, trusted, shipped(), self.notes)
 
 
 class Reader:
@@ -152,7 +152,7 @@ def test_a_refused_candidate_is_tried_again_and_then_reaches_the_partition(site,
 
 def test_the_first_ancestor_is_the_earliest_that_can_be_had(site):
     lineage = (B.version, A.version, twin("lost").version)
-    child = Bundle.seal(field().manifest.model_copy(update={"lineage": lineage}), field().files)
+    child = Bundle.seal(shipped().manifest.model_copy(update={"lineage": lineage}), shipped().files)
     assert site.signer("ada").first_ancestor(child).version == A.version
 
 

@@ -12,7 +12,7 @@ from redshank_core.rollout.retained import flagged, missed_attacks, shipped_atta
 from redshank_core.rollout.settings import ModelSettings
 from redshank_core.rollout.signing import generate_key, read_signing_key, read_trusted_keys, sign, verify
 from tests.redshank_core.feedback.builders import incident, mark
-from tests.redshank_core.rollout.builders import field, flags_everything, flags_nothing, twin
+from tests.redshank_core.rollout.builders import flags_everything, flags_nothing, shipped, twin
 
 
 @pytest.fixture
@@ -48,17 +48,17 @@ def test_only_what_a_trusted_key_signed_is_read(settings):
 
 
 def test_retained_attacks_count_only_where_the_current_model_finds_them():
-    assert all(flagged(field(), values).mean() > 0.8 for values in shipped_attacks().values())
-    assert "tcp scan (0% of flows" in missed_attacks(flags_nothing(), field())
-    assert not missed_attacks(twin("same"), field())
+    assert all(flagged(shipped(), values).mean() > 0.8 for values in shipped_attacks().values())
+    assert "tcp scan (0% of flows" in missed_attacks(flags_nothing(), shipped())
+    assert not missed_attacks(twin("same"), shipped())
     assert not missed_attacks(flags_nothing(), flags_nothing())
 
 
 def test_a_confirmed_incident_is_retained_until_its_mark_is_undone():
     lookup = [0.02, 17, 1, 1, 1, 1, 70, 130, 50, 64, 64, *[0] * 15, 70, 130, 0, 0, *[1] * 6, 0, 0, 0, 1, 1, 0]
     log = [mark(incident(), attack=True, examples=[lookup])]
-    assert "incident a1" in missed_attacks(field(), flags_everything(), log)
-    assert "incident a1" not in missed_attacks(field(), flags_everything(), [*log, undo(log, "a1", "bob")])
+    assert "incident a1" in missed_attacks(shipped(), flags_everything(), log)
+    assert "incident a1" not in missed_attacks(shipped(), flags_everything(), [*log, undo(log, "a1", "bob")])
 
 
 def test_quiet_attacks_are_retained_between_models_that_read_content(monkeypatch):
