@@ -118,6 +118,8 @@ class Intel(Detection):
             f"{event}: find the program that calls, and {advice}.",
             Severity.HIGH if talked else Severity.MEDIUM,
             culprit=Party.RECEIVER,
+            # A listed name may lead to a shared address, and a client can give any name.
+            sure=not case.text("name"),
         )
 
 
