@@ -118,8 +118,8 @@ class Classifier(Detection):
 
     def describe(self, case: Case, who: Who) -> Description:
         summary = (
-            f"The classifier took {count(case.flows, 'flow')} from {who.sender} to {who.receiver} "
-            f"{on_service(case)} in {duration(case.seconds)} for an attack, which is rare here: "
+            f"The classifier suspects an attack in {count(case.flows, 'flow')} from {who.sender} "
+            f"to {who.receiver} {on_service(case)} in {duration(case.seconds)}, which is rare here: "
             "look at the sample flows."
         )
         measures = {"flagged_share": (1, case.most("usual")), "flows": case.flows}

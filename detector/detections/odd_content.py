@@ -66,7 +66,7 @@ class OddContent(Detection):
 
     def describe(self, case: Case, who: Who) -> Description:
         summary = (
-            f"The classifier took {count(case.flows, 'connection')} from {who.sender} to {who.receiver} "
-            f"{on_service(case)} for an attack: look at what was said in the sample flows' packets."
+            f"The classifier suspects an attack in {count(case.flows, 'connection')} from {who.sender} "
+            f"to {who.receiver} {on_service(case)}: look at what was said in the sample flows' packets."
         )
         return Description(summary, Severity.LOW, {"flows": case.flows}, confidence=0)
