@@ -26,7 +26,7 @@ class OddContent(Detection):
     hold, idle = 2 * MINUTE, 2 * DAY
 
     class Settings(Detection.Settings):
-        probability: float = Field(0.8, ge=0.5, lt=1, description="The least attack probability.")
+        probability: float = Field(0.9, ge=0.5, lt=1, description="The least attack probability.")
 
     def observe(self, flows: Flows) -> Iterator[Findings]:
         if not (
