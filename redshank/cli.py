@@ -12,7 +12,6 @@ import typer
 
 from redshank.commands import COMMANDS
 from redshank.output.terminal import say
-from redshank.without_pandas import keep_pandas_from_arrow
 from redshank_core.errors import InputError
 
 BAD_INPUT = 2
@@ -68,7 +67,6 @@ def _run(arguments: list[str]) -> int:
         raise InputError(f"no command named {name!r}; the commands are {', '.join(COMMANDS)}")
     # NumPy's import starts a thread for each core, which spins while it waits for work that we do not have.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    keep_pandas_from_arrow()
     # Imports make a million objects and no garbage; looking through them again and again slows the start.
     gc.disable()
     command = typer.main.get_command(importlib.import_module(f"redshank.commands.{name}").app)

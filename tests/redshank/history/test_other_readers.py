@@ -13,6 +13,7 @@ import pytest
 
 from benchmarks.deployment import free_port
 from redshank_core.flows import concat
+from tests.conftest import ROOT
 from tests.redshank.forward.receivers import eventually, serving
 from tests.redshank.history.builders import found, lines, rows, series, store
 from tests.redshank.output.test_flows import asking, named
@@ -22,6 +23,7 @@ FLOWS = concat([named(b"api.example"), asking(b"a.example", b"b.example"), serie
 QUERY = """SELECT segment, src_ip, count(*) AS flows, sum(src_bytes) AS bytes, max(name) AS name,
     max(questions) AS questions, count(DISTINCT day) AS days FROM {} GROUP BY segment, src_ip ORDER BY 1, 2"""
 KEY, SECRET = "test-key", "test-secret"
+CHDB = ROOT / "build" / "chdb"
 CLICKHOUSE = "import chdb, sys; print(chdb.query(sys.argv[1], 'JSONEachRow'))"
 
 
@@ -59,8 +61,12 @@ def endpoint(tmp_path):
 
 
 def clickhouse(table):
+    if not CHDB.is_dir():
+        pytest.skip("this needs chdb, which scripts/test installs")
     command = [sys.executable, "-c", CLICKHOUSE, QUERY.format(table)]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    result = subprocess.run(
+        command, env=os.environ | {"PYTHONPATH": str(CHDB)}, capture_output=True, text=True, check=False
+    )
     assert result.returncode == 0, result.stderr
     return list(map(json.loads, result.stdout.strip().splitlines()))
 
