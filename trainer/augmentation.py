@@ -7,12 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from redshank_core.features import MISSING_FEATURES
 from redshank_core.model.entropy import entropy, histogram
 from redshank_core.model.inputs import CONTENT_NAMES
-from redshank_core.model.preprocessing import ABSENT
+from redshank_core.model.preprocessing import ABSENT, NOT_IN_LOGS
 
-_NOT_IN_ZEEK = frozenset(name for names in MISSING_FEATURES.values() for name in names)
 # How busy a flow's hosts are, how fast its path is, and its hosts' TCP stacks.
 _SURROUNDINGS = (
     "ct_srv_src ct_srv_dst ct_dst_ltm ct_src_ltm ct_src_dport_ltm ct_dst_sport_ltm ct_dst_src_ltm",
@@ -52,7 +50,7 @@ def as_from_logs(
     """Take from a share of the rows what Zeek's logs lack, and from half of those the names and requests."""
     chances = np.full(scaled.shape[1], share)
     chances[: len(features)] *= [
-        1 if name in _NOT_IN_ZEEK else (name in CONTENT_NAMES) / 2 for name in features
+        1 if name in NOT_IN_LOGS else (name in CONTENT_NAMES) / 2 for name in features
     ]
     return np.where(random.random((len(scaled), 1)) < chances, np.float32(ABSENT), scaled)
 

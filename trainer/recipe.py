@@ -70,12 +70,13 @@ _PROFILES: dict[str, dict[str, Any]] = {
         "varied_windows": True,
         "moved_share": 0.35,
         "weight_decay": 0.05,
-        "caution": 2.2,
-        "caution_without_data": 3.4,
+        "caution": 1.2,
+        "caution_without_data": 2.0,
     },
 }
-# The name of a model whose data is free for any use.
-_PROFILES["open"] = _PROFILES["field"]
+# The same training on data that is free for any use. That has less real harmless traffic, so the model
+# needs a higher threshold to flag as little of it.
+_PROFILES["open"] = _PROFILES["field"] | {"caution": 2.2, "caution_without_data": 3.4}
 
 
 def recipe_for(settings: TrainerSettings) -> Recipe:

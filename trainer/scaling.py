@@ -69,7 +69,9 @@ def _quantile_scaling(rows: Rows, sample: np.ndarray, recipe: Recipe) -> Scaling
         learnt = _above_absent(np.cumsum(cuts)[: len(ladder.steps)])
         places = _LEARNT * learnt + (1 - _LEARNT) * _above_absent(ladder.quantiles)
         curves.append(_curve(name, ladder.steps, places))
-    return Scaling(curves=tuple(curves), shape=recipe.shape)
+    unread, untimed = np.isnan(values[:, [INPUT_COLUMN["recognised"], INPUT_COLUMN["sinpkt"]]]).T
+    as_logs = recipe.shape and not unread.all() and bool(untimed[unread].all())
+    return Scaling(curves=tuple(curves), shape=recipe.shape, unread_as_logs=as_logs)
 
 
 def _cut_worth(levels: np.ndarray, category: np.ndarray, seed: int) -> np.ndarray:

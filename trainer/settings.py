@@ -55,7 +55,7 @@ class TrainerSettings(Section):
     seed: int = Field(0, ge=0, lt=2**32, description="The seed of every random choice in training.")
     profile: Profile = Field(
         "field",
-        description="`paper` as published, or `field` for real networks. `open` is `field` by another name.",
+        description="`paper` as published, `field` for real networks, or that with a higher threshold.",
     )
     epochs: int | None = Field(
         None, ge=1, description="Passes over the training rows. Default: the profile's."

@@ -43,7 +43,9 @@ Model = Callable[[Rows, Recipe, list[Traffic]], State]
 def hybrid(rows: Rows, recipe: Recipe, traffic: list[Traffic]) -> State:
     """Each case's probabilities, in one array, for each of _ZEROED."""
     fitted, answers = fit(rows, recipe), {}
-    for name, columns in _ZEROED.items() if recipe == variant("Full") else [("as it is", slice(0))]:
+    for name, columns in (
+        _ZEROED.items() if recipe == variant("Full", recipe.profile) else [("as it is", slice(0))]
+    ):
         scaled = [fitted.preprocess(each.inputs) for each in traffic]
         for each in scaled:
             each[:, columns] = 0
@@ -110,14 +112,14 @@ def main() -> None:
     prepare_device(TrainerSettings(device="cpu"))
     parts = training_parts(options.bundle, data, options.lab)
     traffic = list(read_traffic(data / "corpus", "attacks.tsv", "ordinary.tsv"))
-    folds, full = list(by_source(parts, traffic)), variant("Full")
+    folds, full = list(by_source(parts, traffic)), variant("Full", options.bundle)
 
     def rows() -> Iterator[tuple[object, ...]]:
         yield from (figures(f"Full, {name}", each) for name, each in scores(folds, full).items())
         if options.ablation:
             yield figures("LightGBM", scores(folds, full, lightgbm)["as it is"])
             for name in list(VARIANTS)[1:]:
-                yield figures(name, scores(folds, variant(name))["as it is"])
+                yield figures(name, scores(folds, variant(name, options.bundle))["as it is"])
         for name, families in _TECHNIQUES.items() if options.techniques else ():
             yield figures(f"{name} left out", scores([without(families, parts, traffic)], full)["as it is"])
 

@@ -16,7 +16,7 @@ from trainer.data.tables import read_table
 from trainer.fitting import Fitted, Fitting
 from trainer.recipe import Recipe, recipe_for
 from trainer.scaling import fit_scaling
-from trainer.settings import TrainerSettings
+from trainer.settings import Profile, TrainerSettings
 from trainer.training import run_id
 
 CACHE = Path("build/model")
@@ -32,8 +32,8 @@ VARIANTS: dict[str, dict[str, Any]] = {
 }
 
 
-def variant(name: str, **changes: Any) -> Recipe:
-    recipe, changes = recipe_for(TrainerSettings()), VARIANTS[name] | changes
+def variant(name: str, profile: Profile = "field", **changes: Any) -> Recipe:
+    recipe, changes = recipe_for(TrainerSettings(profile=profile)), VARIANTS[name] | changes
     of_network = {key: changes.pop(key) for key in list(changes) if hasattr(recipe.network, key)}
     return recipe.model_copy(update=changes | {"network": recipe.network.model_copy(update=of_network)})
 

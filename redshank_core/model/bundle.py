@@ -77,7 +77,7 @@ def load_bundle(name_or_dir: str | Path) -> Bundle:
     folder = SHIPPED / name_or_dir if name_or_dir in SHIPPED_NAMES else Path(name_or_dir).expanduser()
     if not (folder / layout.MANIFEST).is_file():
         raise InputError(
-            f"model {name_or_dir}: not a folder with a {layout.MANIFEST}, nor {' or '.join(SHIPPED_NAMES)}"
+            f"model {name_or_dir}: not a folder with a {layout.MANIFEST}, nor one of {', '.join(SHIPPED_NAMES)}"
         )
     try:
         files = {layout.MANIFEST: _read(folder / layout.MANIFEST, MAX_BUNDLE_BYTES)}

@@ -9,12 +9,13 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from redshank_core.features import CATEGORICAL, FEATURE_NAMES
+from redshank_core.features import CATEGORICAL, FEATURE_NAMES, MISSING_FEATURES
 from redshank_core.jit import kernel
 from redshank_core.model.inputs import INPUT_COLUMN, NAMED_INPUTS, SHAPE_WIDTH, widened
 
 # What an unknown value, or a name that training never saw, becomes. Corruption zeroes to the same.
 ABSENT = 0.0
+NOT_IN_LOGS = frozenset(name for names in MISSING_FEATURES.values() for name in names)
 
 _DROPPED_BITS = 15
 _FIRST, _LAST = np.array([2.0**-24, 2.0**64], np.float32).view(np.uint32) >> _DROPPED_BITS
@@ -49,6 +50,8 @@ class Scaling(BaseModel):
 
     curves: tuple[Curve, ...] = Field(min_length=1, max_length=len(NAMED_INPUTS))
     shape: bool = False
+    # It has seen flows without content only as a log has them, so all such flows are shown to it that way.
+    unread_as_logs: bool = False
 
 
 class Preprocessor:
@@ -57,7 +60,10 @@ class Preprocessor:
         self.features = tuple(curve.feature for curve in scaling.curves)
         self.columns = np.array([INPUT_COLUMN[name] for name in self.features])
         self.width = len(self.features) + SHAPE_WIDTH * scaling.shape
-        self.reads_content = bool(scaling.shape or self.columns.max() >= len(FEATURE_NAMES))
+        self.reads_content = bool(
+            scaling.shape or scaling.unread_as_logs or self.columns.max() >= len(FEATURE_NAMES)
+        )
+        self._not_in_logs = np.flatnonzero([name in NOT_IN_LOGS for name in self.features])
         grid = (np.arange(_FIRST, _LAST + 1, dtype=np.uint32) << _DROPPED_BITS).view(np.float32)
         grid[0] = 0
         self._tables = np.stack([_tabulate(curve, grid) for curve in scaling.curves])
@@ -70,6 +76,8 @@ class Preprocessor:
         with np.errstate(over="ignore", invalid="ignore"):
             values = np.require(values, np.float32, ["C", "A", "W"])
         _look_up(values, self.columns, self._tables, scaled)
+        if self.scaling.unread_as_logs:
+            scaled[np.ix_(np.isnan(values[:, INPUT_COLUMN["recognised"]]), self._not_in_logs)] = ABSENT
         return scaled
 
 

@@ -8,7 +8,7 @@ from redshank_core.model.bundle import Bundle
 from redshank_core.model.entropy import EntropyWindow
 from redshank_core.model.inputs import NAMED_INPUTS, SHAPE_PARTS, model_inputs, widened
 from redshank_core.model.preprocessing import ABSENT
-from redshank_core.model.verdicts import Verdicts, certainty, decide
+from redshank_core.model.verdicts import ATTACK_THRESHOLD, Verdicts, certainty, decide
 from redshank_core.state import State
 from redshank_core.vocabulary import NORMAL
 
@@ -48,7 +48,7 @@ class Scorer:
         weights = self.bundle.category_weights
         if self.engine == Engine.HYBRID:
             self.hybrid_rows += len(scaled)
-            return decide(self._hybrid(scaled, entropies[block]), weights)
+            return decide(self._under_window(scaled, entropies[block]), weights)
         verdicts = decide(self.bundle.student(features=scaled), weights)
         if self.engine == Engine.CASCADE:
             cascade = self.bundle.manifest.cascade
@@ -58,7 +58,9 @@ class Scorer:
             )
             if len(unsure):
                 self.hybrid_rows += len(unsure)
-                verdicts[unsure] = decide(self._hybrid(scaled[unsure], entropies[block[unsure]]), weights)
+                verdicts[unsure] = decide(
+                    self._under_window(scaled[unsure], entropies[block[unsure]]), weights
+                )
         return verdicts
 
     def explain(self, values: np.ndarray) -> np.ndarray:
@@ -92,6 +94,20 @@ class Scorer:
         self.window = EntropyWindow(self.bundle.training_histogram)
         if state["model_version"] == self.bundle.version:
             self.window.restore(state["window"])
+
+    def _under_window(self, scaled: np.ndarray, entropy: np.ndarray) -> np.ndarray:
+        """An attacker can fill the window, so it may add a flag and never takes one away.
+
+        Models of the 42 features alone heed it both ways, as the paper does.
+        """
+        found, calm = self._hybrid(scaled, entropy), self.bundle.training_entropy
+        if not self.bundle.preprocess.reads_content:
+            return found
+        (passed,) = np.nonzero((1 - found[:, NORMAL] <= ATTACK_THRESHOLD) & (entropy != calm).any(axis=1))
+        again = self._hybrid(scaled[passed], np.tile(calm, (len(passed), 1)))
+        flagged = 1 - again[:, NORMAL] > ATTACK_THRESHOLD
+        found[passed[flagged]] = again[flagged]
+        return found
 
     def _hybrid(self, scaled: np.ndarray, entropy: np.ndarray) -> np.ndarray:
         # A flood's flows are alike, and the hybrid is slow, so it sees each different row once.

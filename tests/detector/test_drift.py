@@ -32,7 +32,11 @@ def merged(batches, keep=lambda name, day: True):
 
 def reports(batch, size=200):
     """Each day's, with a restore after every batch."""
-    probabilities, watch, found = Scorer(bundle()).score(batch.values).attack_probability, DriftWatch(), []
+    probabilities, watch, found = (
+        Scorer(bundle()).score(batch.values, batch.flows).attack_probability,
+        DriftWatch(),
+        [],
+    )
     for rows in (slice(at, at + size) for at in range(0, len(batch), size)):
         watch.add(FeatureBatch(batch.flows[rows], batch.values[rows], 0), probabilities[rows], bundle())
         saved, watch = encode_state(watch.snapshot()), DriftWatch()

@@ -156,7 +156,8 @@ def test_cuts_between_batches_do_not_show(listing):
     whole, detector = listing(text).process("lab", HOME, batch).incidents, listing(text)
     parts = [detector.process("lab", HOME, part).incidents for part in cut(batch, range(1, len(batch)))]
     assert joined(parts) == whole
-    assert (whole[0].response.block, final(whole)[0].response.shared) == ((STRANGER.ip,), (STRANGER.ip,))
+    first, last = whole[0].response, final(whole)[0].response
+    assert (first.block, first.block_if_confirmed, last.shared) == ((), (STRANGER.ip,), (STRANGER.ip,))
 
 
 def test_a_reloaded_list_reaches_every_segment(tmp_path):

@@ -19,6 +19,7 @@ from trainer.evaluation.evaluate import shuffled
 from trainer.evaluation.metrics import confusion_matrix, headline
 
 DOS = CATEGORIES.index("DoS")
+THRESHOLD = ("caution", "caution_without_data")
 FREE_TERMS = {"Apache-2.0", "BSD-3-Clause", "CC-BY-4.0", "MIT", "Unlicense"}
 
 
@@ -45,7 +46,9 @@ def test_open_has_fields_recipe_and_only_data_that_is_free_for_any_use():
     ours, theirs = record_of("open"), record_of("field")
     assert {source["terms"] for source in ours["sources"]} <= FREE_TERMS
     assert not ours["inherited_sources"]
-    assert ours["recipe"] == theirs["recipe"] | {"profile": "open"}
+    assert ours["recipe"] == theirs["recipe"] | {key: ours["recipe"][key] for key in THRESHOLD} | {
+        "profile": "open"
+    }
     assert all(source in theirs["sources"] for source in ours["sources"])
 
 
@@ -59,6 +62,13 @@ def test_the_default_is_quiet_on_networks_that_it_was_not_trained_on(data, files
     bundle = load_bundle(DetectorSettings().model)
     rows = read_rows(sorted(data.glob(files)), print, "benign")
     assert np.mean(Scorer(bundle).score(rows.values).category != 0) <= 0.01
+
+
+def test_the_default_is_as_quiet_on_flows_of_the_42_features_alone(data):
+    """As a sensor of 0.1.0 sends them, and as `redshank features` writes them."""
+    rows = read_rows(sorted(data.glob("home/*.pcap")), print, "benign")
+    verdicts = Scorer(load_bundle(DetectorSettings().model)).score(rows.values[:, : len(COLUMN)])
+    assert np.mean(verdicts.category != 0) <= 0.01
 
 
 def test_the_cascade_agrees_with_the_hybrid(data):

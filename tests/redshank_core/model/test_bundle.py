@@ -62,7 +62,7 @@ def test_right_hashes_do_not_excuse_wrong_content(files, message):
 
 
 def test_a_folder_that_is_no_bundle_is_named(tmp_path):
-    with pytest.raises(InputError, match="nor field or paper"):
+    with pytest.raises(InputError, match="nor one of open, field, paper"):
         load_bundle(tmp_path)
     (tmp_path / "manifest.json").write_text("{")
     with pytest.raises(InputError, match="damaged"):
