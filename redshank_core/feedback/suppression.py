@@ -30,7 +30,7 @@ class Suppressor:
         self.marks = {action.incident: action for action in actions if isinstance(action, Mark)}
         self._false_alarms: dict[tuple[object, ...], list[Mark]] = {}
         for mark in (each for each in self.marks.values() if each.hides_repeats):
-            key = (mark.segment, mark.kind, mark.reported_as, mark.src_ip, mark.dest_ip, mark.port)
+            key = (mark.segment, mark.kind, mark.src_ip, mark.dest_ip, mark.port)
             self._false_alarms.setdefault(key, []).append(mark)
 
     def apply(self, incident: Incident) -> Incident:
@@ -45,8 +45,10 @@ class Suppressor:
             if is_as_marked(incident, mark):
                 return mark.id
         ends = (incident.src_ip, incident.dest_ip, incident.evidence.dest_port)
-        for mark in self._false_alarms.get((incident.segment, incident.kind, incident.category, *ends), ()):
-            if incident.last_seen - mark.time < REPEATS_HIDDEN and is_as_marked(incident, mark):
+        for mark in self._false_alarms.get((incident.segment, incident.kind, *ends), ()):
+            # The model may name a category only after an incident's first revision.
+            alike = incident.category in (None, mark.reported_as) or mark.reported_as is None
+            if alike and incident.last_seen - mark.time < REPEATS_HIDDEN and is_as_marked(incident, mark):
                 return mark.id
         extent = Extent.of(incident)
         return next((rule.action.id for rule in self._rules if rule.covers(incident, extent)), None)

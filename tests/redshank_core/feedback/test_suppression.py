@@ -15,6 +15,11 @@ def hidden_by(log, one):
     return Suppressor(log).apply(one).suppressed_by
 
 
+def test_a_repeat_is_hidden_before_the_model_has_named_its_category():
+    false_alarm = mark(incident(category="Reconnaissance"), False)
+    assert hidden_by([false_alarm], incident(id="b2", category=None)) == false_alarm.id
+
+
 @pytest.mark.parametrize(
     ("conditions", "other"),
     [
