@@ -27,6 +27,7 @@ from trainer.settings import TrainerSettings
 from trainer.study.baseline import lightgbm_answers
 
 _HELD_SHARE, _MOST_ROWS = 0.25, 20_000
+_EPOCHS = 50
 _IN_ALL_TABLES = ("dur", "proto", "service", "state", "sbytes", "dbytes")
 
 
@@ -62,11 +63,11 @@ def ablation(training: Rows, test: Rows) -> Iterator[tuple[object, ...]]:
         )
 
     inputs = tuple(name for name in variant("Full").inputs if name in FEATURE_NAMES)
-    recipes = {name: variant(name, shape=False, inputs=inputs) for name in VARIANTS}
+    recipes = {name: variant(name, shape=False, inputs=inputs, epochs=_EPOCHS) for name in VARIANTS}
     full = recipes["Full"]
     yield row("LightGBM", lightgbm_answers(training, test, np.arange(len(test)), full, True)["category"])
     for name in ("Full", "No DNN"):
-        recipes[f"{name}, twice the epochs"] = recipes[name].model_copy(update={"epochs": 2 * full.epochs})
+        recipes[f"{name}, half the epochs"] = recipes[name].model_copy(update={"epochs": _EPOCHS // 2})
     for name, recipe in recipes.items():
         yield row(
             name,

@@ -12,12 +12,14 @@ from pathlib import Path
 
 import numpy as np
 
+from detector.settings import DetectorSettings
 from redshank.synthetic.training.hostile import HOSTILE
 from redshank.training.captures import capture_parts
 from redshank.training.generated import generated_parts
 from redshank.training.label_file import read_label_file
+from redshank_core.model.bundle import load_bundle
 from redshank_core.model.inputs import NAMED_INPUTS
-from redshank_core.rollout.retained import SHIPPED_ATTACKS
+from redshank_core.rollout.retained import SHIPPED_ATTACKS, flagged
 from redshank_core.state import encode_state
 from redshank_core.vocabulary import NORMAL
 from trainer.data.rows import Part
@@ -46,11 +48,12 @@ def _recorded(path: Path) -> Iterator[Scene]:
 
 
 def _by_kind(scenes: Iterator[Scene]) -> dict[str, np.ndarray]:
-    """A kind's captures take turns in giving a row."""
+    """A kind's captures take turns in giving a row. Only what the default model finds can be lost."""
     found: dict[str, list[np.ndarray]] = defaultdict(list)
-    random, kept = np.random.default_rng(0), {}
+    random, kept, default = np.random.default_rng(0), {}, load_bundle(DetectorSettings().model)
     for name, parts in scenes:
         rows = np.concatenate([part.values[part.category != NORMAL] for part in parts])
+        rows = rows[flagged(default, rows)]
         found[name.replace("_", " ")].append(random.permutation(rows)[:_ROWS_PER_KIND])
     for name, captures in found.items():
         turns = np.concatenate([np.arange(len(each)) + random.random() for each in captures])
