@@ -36,7 +36,7 @@ class AsStrictAsCuda(TorchDispatchMode):
                 return torch.full(args[0].shape, 0.01, dtype=args[0].dtype)
             if operation is not aten.copy_.default:
                 assert all(each.is_meta or not each.dim() for each in tensors), f"{operation} mixes devices"
-            self.updates += operation.overloadpacket is aten._fused_adam_
+            self.updates += operation.overloadpacket is aten._fused_adamw_
         return operation(*args, **kwargs)
 
 
@@ -48,11 +48,10 @@ def test_a_run_on_another_device_resumes_and_ends_in_a_bundle(profile, tmp_path,
             raise KeyboardInterrupt
 
     monkeypatch.setattr(import_module("torch.optim.adam"), "_device_dtype_check_for_fused", lambda _: None)
-    monkeypatch.setattr("trainer.fitting._STEPS_BEFORE_ANCHOR", 1)
     # The exporter cannot trace through a dispatch mode.
     monkeypatch.setattr(torch.onnx, "export", _disable_current_modes()(torch.onnx.export))
     torch.set_num_threads(1)
-    rows, recipe = made_up_rows(140), small_recipe(profile, epochs=2, inputs=("dur", "sbytes"))
+    rows, recipe = made_up_rows(140), small_recipe(profile, epochs=2, inputs=("dur", "sbytes", "recognised"))
     with AsStrictAsCuda() as device:
         with pytest.raises(KeyboardInterrupt):
             train(rows, recipe, device=META, checkpoint=tmp_path / "saved", progress=interrupt)

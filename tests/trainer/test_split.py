@@ -85,5 +85,5 @@ def test_a_large_spool_gives_the_same_rows(monkeypatch):
     monkeypatch.setattr("trainer.data.rows._MAPPED_BYTES", 0)
     spooled, index = made_up_rows(50), np.array([49, 0, 7, 7])
     assert spooled.spool is not None
-    assert np.array_equal(spooled.take(index), mapped.values[index])
+    assert np.array_equal(spooled.take(index), mapped.values[index], equal_nan=True)
     assert spooled.digest() == mapped.digest()

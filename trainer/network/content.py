@@ -77,8 +77,8 @@ class ContentHybrid(nn.Module):
         if not self.training:
             return branch(shape) * present.unsqueeze(1)
         # The same, without the work for a table's rows.
-        output = shape.new_zeros(len(shape), branch.width)
-        return output.index_put((present,), branch(shape[present])) if present.any() else output
+        output, (rows,) = shape.new_zeros(len(shape), branch.width), torch.where(present.cpu())
+        return output.index_put((rows,), branch(shape[rows])) if len(rows) else output
 
     def _dropped(self, outputs: list[Tensor]) -> list[Tensor]:
         """Row by row, since rows differ in the branches that they have. None loses all of its own."""
