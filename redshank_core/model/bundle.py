@@ -76,9 +76,8 @@ def load_bundle(name_or_dir: str | Path) -> Bundle:
     """A shipped bundle by name, or any other by its folder (`./field` for a folder of that name)."""
     folder = SHIPPED / name_or_dir if name_or_dir in SHIPPED_NAMES else Path(name_or_dir).expanduser()
     if not (folder / layout.MANIFEST).is_file():
-        raise InputError(
-            f"model {name_or_dir}: not a folder with a {layout.MANIFEST}, nor one of {', '.join(SHIPPED_NAMES)}"
-        )
+        names = ", ".join(SHIPPED_NAMES)
+        raise InputError(f"model {name_or_dir}: not a folder with a {layout.MANIFEST}, nor one of {names}")
     try:
         files = {layout.MANIFEST: _read(folder / layout.MANIFEST, MAX_BUNDLE_BYTES)}
         for name, entry in _read_manifest(files).files.items():
