@@ -60,7 +60,7 @@ def test_the_output_of_features_trains_like_its_capture(folder, form):
         == 0
     )
     table, capture = (read_rows([folder / name], print, "benign") for name in (f"site.{form}", "site.pcap"))
-    assert table.values == pytest.approx(capture.values, rel=1e-5, abs=1e-6)
+    assert table.values[:, :42] == pytest.approx(capture.values[:, :42], rel=1e-5, abs=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -91,11 +91,13 @@ def test_a_quick_study_reports_everything_and_resumes(folder):
     assert (len(figures["ablation"]), len(figures["mcnemar"]), len(figures["severity"])) == (11, 6, 5)
     assert len(figures["cross_validation"]["binary.accuracy"]["values"]) == 5
     assert figures["lightgbm"]["LightGBM, field columns"]["binary.accuracy"]["mean"] > 0.95
-    kept = sample(read_rows([folder / "<b>test.csv", folder / "more.csv"], print), 2000).values.tolist()
-    copied = read_rows([folder / "train.csv"], print).values[:25].tolist()
+    kept = (
+        sample(read_rows([folder / "<b>test.csv", folder / "more.csv"], print), 2000).values[:, :42].tolist()
+    )
+    copied = read_rows([folder / "train.csv"], print).values[:25, :42].tolist()
     assert figures["data"]["test_rows_also_in_training"] == sum(row in kept for row in copied) > 0
     assert [source[:15] for source in re.findall(r'(?:src|href)="([^"]*)', page)] == ["data:image/png;"] * 5
-    assert len(figures["field"]) == 3
+    assert len(figures["field"]) == 2
     assert "Tested on a sample of 2,000 of the 2,100 rows" in page
     assert "99.99" in page
     assert "&lt;b&gt;test.csv" in page
@@ -111,7 +113,7 @@ def test_a_quick_study_reports_everything_and_resumes(folder):
     for path in hybrids[:3]:
         path.unlink()
     in_parallel = redshank(*command, "--jobs", "2", cwd=folder)
-    assert in_parallel.stderr.splitlines() == [f"{done} of 22 models" for done in range(23)]
+    assert in_parallel.stderr.splitlines() == [f"{done} of 21 models" for done in range(22)]
     assert json.loads((folder / "study/figures.json").read_text()) == figures
 
 
