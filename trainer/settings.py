@@ -4,7 +4,6 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from redshank_core.model.inputs import NAMED_INPUTS
 from redshank_core.settings import Section
 from redshank_core.vocabulary import CATEGORIES
 
@@ -97,6 +96,9 @@ class TrainerSettings(Section):
     def _only_features(cls, given: tuple[str, ...] | None) -> tuple[str, ...] | None:
         if given is None:
             return None
+        # Imported late: it brings Numba, and every command reads these settings.
+        from redshank_core.model.inputs import NAMED_INPUTS
+
         names = [name.strip().lower() for name in given]
         for name in names:
             if name in LABEL_LIKE:
