@@ -104,6 +104,8 @@ class Scorer:
         if not self.bundle.preprocess.reads_content:
             return found
         (passed,) = np.nonzero((1 - found[:, NORMAL] <= ATTACK_THRESHOLD) & (entropy != calm).any(axis=1))
+        if not len(passed):
+            return found
         again = self._hybrid(scaled[passed], np.tile(calm, (len(passed), 1)))
         flagged = 1 - again[:, NORMAL] > ATTACK_THRESHOLD
         found[passed[flagged]] = again[flagged]
