@@ -150,15 +150,9 @@ class Deployment:
 
     def until(self, condition: Callable[[], Found | None], pause: float = 0.1) -> Found:
         """Its first true value. A service that ends unasked fails at once."""
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        while not (found := condition()):
-            for process in self.processes:
-                if not process.ending and process.popen.poll():
-                    raise RuntimeError(f"{process.log.name} has failed:\n{process.log.read_text()[-4000:]}")
-            if time.monotonic() > deadline:
-                raise TimeoutError(f"still waiting, with these statuses: {self.statuses()}")
-            time.sleep(pause)
-        return found
+        return wait_until(
+            condition, self.processes, pause, lambda: f", with these statuses: {self.statuses()}"
+        )
 
     def records(self, topic: Topic) -> list[Record]:
         with closing(Reader(self.cluster.connection, topic, fetch_wait_ms=10)) as reader:
@@ -194,3 +188,18 @@ class Deployment:
             process.kill()
         if self._status_reader:
             self._status_reader.close()
+
+
+def wait_until(
+    condition: Callable[[], Found | None], processes: list[Process], pause: float, details: Callable[[], str]
+) -> Found:
+    """The condition's first true value. `details` ends the message of a time-out."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (found := condition()):
+        for process in processes:
+            if not process.ending and process.popen.poll():
+                raise RuntimeError(f"{process.log.name} has failed:\n{process.log.read_text()[-4000:]}")
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"still waiting{details()}")
+        time.sleep(pause)
+    return found

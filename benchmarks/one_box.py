@@ -2,14 +2,13 @@
 
 import json
 import os
-import time
 import urllib.request
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from benchmarks.deployment import PATIENCE_SECONDS, REDSHANK, Found, Process
+from benchmarks.deployment import REDSHANK, Found, Process, wait_until
 
 
 class Box:
@@ -53,15 +52,11 @@ class Box:
 
     def until(self, condition: Callable[[], Found | None], pause: float = 0.02) -> Found:
         """Its first true value. A process that fails ends the wait at once."""
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        while not (found := condition()):
-            for process in self.processes:
-                if not process.ending and process.popen.poll():
-                    raise RuntimeError(f"{process.log.name} has failed:\n{process.log.read_text()[-4000:]}")
-            if time.monotonic() > deadline:
-                raise TimeoutError(f"still waiting:\n{self.processes[-1].log.read_text()[-4000:]}")
-            time.sleep(pause)
-        return found
+
+        def last_log() -> str:
+            return f":\n{self.processes[-1].log.read_text()[-4000:]}"
+
+        return wait_until(condition, self.processes, pause, last_log)
 
     def close(self) -> None:
         with ExitStack() as undo:
